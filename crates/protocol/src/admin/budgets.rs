@@ -1,0 +1,110 @@
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use uuid::Uuid;
+
+use super::TenantId;
+use crate::wire::objects_only;
+use crate::{
+    Amount, BudgetScope, IdempotencyKey, Metadata, OveragePolicy, ScopePath, SignedAmount, Text,
+    Timestamp, Unit, string_enum,
+};
+
+string_enum!(BudgetStatus { Active = "ACTIVE", Frozen = "FROZEN", Closed = "CLOSED" });
+
+string_enum!(RolloverPolicy {
+    None = "NONE",
+    CarryForward = "CARRY_FORWARD",
+    CapAtAllocated = "CAP_AT_ALLOCATED",
+});
+
+string_enum!(FundingOperation {
+    Credit = "CREDIT",
+    Debit = "DEBIT",
+    Reset = "RESET",
+    ResetSpent = "RESET_SPENT",
+    RepayDebt = "REPAY_DEBT",
+});
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct BudgetCreateRequest {
+    pub tenant_id: Option<TenantId>,
+    pub scope: BudgetScope,
+    pub unit: Unit,
+    pub allocated: Amount,
+    pub overdraft_limit: Option<Amount>,
+    pub commit_overage_policy: Option<OveragePolicy>,
+    pub rollover_policy: Option<RolloverPolicy>,
+    pub period_start: Option<Timestamp>,
+    pub period_end: Option<Timestamp>,
+    pub metadata: Option<Metadata>,
+}
+
+/// Names one budget in a query string.
+#[derive(Clone, Debug, Deserialize)]
+pub struct BudgetQuery {
+    pub tenant_id: Option<TenantId>,
+    pub scope: BudgetScope,
+    pub unit: Unit,
+}
+
+/// Fingerprinted like a runtime request, so the order of its fields is part of the stored format.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct FundRequest {
+    pub operation: FundingOperation,
+    pub amount: Amount,
+    pub spent: Option<Amount>,
+    pub reason: Option<Text<512>>,
+    pub idempotency_key: Option<IdempotencyKey>,
+    pub metadata: Option<Metadata>,
+}
+
+/// The optional body of a freeze or an unfreeze.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct StatusChangeRequest {
+    pub reason: Option<Text<512>>,
+    pub metadata: Option<Metadata>,
+}
+
+objects_only!(BudgetCreateRequest, FundRequest, StatusChangeRequest);
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FundResponse {
+    pub operation: FundingOperation,
+    pub previous_allocated: SignedAmount,
+    pub new_allocated: SignedAmount,
+    pub previous_remaining: SignedAmount,
+    pub new_remaining: SignedAmount,
+    pub previous_debt: SignedAmount,
+    pub new_debt: SignedAmount,
+    pub previous_spent: SignedAmount,
+    pub new_spent: SignedAmount,
+    pub timestamp: Timestamp,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize)]
+pub struct BudgetLedger {
+    pub ledger_id: Uuid,
+    pub tenant_id: TenantId,
+    pub scope: ScopePath,
+    pub unit: Unit,
+    pub allocated: SignedAmount,
+    pub remaining: SignedAmount,
+    pub reserved: SignedAmount,
+    pub spent: SignedAmount,
+    pub debt: SignedAmount,
+    pub overdraft_limit: SignedAmount,
+    pub is_over_limit: bool,
+    pub commit_overage_policy: Option<OveragePolicy>,
+    pub status: BudgetStatus,
+    pub rollover_policy: RolloverPolicy,
+    pub period_start: Option<Timestamp>,
+    pub period_end: Option<Timestamp>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}

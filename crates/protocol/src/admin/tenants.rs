@@ -1,0 +1,126 @@
+use std::borrow::Borrow;
+use std::fmt;
+use std::ops::Deref;
+use std::str::FromStr;
+
+use compact_str::CompactString;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::wire::objects_only;
+use crate::{AnyText, Count, OveragePolicy, RawJson, Text, TextMap, Timestamp, TtlMs, string_enum};
+
+string_enum!(TenantStatus { Active = "ACTIVE", Suspended = "SUSPENDED", Closed = "CLOSED" });
+
+string_enum!(ExpiryPolicy {
+    AutoRelease = "AUTO_RELEASE",
+    /// Lapsed holds stay until someone releases them.
+    ManualCleanup = "MANUAL_CLEANUP",
+    GraceOnly = "GRACE_ONLY",
+});
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct TenantId(CompactString);
+
+impl FromStr for TenantId {
+    type Err = &'static str;
+
+    fn from_str(id: &str) -> Result<Self, Self::Err> {
+        let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+        if (3..=64).contains(&id.len()) && id.bytes().all(allowed) {
+            Ok(Self(id.into()))
+        } else {
+            Err("must be 3 to 64 lowercase letters, digits or hyphens")
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for TenantId {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        crate::parse_string(from)
+    }
+}
+
+impl Deref for TenantId {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for TenantId {
+    fn borrow(&self) -> &str {
+        self
+    }
+}
+
+impl fmt::Display for TenantId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self)
+    }
+}
+
+pub type TenantMetadata = TextMap<32, AnyText>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct TenantCreateRequest {
+    pub tenant_id: TenantId,
+    pub name: Text<256>,
+    pub parent_tenant_id: Option<Text<256>>,
+    pub metadata: Option<TenantMetadata>,
+    pub default_commit_overage_policy: Option<OveragePolicy>,
+    pub default_reservation_ttl_ms: Option<TtlMs>,
+    pub max_reservation_ttl_ms: Option<TtlMs>,
+    pub max_reservation_extensions: Option<Count>,
+    pub reservation_expiry_policy: Option<ExpiryPolicy>,
+}
+
+objects_only!(TenantCreateRequest);
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize)]
+pub struct Tenant {
+    pub tenant_id: TenantId,
+    pub name: Text<256>,
+    pub status: TenantStatus,
+    pub parent_tenant_id: Option<Text<256>>,
+    pub default_commit_overage_policy: OveragePolicy,
+    pub default_reservation_ttl_ms: i64,
+    pub max_reservation_ttl_ms: i64,
+    pub max_reservation_extensions: i64,
+    pub reservation_expiry_policy: ExpiryPolicy,
+    pub metadata: Option<RawJson>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub suspended_at: Option<Timestamp>,
+    pub closed_at: Option<Timestamp>,
+}
+
+impl Tenant {
+    pub fn new(request: TenantCreateRequest, now: Timestamp) -> Self {
+        Self {
+            tenant_id: request.tenant_id,
+            name: request.name,
+            status: TenantStatus::Active,
+            parent_tenant_id: request.parent_tenant_id,
+            default_commit_overage_policy: request
+                .default_commit_overage_policy
+                .unwrap_or(OveragePolicy::AllowIfAvailable),
+            default_reservation_ttl_ms: request
+                .default_reservation_ttl_ms
+                .map_or(60_000, TtlMs::get),
+            max_reservation_ttl_ms: request.max_reservation_ttl_ms.map_or(3_600_000, TtlMs::get),
+            max_reservation_extensions: request.max_reservation_extensions.map_or(10, Count::get),
+            reservation_expiry_policy: request
+                .reservation_expiry_policy
+                .unwrap_or(ExpiryPolicy::AutoRelease),
+            metadata: request.metadata.as_ref().map(RawJson::of),
+            created_at: now,
+            updated_at: now,
+            suspended_at: None,
+            closed_at: None,
+        }
+    }
+}

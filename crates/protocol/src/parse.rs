@@ -1,0 +1,60 @@
+//! Reading bodies and query strings, with errors that name the field at fault.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use compact_str::CompactString;
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+
+use crate::ApiError;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
+    let body = body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body);
+    serde_json::from_slice(body).map_err(|error| {
+        // Tracking the path allocates for every field, so only a failed parse pays for it.
+        let mut again = serde_json::Deserializer::from_slice(body);
+        match serde_path_to_error::deserialize::<_, T>(&mut again) {
+            Err(located) if located.path().iter().len() > 0 => invalid_at(located),
+            _ => ApiError::invalid("request body", error),
+        }
+    })
+}
+
+/// Unknown parameters are ignored, as the protocol requires.
+pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, ApiError> {
+    let pairs = form_urlencoded::parse(query.as_bytes());
+    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(|error| {
+        match error.path().iter().len() {
+            0 => ApiError::invalid("query", error.inner()),
+            _ => invalid_at(error),
+        }
+    })
+}
+
+fn invalid_at(error: serde_path_to_error::Error<impl Display>) -> ApiError {
+    ApiError::invalid(&error.path().to_string(), error.inner())
+}
+
+/// Deserializes a string through the type's `FromStr`.
+pub fn parse_string<'de, D, T>(from: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: FromStr<Err: Display>,
+{
+    CompactString::deserialize(from)?.parse().map_err(D::Error::custom)
+}
+
+/// For query parameters where `?from=` means the same as no `from`.
+pub(crate) fn blank_as_none<'de, D, T>(from: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: FromStr<Err: Display>,
+{
+    match CompactString::deserialize(from)?.trim() {
+        "" => Ok(None),
+        text => text.parse().map(Some).map_err(D::Error::custom),
+    }
+}

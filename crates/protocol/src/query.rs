@@ -1,0 +1,130 @@
+//! Query strings of runtime reads. Each type reads its own parameters from the same string.
+
+use serde::Deserialize;
+
+use crate::parse::blank_as_none;
+use crate::{
+    AnyText, ApiError, IdempotencyKey, Int, Level, ReservationStatus, ScopeFilter,
+    ScopeFilterEntry, Timestamp, string_enum,
+};
+
+string_enum!(SortDirection { Ascending = "asc", Descending = "desc" });
+
+string_enum!(ReservationSort {
+    ReservationId = "reservation_id",
+    Tenant = "tenant",
+    ScopePath = "scope_path",
+    Status = "status",
+    Reserved = "reserved",
+    CreatedAt = "created_at_ms",
+    ExpiresAt = "expires_at_ms",
+});
+
+#[derive(Clone, Debug)]
+pub struct PageRequest {
+    pub limit: usize,
+    pub cursor: Option<String>,
+}
+
+impl PageRequest {
+    pub const DEFAULT_LIMIT: i64 = 50;
+}
+
+#[derive(Debug, Deserialize)]
+pub struct PageQuery {
+    limit: Option<Int<1, 200>>,
+    #[serde(default, deserialize_with = "blank_as_none")]
+    cursor: Option<String>,
+}
+
+impl From<PageQuery> for PageRequest {
+    fn from(query: PageQuery) -> Self {
+        let limit = query.limit.map_or(Self::DEFAULT_LIMIT, Int::get);
+        Self { limit: limit as usize, cursor: query.cursor }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct SubjectQuery {
+    #[serde(deserialize_with = "blank_as_none")]
+    pub tenant: Option<AnyText>,
+    #[serde(deserialize_with = "blank_as_none")]
+    workspace: Option<AnyText>,
+    #[serde(deserialize_with = "blank_as_none")]
+    app: Option<AnyText>,
+    #[serde(deserialize_with = "blank_as_none")]
+    workflow: Option<AnyText>,
+    #[serde(deserialize_with = "blank_as_none")]
+    agent: Option<AnyText>,
+    #[serde(deserialize_with = "blank_as_none")]
+    toolset: Option<AnyText>,
+}
+
+impl SubjectQuery {
+    /// The levels below the tenant, which is matched apart from them.
+    pub fn scope_filter(&self) -> ScopeFilter {
+        let names = [&self.workspace, &self.app, &self.workflow, &self.agent, &self.toolset];
+        let entries = Level::ALL[1..].iter().zip(names).filter_map(|(&level, name)| {
+            Some(ScopeFilterEntry { level, name: Some(name.as_ref()?.to_ascii_lowercase()) })
+        });
+        ScopeFilter(entries.collect())
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct BalanceQuery {
+    /// Checked, then ignored: descendants are always included.
+    pub include_children: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ReservationQuery {
+    pub idempotency_key: Option<IdempotencyKey>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub status: Option<ReservationStatus>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub from: Option<Timestamp>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub to: Option<Timestamp>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub expires_from: Option<Timestamp>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub expires_to: Option<Timestamp>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub finalized_from: Option<Timestamp>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub finalized_to: Option<Timestamp>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub sort_by: Option<ReservationSort>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub sort_dir: Option<SortDirection>,
+    include: String,
+}
+
+impl ReservationQuery {
+    pub fn check_windows(&self) -> Result<(), ApiError> {
+        check_window("", self.from, self.to)?;
+        check_window("expires_", self.expires_from, self.expires_to)?;
+        check_window("finalized_", self.finalized_from, self.finalized_to)
+    }
+
+    pub fn includes(&self, field: &str) -> bool {
+        self.include.split(',').any(|token| token.trim() == field)
+    }
+}
+
+pub fn check_window(
+    prefix: &str,
+    from: Option<Timestamp>,
+    to: Option<Timestamp>,
+) -> Result<(), ApiError> {
+    match from.zip(to) {
+        Some((from, to)) if from > to => Err(ApiError::invalid(
+            &format!("{prefix}from"),
+            format!("must not be after {prefix}to"),
+        )),
+        _ => Ok(()),
+    }
+}
