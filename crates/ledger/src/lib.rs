@@ -1,0 +1,27 @@
+//! The budget rules: `(state, command, now) -> (changes, reply)`, with no I/O and no clock.
+//!
+//! The caller loads what a tenant's commands need into a [`Book`], applies them in order and
+//! stores the book's [`Changes`].
+
+mod access;
+mod book;
+mod budget;
+mod charge;
+mod command;
+mod commit;
+mod direct_event;
+mod expire;
+mod extend;
+mod fund;
+mod idempotency;
+mod release;
+mod reservation;
+mod reserve;
+
+pub use access::{Credential, Need, TenantRules, hash_secret};
+pub use book::{Book, Changes};
+pub use budget::{Budget, Figures};
+pub use command::{Command, Intent, Operation, Outcome, Reply, Success};
+pub use direct_event::DirectEvent;
+pub use idempotency::{Answer, Fingerprint, Idempotency, Namespace};
+pub use reservation::{Hold, Reservation};

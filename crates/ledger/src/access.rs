@@ -1,0 +1,127 @@
+//! What a key may do.
+
+use cyclesd_protocol::admin::{ExpiryPolicy, KeyStatus, Permission, TenantId, TenantStatus};
+use cyclesd_protocol::{ApiError, ErrorCode, OveragePolicy, ScopeFilter, ScopePath, Timestamp};
+use sha2::{Digest, Sha256};
+
+/// Secrets are long and random, so a slow hash would protect nothing and invite CPU floods.
+pub fn hash_secret(secret: &[u8]) -> [u8; 32] {
+    Sha256::digest(secret).into()
+}
+
+/// The part of a tenant that the rules read.
+#[derive(Clone, Debug)]
+pub struct TenantRules {
+    pub tenant_id: TenantId,
+    /// Rises whenever the tenant or one of its keys changes.
+    pub version: i64,
+    pub status: TenantStatus,
+    pub default_commit_overage_policy: OveragePolicy,
+    pub default_reservation_ttl_ms: i64,
+    pub max_reservation_ttl_ms: i64,
+    pub max_reservation_extensions: i64,
+    pub reservation_expiry_policy: ExpiryPolicy,
+}
+
+impl TenantRules {
+    pub fn require_open(&self) -> Result<(), ApiError> {
+        if self.status == TenantStatus::Closed {
+            let message = format!("Tenant {} is closed", self.tenant_id);
+            return Err(ApiError::new(ErrorCode::TenantClosed, message));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn reclaims_lapsed_holds(&self) -> bool {
+        self.reservation_expiry_policy != ExpiryPolicy::ManualCleanup
+    }
+}
+
+/// What an operation asks of a key.
+#[derive(Clone, Copy, Debug)]
+pub struct Need {
+    permission: Permission,
+    open_while_suspended: bool,
+}
+
+impl Need {
+    pub const RESERVE: Self = Self::to_change(Permission::ReservationsCreate);
+    pub const DIRECT_EVENT: Self = Self::to_change(Permission::ReservationsCommit);
+    pub const EXTEND: Self = Self::to_change(Permission::ReservationsExtend);
+    pub const COMMIT: Self = Self::to_read_or_settle(Permission::ReservationsCommit);
+    pub const RELEASE: Self = Self::to_read_or_settle(Permission::ReservationsRelease);
+
+    pub const fn to_change(permission: Permission) -> Self {
+        Self { permission, open_while_suspended: false }
+    }
+
+    /// A suspended tenant may still look, and finish what it began.
+    pub const fn to_read_or_settle(permission: Permission) -> Self {
+        Self { permission, open_while_suspended: true }
+    }
+}
+
+/// A key as it stood at one version of its tenant.
+#[derive(Clone, Debug)]
+pub struct Credential {
+    pub key_id: String,
+    pub tenant_id: TenantId,
+    pub secret_hash: [u8; 32],
+    pub status: KeyStatus,
+    pub expires_at: Timestamp,
+    pub permissions: Vec<Permission>,
+    pub scope_filter: ScopeFilter,
+    pub tenant_status: TenantStatus,
+    pub tenant_version: i64,
+}
+
+impl Credential {
+    pub fn authorize(&self, need: Need, now_ms: i64) -> Result<(), ApiError> {
+        let refuse = |reason: ErrorCode, why: String| {
+            Err(ApiError::new(ErrorCode::Unauthorized, format!("{reason}: {why}")))
+        };
+        if self.status == KeyStatus::Revoked {
+            return refuse(ErrorCode::KeyRevoked, "this API key has been revoked".into());
+        }
+        if self.status == KeyStatus::Expired || now_ms > self.expires_at.0 {
+            let why = format!("this API key expired at {}", self.expires_at);
+            return refuse(ErrorCode::KeyExpired, why);
+        }
+        if self.tenant_status == TenantStatus::Suspended && !need.open_while_suspended {
+            let why = format!("tenant {} may only read, commit and release", self.tenant_id);
+            return refuse(ErrorCode::TenantSuspended, why);
+        }
+        if !self.permissions.iter().any(|held| held.grants(need.permission)) {
+            return Err(forbidden(format!(
+                "This API key lacks the permission {}",
+                need.permission
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn require_tenant(&self, tenant: &str) -> Result<(), ApiError> {
+        if tenant != &*self.tenant_id {
+            return Err(forbidden(format!(
+                "This API key belongs to tenant {}, and the request concerns another",
+                self.tenant_id
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn require_scope(&self, path: &ScopePath) -> Result<(), ApiError> {
+        if !self.scope_filter.admits(path) {
+            let entries: Vec<_> = self.scope_filter.0.iter().map(ToString::to_string).collect();
+            return Err(forbidden(format!(
+                "The scope is outside this API key's scope_filter [{}]",
+                entries.join(", ")
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn forbidden(message: String) -> ApiError {
+    ApiError::new(ErrorCode::Forbidden, message)
+}

@@ -1,0 +1,255 @@
+//! The loaded part of one tenant's state, and what commands have changed in it.
+
+use cyclesd_protocol::{ApiError, ErrorCode, RawJson, ScopePath, Unit};
+use foldhash::HashMap;
+use uuid::Uuid;
+
+use crate::command::Stop;
+use crate::{
+    Answer, Budget, Command, Credential, DirectEvent, Figures, Hold, Idempotency, Operation,
+    Outcome, Reply, Reservation, Success, TenantRules,
+};
+
+/// The rows to write. Each appears once, however many commands touched it.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub budgets: Vec<Budget>,
+    pub new_reservations: Vec<Reservation>,
+    pub changed_reservations: Vec<Reservation>,
+    pub new_holds: Vec<Hold>,
+    pub ended_holds: Vec<Hold>,
+    pub answers: Vec<Answer>,
+    pub direct_events: Vec<DirectEvent>,
+}
+
+/// A position in [`Book::budgets`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ledger(usize);
+
+/// A position in [`Book::reservations`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Entry(usize);
+
+#[derive(Debug)]
+enum Stored {
+    No,
+    AsIs,
+    /// It has changed, and this is the hold that the store has for it.
+    Stale(Option<Hold>),
+}
+
+#[derive(Debug)]
+pub struct Book {
+    pub(crate) tenant: TenantRules,
+    pub(crate) now_ms: i64,
+    /// How long a finished reservation is kept.
+    pub(crate) retention_ms: i64,
+    /// Whether every lapsed hold is known to have been refunded.
+    pub(crate) swept: bool,
+    pub(crate) direct_events: Vec<DirectEvent>,
+    /// Each budget with its figures as loaded.
+    budgets: Vec<(Budget, Figures)>,
+    ledgers: HashMap<ScopePath, [Option<Ledger>; Unit::ALL.len()]>,
+    reservations: Vec<(Reservation, Stored)>,
+    entries: HashMap<Uuid, Entry>,
+    answers: Vec<Answer>,
+    new_answers: Vec<Answer>,
+}
+
+impl Book {
+    pub fn new(tenant: TenantRules, now_ms: i64, retention_ms: i64) -> Self {
+        Self {
+            swept: !tenant.reclaims_lapsed_holds(),
+            tenant,
+            now_ms,
+            retention_ms,
+            direct_events: Vec::new(),
+            budgets: Vec::new(),
+            ledgers: HashMap::default(),
+            reservations: Vec::new(),
+            entries: HashMap::default(),
+            answers: Vec::new(),
+            new_answers: Vec::new(),
+        }
+    }
+
+    pub fn tenant(&self) -> &TenantRules {
+        &self.tenant
+    }
+
+    /// Loading a row again keeps the book's copy, which may have changed since.
+    pub fn load_budget(&mut self, budget: Budget) {
+        let slot = &mut self.ledgers.entry(budget.scope.clone()).or_default()[budget.unit as usize];
+        if slot.is_none() {
+            *slot = Some(Ledger(self.budgets.len()));
+            let figures = budget.figures;
+            self.budgets.push((budget, figures));
+        }
+    }
+
+    pub fn load_reservation(&mut self, reservation: Reservation) {
+        self.insert(reservation, Stored::AsIs);
+    }
+
+    pub fn load_answer(&mut self, answer: Answer) {
+        self.answers.push(answer);
+    }
+
+    pub fn has_scope(&self, scope: &str) -> bool {
+        self.ledgers.contains_key(scope)
+    }
+
+    /// Runs one command. `key` is `None` when the admin key acts on the tenant's behalf.
+    pub fn apply(&mut self, key: Option<&Credential>, command: &Command) -> Outcome {
+        match self.dispatch(key, command) {
+            Ok(success) => Outcome::Done(Ok(success)),
+            Err(Stop::Refused(error)) => Outcome::Done(Err(error)),
+            Err(Stop::NeedsSweep) => Outcome::NeedsSweep,
+        }
+    }
+
+    fn dispatch(&mut self, key: Option<&Credential>, command: &Command) -> Result<Success, Stop> {
+        let Command { idempotency, operation } = command;
+        if let Some(key) = key {
+            self.authorize(key, operation)?;
+        }
+        match operation {
+            Operation::Decide(intent) => self.decide(idempotency, intent),
+            Operation::DryRun(intent) => self.dry_run(idempotency, intent),
+            Operation::Reserve(reserve) => self.reserve(idempotency, reserve),
+            Operation::DirectEvent(debit) => self.direct_event(idempotency, debit),
+            Operation::Commit(id, commit) => self.commit(idempotency, self.entry(*id)?, commit),
+            Operation::Release(id, reason) => self.release(idempotency, self.entry(*id)?, reason),
+            Operation::Extend(id, by_ms) => self.extend(idempotency, self.entry(*id)?, *by_ms),
+        }
+    }
+
+    fn authorize(&self, key: &Credential, operation: &Operation) -> Result<(), ApiError> {
+        key.authorize(operation.need(), self.now_ms)?;
+        if let Some(intent) = operation.intent() {
+            intent.tenant.as_ref().map_or(Ok(()), |tenant| key.require_tenant(tenant))?;
+            key.require_scope(&intent.scope_path)?;
+        }
+        if let Some(id) = operation.target() {
+            let reservation = self.reservation(self.entry(id)?);
+            key.require_tenant(&reservation.tenant_id)?;
+            key.require_scope(&reservation.scope_path)?;
+        }
+        Ok(())
+    }
+
+    pub fn close_into(self, changes: &mut Changes) {
+        let moved = self.budgets.into_iter().filter(|(budget, loaded)| budget.figures != *loaded);
+        changes.budgets.extend(moved.map(|(budget, _)| budget));
+        changes.answers.extend(self.new_answers);
+        changes.direct_events.extend(self.direct_events);
+        for (reservation, stored) in self.reservations {
+            match stored {
+                Stored::AsIs => {}
+                Stored::No => {
+                    changes.new_holds.extend(reservation.hold());
+                    changes.new_reservations.push(reservation);
+                }
+                Stored::Stale(hold) => {
+                    changes.ended_holds.extend(hold);
+                    changes.new_holds.extend(reservation.hold());
+                    changes.changed_reservations.push(reservation);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn ledger(&self, scope: &str, unit: Unit) -> Option<Ledger> {
+        self.ledgers.get(scope)?[unit as usize]
+    }
+
+    pub(crate) fn budget(&self, ledger: Ledger) -> &Budget {
+        &self.budgets[ledger.0].0
+    }
+
+    pub(crate) fn figures_mut(&mut self, ledger: Ledger) -> &mut Figures {
+        &mut self.budgets[ledger.0].0.figures
+    }
+
+    pub(crate) fn figures(&self, ledgers: &[Ledger]) -> Vec<Figures> {
+        ledgers.iter().map(|&ledger| self.budget(ledger).figures).collect()
+    }
+
+    /// The ledgers on which an active reservation holds its estimate.
+    pub(crate) fn held_ledgers(&self, entry: Entry) -> Result<Vec<Ledger>, ApiError> {
+        let Reservation { held_scopes, unit, estimate, .. } = self.reservation(entry);
+        let holding = |scope: &ScopePath| {
+            let ledger = self.ledger(scope, *unit);
+            ledger.filter(|&it| self.budget(it).figures.reserved >= *estimate).ok_or_else(|| {
+                let message = format!("The stored ledger of {scope} lacks this reservation's hold");
+                ApiError::new(ErrorCode::InternalError, message)
+            })
+        };
+        held_scopes.iter().map(holding).collect()
+    }
+
+    pub(crate) fn entry(&self, id: Uuid) -> Result<Entry, ApiError> {
+        self.entries.get(&id).copied().ok_or_else(Reservation::not_found)
+    }
+
+    pub(crate) fn reservation(&self, entry: Entry) -> &Reservation {
+        &self.reservations[entry.0].0
+    }
+
+    pub(crate) fn reservation_mut(&mut self, entry: Entry) -> &mut Reservation {
+        let (reservation, stored) = &mut self.reservations[entry.0];
+        if let Stored::AsIs = stored {
+            *stored = Stored::Stale(reservation.hold());
+        }
+        reservation
+    }
+
+    pub(crate) fn has_changed(&self, entry: Entry) -> bool {
+        !matches!(self.reservations[entry.0].1, Stored::AsIs)
+    }
+
+    pub(crate) fn add_reservation(&mut self, reservation: Reservation) {
+        self.insert(reservation, Stored::No);
+    }
+
+    fn insert(&mut self, reservation: Reservation, stored: Stored) {
+        self.entries.entry(reservation.reservation_id).or_insert_with(|| {
+            self.reservations.push((reservation, stored));
+            Entry(self.reservations.len() - 1)
+        });
+    }
+
+    /// The reservation that this key made, while the key is still taken.
+    pub(crate) fn reserved_with(&self, idempotency: &Idempotency) -> Option<&Reservation> {
+        self.reservations.iter().map(|(reservation, _)| reservation).find(|it| {
+            it.key_hash == idempotency.key_hash
+                && it.tenant_id == self.tenant.tenant_id
+                && it.idempotency_key == idempotency.key
+                && self.now_ms <= it.replays_until_ms()
+        })
+    }
+
+    pub(crate) fn answered(&self, idempotency: &Idempotency) -> Result<Option<&RawJson>, ApiError> {
+        let among = |answers| idempotency.replay(&self.tenant.tenant_id, answers, self.now_ms);
+        among(&self.new_answers)?.map_or_else(|| among(&self.answers), |body| Ok(Some(body)))
+    }
+
+    pub(crate) fn remember(&mut self, idempotency: &Idempotency, body: RawJson, until_ms: i64) {
+        self.new_answers.push(idempotency.answer(&self.tenant.tenant_id, body, until_ms));
+    }
+
+    /// Replays the stored answer to this request, or stores a fresh one for `window_ms`.
+    pub(crate) fn answer_once(
+        &mut self,
+        idempotency: &Idempotency,
+        window_ms: i64,
+        fresh: impl FnOnce(&mut Self) -> Result<RawJson, Stop>,
+    ) -> Result<Success, Stop> {
+        if let Some(body) = self.answered(idempotency)? {
+            return Ok(Success::replay(Reply::Verbatim(body.clone())));
+        }
+        let body = fresh(self)?;
+        self.remember(idempotency, body.clone(), self.now_ms + window_ms);
+        Ok(Success::fresh(Reply::Verbatim(body)))
+    }
+}

@@ -1,0 +1,201 @@
+//! One ledger: a scope's funds in one unit.
+
+use cyclesd_protocol::admin::{
+    BudgetCreateRequest, BudgetLedger, BudgetStatus, RolloverPolicy, TenantId,
+};
+use cyclesd_protocol::{
+    Amount, ApiError, Balance, ErrorCode, OveragePolicy, ScopePath, Timestamp, Unit,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use uuid::Uuid;
+
+/// A ledger's numbers. Every reservation keeps copies for its replays, so they serialize as a bare
+/// array.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "[i64; 6]", into = "[i64; 6]")]
+pub struct Figures {
+    pub allocated: i64,
+    pub spent: i64,
+    pub reserved: i64,
+    pub debt: i64,
+    pub overdraft_limit: i64,
+    pub is_over_limit: bool,
+}
+
+impl Figures {
+    /// [`Self::fits`] holds for every stored ledger, so the difference is exact.
+    pub fn remaining(&self) -> i64 {
+        self.allocated - (self.spent + self.reserved) - self.debt
+    }
+
+    /// Whether `remaining` fits in 64 bits, and `spent` will once every hold is committed.
+    pub(crate) fn fits(&self) -> bool {
+        let used = self.spent.checked_add(self.reserved);
+        used.and_then(|used| (self.allocated - used).checked_sub(self.debt)).is_some()
+    }
+
+    pub(crate) fn balance(&self, scope: &ScopePath, unit: Unit) -> Balance {
+        let unless_zero = |amount| (amount != 0).then_some(unit.of(amount));
+        Balance {
+            scope: scope.last_segment().into(),
+            scope_path: scope.clone(),
+            remaining: unit.of(self.remaining()),
+            reserved: unit.of(self.reserved),
+            spent: unit.of(self.spent),
+            allocated: unit.of(self.allocated),
+            debt: unless_zero(self.debt),
+            overdraft_limit: unless_zero(self.overdraft_limit),
+            is_over_limit: self.is_over_limit.then_some(true),
+        }
+    }
+}
+
+impl From<[i64; 6]> for Figures {
+    fn from([allocated, spent, reserved, debt, overdraft_limit, flag]: [i64; 6]) -> Self {
+        Self { allocated, spent, reserved, debt, overdraft_limit, is_over_limit: flag != 0 }
+    }
+}
+
+impl From<Figures> for [i64; 6] {
+    fn from(f: Figures) -> Self {
+        [f.allocated, f.spent, f.reserved, f.debt, f.overdraft_limit, f.is_over_limit.into()]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Budget {
+    pub ledger_id: Uuid,
+    pub tenant_id: TenantId,
+    pub scope: ScopePath,
+    pub unit: Unit,
+    pub status: BudgetStatus,
+    pub commit_overage_policy: Option<OveragePolicy>,
+    pub rollover_policy: RolloverPolicy,
+    pub period_start: Option<Timestamp>,
+    pub period_end: Option<Timestamp>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub figures: Figures,
+}
+
+impl Budget {
+    pub fn new(
+        ledger_id: Uuid,
+        tenant_id: TenantId,
+        request: &BudgetCreateRequest,
+        now: Timestamp,
+    ) -> Result<Self, ApiError> {
+        let unit = request.unit;
+        let overdraft_limit =
+            request.overdraft_limit.map(|it| in_unit("overdraft_limit", it, unit));
+        let figures = Figures {
+            allocated: in_unit("allocated", request.allocated, unit)?,
+            overdraft_limit: overdraft_limit.transpose()?.unwrap_or(0),
+            ..Figures::default()
+        };
+        Ok(Self {
+            ledger_id,
+            tenant_id,
+            scope: request.scope.path().clone(),
+            unit,
+            status: BudgetStatus::Active,
+            commit_overage_policy: request.commit_overage_policy,
+            rollover_policy: request.rollover_policy.unwrap_or(RolloverPolicy::None),
+            period_start: request.period_start,
+            period_end: request.period_end,
+            created_at: now,
+            updated_at: now,
+            figures,
+        })
+    }
+
+    /// Freezes or unfreezes the ledger.
+    pub fn change_status(&mut self, to: BudgetStatus, now: Timestamp) -> Result<(), ApiError> {
+        if self.status == BudgetStatus::Closed {
+            let message = format!("The budget of scope {} is closed", self.scope);
+            return Err(ApiError::new(ErrorCode::BudgetClosed, message));
+        }
+        if self.status == to {
+            let message = format!("The budget of scope {} is already {to}", self.scope);
+            return Err(ApiError::new(ErrorCode::InvalidRequest, message).with_status(409));
+        }
+        self.status = to;
+        self.updated_at = now;
+        Ok(())
+    }
+
+    pub(crate) fn require_active(&self, requested: i64) -> Result<(), ApiError> {
+        let (code, cause) = match self.status {
+            BudgetStatus::Active => return Ok(()),
+            BudgetStatus::Frozen => (ErrorCode::BudgetFrozen, "Budget is frozen"),
+            BudgetStatus::Closed => (ErrorCode::BudgetClosed, "Budget is closed"),
+        };
+        Err(self.denial(code, cause, requested))
+    }
+
+    pub(crate) fn short_of(&self, requested: i64) -> Option<ApiError> {
+        (self.figures.remaining() < requested).then(|| {
+            self.denial(ErrorCode::BudgetExceeded, "Insufficient remaining budget", requested)
+        })
+    }
+
+    pub(crate) fn denial(&self, code: ErrorCode, cause: &str, requested: i64) -> ApiError {
+        let Self { scope, unit, figures, .. } = self;
+        let Figures { debt, overdraft_limit, .. } = *figures;
+        let remaining = figures.remaining();
+        let mut message = format!(
+            "{cause} for scope {scope}: {remaining} {unit} remaining, {requested} requested"
+        );
+        let mut details =
+            json!({"scope": scope, "unit": unit, "remaining": remaining, "requested": requested});
+        if debt > 0 || overdraft_limit > 0 {
+            message += &format!(", debt {debt}, overdraft limit {overdraft_limit}");
+            details["debt"] = debt.into();
+            details["overdraft_limit"] = overdraft_limit.into();
+        }
+        ApiError::new(code, message).with_details(&details)
+    }
+
+    pub fn balance(&self) -> Balance {
+        self.figures.balance(&self.scope, self.unit)
+    }
+}
+
+impl From<Budget> for BudgetLedger {
+    fn from(budget: Budget) -> Self {
+        let Budget { unit, figures, .. } = budget;
+        Self {
+            ledger_id: budget.ledger_id,
+            tenant_id: budget.tenant_id,
+            scope: budget.scope,
+            unit,
+            allocated: unit.of(figures.allocated),
+            remaining: unit.of(figures.remaining()),
+            reserved: unit.of(figures.reserved),
+            spent: unit.of(figures.spent),
+            debt: unit.of(figures.debt),
+            overdraft_limit: unit.of(figures.overdraft_limit),
+            is_over_limit: figures.is_over_limit,
+            commit_overage_policy: budget.commit_overage_policy,
+            status: budget.status,
+            rollover_policy: budget.rollover_policy,
+            period_start: budget.period_start,
+            period_end: budget.period_end,
+            created_at: budget.created_at,
+            updated_at: budget.updated_at,
+        }
+    }
+}
+
+pub(crate) fn in_unit(field: &str, amount: Amount, unit: Unit) -> Result<i64, ApiError> {
+    if amount.unit != unit {
+        let message = format!("{field}.unit: must be {unit}, not {}", amount.unit);
+        return Err(ApiError::new(ErrorCode::UnitMismatch, message));
+    }
+    Ok(amount.amount.get())
+}
+
+pub(crate) fn overflow(field: &str, scope: &ScopePath) -> ApiError {
+    ApiError::invalid(field, format!("would take the ledger of {scope} beyond 64-bit integers"))
+}

@@ -1,0 +1,235 @@
+//! Runtime requests, made ready for the writer.
+//!
+//! Hashing and serializing happen here, on the caller's thread, because the writer is serial.
+
+use cyclesd_protocol::{
+    Action, Amount, ApiError, CommitRequest, Count, DecideRequest, DirectEventRequest,
+    ExtendRequest, ExtendResponse, Metadata, Name, OveragePolicy, RawJson, ReleaseRequest,
+    ReserveRequest, ReserveResponse, ScopePath, SettleResponse, Subject, Text, TtlMs, Unit,
+};
+use serde::Serialize;
+use uuid::Uuid;
+
+use crate::{Idempotency, Namespace, Need};
+
+/// Who wants to spend how much on what.
+#[derive(Clone, Debug)]
+pub struct Intent {
+    pub tenant: Option<Name>,
+    pub scope_path: ScopePath,
+    pub subject: RawJson,
+    pub action: RawJson,
+    pub unit: Unit,
+    pub amount: i64,
+    pub metadata: Option<RawJson>,
+}
+
+impl Intent {
+    fn new(
+        subject: Subject,
+        action: &Action,
+        amount: Amount,
+        metadata: Option<Metadata>,
+    ) -> Result<Self, ApiError> {
+        Ok(Self {
+            scope_path: subject.scope_path()?,
+            subject: RawJson::of(&subject),
+            tenant: subject.tenant,
+            action: RawJson::of(action),
+            unit: amount.unit,
+            amount: amount.amount.get(),
+            metadata: metadata.map(RawJson::from),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Reserve {
+    pub reservation_id: Uuid,
+    pub intent: Intent,
+    pub ttl_ms: Option<i64>,
+    pub grace_period_ms: i64,
+    pub overage_policy: Option<OveragePolicy>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Debit {
+    pub event_id: Uuid,
+    pub intent: Intent,
+    pub overage_policy: Option<OveragePolicy>,
+    pub metrics: Option<RawJson>,
+    pub client_time_ms: Option<i64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub actual: Amount,
+    pub metrics: Option<RawJson>,
+    pub metadata: Option<RawJson>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Operation {
+    Decide(Intent),
+    DryRun(Intent),
+    Reserve(Reserve),
+    DirectEvent(Debit),
+    Commit(Uuid, Commit),
+    Release(Uuid, Option<Text<256>>),
+    Extend(Uuid, i64),
+}
+
+impl Operation {
+    pub fn intent(&self) -> Option<&Intent> {
+        match self {
+            Self::Decide(intent)
+            | Self::DryRun(intent)
+            | Self::Reserve(Reserve { intent, .. })
+            | Self::DirectEvent(Debit { intent, .. }) => Some(intent),
+            _ => None,
+        }
+    }
+
+    /// The existing reservation that the operation acts on.
+    pub fn target(&self) -> Option<Uuid> {
+        match self {
+            Self::Commit(id, _) | Self::Release(id, _) | Self::Extend(id, _) => Some(*id),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn need(&self) -> Need {
+        match self {
+            Self::Decide(_) | Self::DryRun(_) | Self::Reserve(_) => Need::RESERVE,
+            Self::DirectEvent(_) => Need::DIRECT_EVENT,
+            Self::Commit(..) => Need::COMMIT,
+            Self::Release(..) => Need::RELEASE,
+            Self::Extend(..) => Need::EXTEND,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub idempotency: Idempotency,
+    pub operation: Operation,
+}
+
+impl Command {
+    pub fn decide(tenant_id: &str, request: DecideRequest) -> Result<Self, ApiError> {
+        let idempotency =
+            Idempotency::new(tenant_id, Namespace::Decide, &request.idempotency_key, &request);
+        let intent = Intent::new(request.subject, &request.action, request.estimate, None)?;
+        Ok(Self { idempotency, operation: Operation::Decide(intent) })
+    }
+
+    pub fn reserve(tenant_id: &str, id: Uuid, request: ReserveRequest) -> Result<Self, ApiError> {
+        let idempotency =
+            Idempotency::new(tenant_id, Namespace::Reserve, &request.idempotency_key, &request);
+        let intent =
+            Intent::new(request.subject, &request.action, request.estimate, request.metadata)?;
+        let operation = if request.dry_run {
+            Operation::DryRun(intent)
+        } else {
+            Operation::Reserve(Reserve {
+                reservation_id: id,
+                intent,
+                ttl_ms: request.ttl_ms.map(TtlMs::get),
+                grace_period_ms: request.grace_period_ms.get(),
+                overage_policy: request.overage_policy,
+            })
+        };
+        Ok(Self { idempotency, operation })
+    }
+
+    pub fn direct_event(
+        tenant_id: &str,
+        event_id: Uuid,
+        request: DirectEventRequest,
+    ) -> Result<Self, ApiError> {
+        let idempotency =
+            Idempotency::new(tenant_id, Namespace::DirectEvent, &request.idempotency_key, &request);
+        let debit = Debit {
+            event_id,
+            intent: Intent::new(
+                request.subject,
+                &request.action,
+                request.actual,
+                request.metadata,
+            )?,
+            overage_policy: request.overage_policy,
+            metrics: request.metrics.as_ref().map(RawJson::of),
+            client_time_ms: request.client_time_ms.map(Count::get),
+        };
+        Ok(Self { idempotency, operation: Operation::DirectEvent(debit) })
+    }
+
+    pub fn commit(tenant_id: &str, id: Uuid, request: CommitRequest) -> Self {
+        let idempotency =
+            Idempotency::new(tenant_id, Namespace::Settle, &request.idempotency_key, &request);
+        let commit = Commit {
+            actual: request.actual,
+            metrics: request.metrics.as_ref().map(RawJson::of),
+            metadata: request.metadata.map(RawJson::from),
+        };
+        Self { idempotency, operation: Operation::Commit(id, commit) }
+    }
+
+    pub fn release(tenant_id: &str, id: Uuid, request: ReleaseRequest) -> Self {
+        let idempotency =
+            Idempotency::new(tenant_id, Namespace::Settle, &request.idempotency_key, &request);
+        Self { idempotency, operation: Operation::Release(id, request.reason) }
+    }
+
+    pub fn extend(tenant_id: &str, id: Uuid, request: ExtendRequest) -> Self {
+        let idempotency =
+            Idempotency::new(tenant_id, Namespace::Extend(id), &request.idempotency_key, &request);
+        Self { idempotency, operation: Operation::Extend(id, request.extend_by_ms.get()) }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Reply {
+    Reserved(ReserveResponse),
+    Settled(SettleResponse),
+    Extended(ExtendResponse),
+    /// A body that is stored, and replayed, as it stands.
+    Verbatim(RawJson),
+}
+
+#[derive(Clone, Debug)]
+pub struct Success {
+    pub reply: Reply,
+    pub replayed: bool,
+}
+
+impl Success {
+    pub(crate) fn fresh(reply: Reply) -> Self {
+        Self { reply, replayed: false }
+    }
+
+    pub(crate) fn replay(reply: Reply) -> Self {
+        Self { reply, replayed: true }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Done(Result<Success, ApiError>),
+    /// Funds fall short, but lapsed holds may be waiting for the sweep. Nothing has changed: expire
+    /// them and apply the command again.
+    NeedsSweep,
+}
+
+/// Why a rule stopped early.
+pub(crate) enum Stop {
+    Refused(ApiError),
+    NeedsSweep,
+}
+
+impl From<ApiError> for Stop {
+    fn from(error: ApiError) -> Self {
+        Self::Refused(error)
+    }
+}

@@ -1,0 +1,85 @@
+//! Commit, and the steps of settling that release shares with it.
+
+use cyclesd_protocol::{ApiError, ErrorCode, OveragePolicy, ReservationStatus};
+use serde_json::json;
+
+use crate::book::{Entry, Ledger};
+use crate::budget::in_unit;
+use crate::command::{Commit, Stop};
+use crate::{Book, Idempotency, Reply, Reservation, Success};
+
+impl Book {
+    pub(crate) fn commit(
+        &mut self,
+        idempotency: &Idempotency,
+        entry: Entry,
+        commit: &Commit,
+    ) -> Result<Success, Stop> {
+        if let Some(replay) = self.settled(idempotency, entry, ReservationStatus::Committed)? {
+            return Ok(replay);
+        }
+        let Reservation { unit, estimate, overage_policy, .. } = *self.reservation(entry);
+        let actual = in_unit("actual", commit.actual, unit)?;
+        self.require_not_lapsed(entry)?;
+        if actual > estimate && overage_policy == OveragePolicy::Reject {
+            return Err(above_estimate(self.reservation(entry), actual).into());
+        }
+
+        let ledgers = self.held_ledgers(entry)?;
+        let charged = self.charge(&ledgers, estimate, actual, overage_policy)?;
+        let reservation = self.reservation_mut(entry);
+        reservation.actual = Some(actual);
+        reservation.charged = Some(charged);
+        reservation.metrics.clone_from(&commit.metrics);
+        reservation.committed_metadata.clone_from(&commit.metadata);
+        Ok(self.settle(idempotency, entry, ReservationStatus::Committed, &ledgers))
+    }
+
+    /// The replay of a settlement already made. `None` means the reservation awaits one.
+    pub(crate) fn settled(
+        &self,
+        idempotency: &Idempotency,
+        entry: Entry,
+        status: ReservationStatus,
+    ) -> Result<Option<Success>, ApiError> {
+        let reservation = self.reservation(entry);
+        if reservation.status == status
+            && reservation.settlement_key.as_ref() == Some(&idempotency.key)
+            && let Some(original) = &reservation.settlement_fingerprint
+        {
+            idempotency.require_same(original)?;
+            return Ok(Some(Success::replay(Reply::Settled(reservation.settle_response()))));
+        }
+        self.tenant.require_open()?;
+        reservation.require_active()?;
+        Ok(None)
+    }
+
+    pub(crate) fn settle(
+        &mut self,
+        idempotency: &Idempotency,
+        entry: Entry,
+        status: ReservationStatus,
+        ledgers: &[Ledger],
+    ) -> Success {
+        let (now_ms, figures) = (self.now_ms, self.figures(ledgers));
+        let reservation = self.reservation_mut(entry);
+        reservation.status = status;
+        reservation.finished_at_ms = Some(now_ms);
+        reservation.settlement_key = Some(idempotency.key.clone());
+        reservation.settlement_fingerprint = Some(idempotency.fingerprint);
+        reservation.settled_figures = Some(figures);
+        Success::fresh(Reply::Settled(reservation.settle_response()))
+    }
+}
+
+fn above_estimate(reservation: &Reservation, actual: i64) -> ApiError {
+    let Reservation { scope_path, unit, estimate, .. } = reservation;
+    let message = format!(
+        "Overage policy REJECT refuses a cost above the estimate for scope {scope_path}: \
+         {estimate} {unit} reserved, {actual} requested"
+    );
+    let details =
+        json!({"scope": scope_path, "unit": unit, "reserved": estimate, "requested": actual});
+    ApiError::new(ErrorCode::BudgetExceeded, message).with_details(&details)
+}

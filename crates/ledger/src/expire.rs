@@ -1,0 +1,57 @@
+//! Refunding holds that nobody settled in time.
+
+use cyclesd_protocol::{ApiError, ErrorCode, ReservationStatus};
+
+use crate::book::Entry;
+use crate::command::Stop;
+use crate::{Book, Hold};
+
+impl Book {
+    /// Whether the store may have lapsed holds that this book has not refunded.
+    pub fn awaits_sweep(&self) -> bool {
+        !self.swept
+    }
+
+    pub fn mark_swept(&mut self) {
+        self.swept = true;
+    }
+
+    /// Expires the reservation behind a lapsed hold. An error means that the stored rows
+    /// contradict each other, and that nothing has changed.
+    pub fn expire(&mut self, hold: &Hold) -> Result<(), ApiError> {
+        let entry = self.entry(hold.reservation_id)?;
+        if self.has_changed(entry) {
+            return Ok(());
+        }
+        if self.reservation(entry).hold().as_ref() != Some(hold) {
+            let message = "The hold does not match its reservation";
+            return Err(ApiError::new(ErrorCode::InternalError, message));
+        }
+        self.end_lease(entry)
+    }
+
+    pub(crate) fn require_swept(&self) -> Result<(), Stop> {
+        if self.swept { Ok(()) } else { Err(Stop::NeedsSweep) }
+    }
+
+    /// A client that is told 410 reports its cost as a direct event instead. Expiring the hold at
+    /// once keeps a clock that steps back from accepting the commit as well.
+    pub(crate) fn require_not_lapsed(&mut self, entry: Entry) -> Result<(), ApiError> {
+        if self.now_ms <= self.reservation(entry).lapses_at_ms() {
+            return Ok(());
+        }
+        if self.tenant.reclaims_lapsed_holds() {
+            self.end_lease(entry)?;
+        }
+        Err(self.reservation(entry).expired())
+    }
+
+    fn end_lease(&mut self, entry: Entry) -> Result<(), ApiError> {
+        self.refund(entry)?;
+        let now_ms = self.now_ms;
+        let reservation = self.reservation_mut(entry);
+        reservation.status = ReservationStatus::Expired;
+        reservation.finished_at_ms = Some(now_ms);
+        Ok(())
+    }
+}
