@@ -1,0 +1,150 @@
+//! Filtered lists with keyset cursors, for every table.
+
+use std::marker::PhantomData;
+use std::mem::discriminant;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use cyclesd_protocol::{ApiError, Page, PageRequest, RawJson, ScopeFilter, SortDirection};
+use sha2::{Digest, Sha256};
+
+use crate::record::Record;
+use crate::{FromRow, Result, Row, ToValue, Tx, Value};
+
+/// An expression to sort by, which is never NULL.
+#[derive(Clone)]
+pub(crate) struct SortKey {
+    sql: &'static str,
+    kind: Value<'static>,
+}
+
+impl SortKey {
+    pub const fn of<T: ToValue + ?Sized>(sql: &'static str) -> Self {
+        Self { sql, kind: T::NULL }
+    }
+
+    fn accepts(&self, value: &Value<'_>) -> bool {
+        let has_nul = matches!(value, Value::Text(Some(text)) if text.contains('\0'));
+        discriminant(value) == discriminant(&self.kind) && !has_nul
+    }
+}
+
+pub(crate) struct List<R> {
+    conditions: Vec<String>,
+    params: Vec<Value<'static>>,
+    record: PhantomData<fn() -> R>,
+}
+
+impl<R: Record> List<R> {
+    pub fn new() -> Self {
+        Self { conditions: vec!["TRUE".into()], params: Vec::new(), record: PhantomData }
+    }
+
+    /// Adds a condition in which `?` stands for `value`.
+    pub fn filter(&mut self, condition: &str, value: impl ToValue) -> &mut Self {
+        let placeholder = self.bind(value.to_value());
+        self.require(condition.replace('?', &placeholder))
+    }
+
+    pub fn filter_if(&mut self, condition: &str, value: Option<impl ToValue>) -> &mut Self {
+        match value {
+            Some(value) => self.filter(condition, value),
+            None => self,
+        }
+    }
+
+    pub fn require(&mut self, condition: impl Into<String>) -> &mut Self {
+        self.conditions.push(condition.into());
+        self
+    }
+
+    /// Keeps the rows whose path in `column` the filter admits.
+    pub fn within(&mut self, column: &str, filter: &ScopeFilter) -> &mut Self {
+        for (level, names) in filter.restrictions() {
+            let mut has_segment = |name: &str| {
+                let pattern = format!("%/{level}:{}/%", escape_like(name));
+                format!("'/' || {column} || '/' LIKE {} ESCAPE '\\'", self.bind(pattern.to_value()))
+            };
+            // No name holds a slash, and one that did would match across segments.
+            let alternatives = names.iter().filter(|name| !name.contains('/'));
+            let any: String = alternatives.map(|name| has_segment(name) + " OR ").collect();
+            self.require(format!("({any}FALSE)"));
+        }
+        self
+    }
+
+    fn bind(&mut self, value: Value<'_>) -> String {
+        self.params.push(value.into_owned());
+        format!("?{}", self.params.len())
+    }
+
+    /// The next page in the order of `keys`, which together must identify a row.
+    pub async fn page(
+        mut self,
+        tx: &Tx,
+        keys: &[SortKey],
+        direction: SortDirection,
+        page: &PageRequest,
+    ) -> Result<Page<R>> {
+        let key_list = keys.iter().map(|key| key.sql).collect::<Vec<_>>().join(", ");
+        let query = RawJson::of(&(R::TABLE, &self.conditions, &self.params, &key_list, direction));
+        let query_digest = BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest(query.as_str())[..9]);
+        if let Some(cursor) = &page.cursor {
+            let last = read_cursor(cursor, &query_digest, keys)?;
+            let last: Vec<_> = last.into_iter().map(|value| self.bind(value)).collect();
+            let beyond = if direction == SortDirection::Ascending { ">" } else { "<" };
+            self.require(format!("({key_list}) {beyond} ({})", last.join(", ")));
+        }
+        // The keys are ordered by position, since one may also be among the record's columns.
+        let positions =
+            (1..=keys.len()).map(|key| format!("{} {direction}", R::FIELDS.len() + key));
+        let sql = format!(
+            "SELECT {}, {key_list} FROM {} WHERE {} ORDER BY {} LIMIT {}",
+            R::COLUMNS,
+            R::TABLE,
+            self.conditions.join(" AND "),
+            positions.collect::<Vec<_>>().join(", "),
+            page.limit + 1,
+        );
+        let mut rows: Vec<(R, Position)> = tx.query_once(&sql, &self.params).await?;
+        let has_more = rows.len() > page.limit;
+        rows.truncate(page.limit);
+        let next_cursor = rows.last().filter(|_| has_more).map(|(_, Position(last))| {
+            BASE64_URL_SAFE_NO_PAD.encode(RawJson::of(&(&query_digest, last)).as_str())
+        });
+        Ok(Page { items: rows.into_iter().map(|(row, _)| row).collect(), next_cursor })
+    }
+}
+
+/// A row's sort values.
+struct Position(Vec<Value<'static>>);
+
+impl FromRow for Position {
+    fn from_row(row: &mut Row<'_>) -> Result<Self> {
+        Ok(Self(row.rest()))
+    }
+}
+
+fn read_cursor(
+    cursor: &str,
+    query_digest: &str,
+    keys: &[SortKey],
+) -> Result<Vec<Value<'static>>, ApiError> {
+    let json = BASE64_URL_SAFE_NO_PAD.decode(cursor).unwrap_or_default();
+    match serde_json::from_slice::<(String, Vec<Value<'static>>)>(&json) {
+        Ok((digest, _)) if digest != query_digest => {
+            Err(ApiError::invalid("cursor", "belongs to a list with other filters or another sort"))
+        }
+        Ok((_, last))
+            if last.len() == keys.len()
+                && keys.iter().zip(&last).all(|(key, it)| key.accepts(it)) =>
+        {
+            Ok(last)
+        }
+        _ => Err(ApiError::invalid("cursor", "must be the next_cursor of an earlier page")),
+    }
+}
+
+fn escape_like(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")
+}

@@ -1,0 +1,16 @@
+use crate::OpenError;
+
+/// A store's schema version is the number of these that it has run. A released one never changes.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_runtime.sql")];
+
+pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;
+
+/// The migrations that the `database` at `version` has yet to run.
+pub(crate) fn pending(database: &str, version: i64) -> Result<&'static [&'static str], OpenError> {
+    usize::try_from(version).ok().and_then(|done| MIGRATIONS.get(done..)).ok_or_else(|| {
+        OpenError(format!(
+            "{database} was written by a newer release of cyclesd (schema version {version}; this \
+             release knows up to {LATEST}). Upgrade cyclesd"
+        ))
+    })
+}

@@ -1,0 +1,94 @@
+//! The shared store: a pool of connections to one PostgreSQL primary.
+
+mod schema;
+mod session;
+mod tls;
+mod url;
+mod wire;
+
+use std::time::Duration;
+
+use deadpool_postgres::{Manager, Pool, Runtime};
+
+pub(crate) use self::session::{Plan, Session};
+use self::url::DatabaseUrl;
+use crate::store::{Access, Work};
+use crate::tx::Arm;
+use crate::{Clock, Error, OpenError, Result, Tx};
+
+/// How long a request waits for a pooled connection, and for a new one to open.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub(crate) struct Postgres {
+    pool: Pool,
+}
+
+impl Postgres {
+    pub async fn open(url: &str, connections: usize) -> Result<Self, OpenError> {
+        let invalid = |problem| OpenError(format!("DATABASE_URL: {problem}"));
+        let DatabaseUrl { config, tls } = url.parse().map_err(invalid)?;
+        let pool = Pool::builder(Manager::new(config, tls.connector().map_err(invalid)?))
+            .max_size(connections)
+            .runtime(Runtime::Tokio1)
+            .wait_timeout(Some(CONNECT_TIMEOUT))
+            .create_timeout(Some(CONNECT_TIMEOUT))
+            .build()
+            .map_err(|error| invalid(error.to_string()))?;
+        let mut client = pool.get().await.map_err(|error| {
+            OpenError(format!("cannot connect to PostgreSQL: {}{}", describe(&error), tls.hint()))
+        })?;
+        schema::check_settings(&client).await?;
+        schema::migrate(&mut client).await?;
+        Ok(Self { pool })
+    }
+
+    pub fn connections(&self) -> usize {
+        self.pool.status().max_size
+    }
+
+    pub async fn run<T>(&self, access: Access, clock: Clock, work: impl Work<T>) -> Result<T> {
+        let client = self.pool.get().await.map_err(|error| Error::Unavailable(describe(&error)))?;
+        let session = Session::begin(client, access);
+        let result = work(Tx { arm: Arm::Postgres(session.clone()), clock }).await;
+        if result.is_ok() && access != Access::Read {
+            return session.end("COMMIT").await.and(result);
+        }
+        // Nothing depends on how this ends, so the caller is spared the round trip.
+        tokio::spawn(session.abandon());
+        result
+    }
+
+    pub fn close(&self) {
+        self.pool.close();
+    }
+}
+
+/// The error with its causes, which hold the part that helps.
+fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        // The lines after the first can quote a row.
+        let cause = cause.to_string();
+        let cause = cause.lines().next().unwrap_or_default();
+        if !text.contains(cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        // SQLSTATE classes: bad data, a broken constraint, bad SQL, a limit, an internal error.
+        match error.code().map(|state| &state.code()[..2]) {
+            Some("22" | "23" | "42" | "54" | "XX") => Self::Fault(describe(&error)),
+            _ => Self::Unavailable(describe(&error)),
+        }
+    }
+}
+
+impl From<tokio_postgres::Error> for OpenError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        Self(format!("cannot prepare the PostgreSQL database: {}", describe(&error)))
+    }
+}

@@ -1,0 +1,70 @@
+//! What a replica checks and migrates before it serves.
+
+use tokio_postgres::{Client, IsolationLevel};
+
+use crate::{OpenError, migrations};
+
+/// "cyclesd" in ASCII.
+const MIGRATION_LOCK: i64 = 0x63_79_63_6c_65_73_64;
+
+pub(super) async fn check_settings(client: &Client) -> Result<(), OpenError> {
+    let sql =
+        "SELECT current_setting('server_version_num')::int, current_setting('server_encoding'),
+                      current_setting('synchronous_commit'), current_setting('fsync'),
+                      pg_is_in_recovery()";
+    let row = client.query_typed_one(sql, &[]).await?;
+    let checks = [
+        (row.get::<_, i32>(0) < 150_000, "is older than version 15"),
+        (row.get::<_, &str>(1) != "UTF8", "needs a database whose encoding is UTF8"),
+        (
+            row.get::<_, &str>(2) == "off",
+            "has synchronous_commit=off, so a crash would lose acknowledged spend. Turn it on",
+        ),
+        (row.get(4), "is a standby; point DATABASE_URL at the primary"),
+    ];
+    if let Some((_, problem)) = checks.iter().find(|(failed, _)| *failed) {
+        return Err(OpenError(format!("PostgreSQL {problem}")));
+    }
+    // Not a refusal: some managed services turn it off and make commits durable by other means.
+    if row.get::<_, &str>(3) == "off" {
+        tracing::warn!("PostgreSQL has fsync=off: a power cut can lose acknowledged spend");
+    }
+    Ok(())
+}
+
+/// Replicas that start together queue on the lock, and all but the first find nothing to do.
+pub(super) async fn migrate(client: &mut Client) -> Result<(), OpenError> {
+    let transaction =
+        client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await?;
+    transaction
+        .batch_execute(&format!(
+            "SET LOCAL statement_timeout = 0;
+             SET LOCAL lock_timeout = 0;
+             SET LOCAL idle_in_transaction_session_timeout = '10s';
+             SET LOCAL client_min_messages = warning;
+             SELECT pg_advisory_xact_lock({MIGRATION_LOCK});
+             CREATE TABLE IF NOT EXISTS schema_version (version BIGINT PRIMARY KEY)"
+        ))
+        .await?;
+    let latest = "SELECT coalesce(max(version), 0) FROM schema_version";
+    let version = transaction.query_typed_one(latest, &[]).await?.get(0);
+    let pending = migrations::pending("the PostgreSQL database", version)?;
+    for (migration, version) in pending.iter().zip(version + 1..) {
+        transaction.batch_execute(&translate(migration)).await?;
+        transaction
+            .batch_execute(&format!("INSERT INTO schema_version VALUES ({version})"))
+            .await?;
+    }
+    Ok(transaction.commit().await?)
+}
+
+/// The "C" collation orders text by its bytes, as SQLite does.
+fn translate(sqlite: &str) -> String {
+    sqlite
+        .replace(" TEXT", " TEXT COLLATE \"C\"")
+        .replace(" INTEGER", " BIGINT")
+        .replace(" BLOB", " BYTEA")
+        .replace(" STRICT, WITHOUT ROWID;", ";")
+        .replace(" STRICT;", ";")
+        .replace("\n-- postgres: ", "\n")
+}

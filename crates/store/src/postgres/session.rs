@@ -1,0 +1,235 @@
+//! One PostgreSQL transaction, with its statements pipelined.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use deadpool_postgres::Object;
+use futures_util::future::{BoxFuture, try_join_all};
+use futures_util::{FutureExt, TryStreamExt};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::wire::Param;
+use crate::record::Field;
+use crate::store::Access;
+use crate::tx::{Bulk, Verb, equations, numbered};
+use crate::{Error, FromRow, Result, Row, Rows, Value};
+
+/// Longer than any of the server's own timeouts, so it ends only a wait for a silent server.
+const ROUND_TRIP_TIMEOUT: Duration = Duration::from_secs(6);
+
+/// Set for each transaction rather than each connection, so that they hold behind a pooler.
+///
+/// A replica that freezes loses its locks when it has been idle, or has read nothing, for 3 s.
+/// Plans are kept for a connection's life, so one made while a table was tiny must not scan it.
+macro_rules! settings {
+    ($more:literal) => {
+        concat!(
+            "SELECT set_config('idle_in_transaction_session_timeout', '3s', true),
+                    set_config('tcp_user_timeout', '3s', true),
+                    set_config('lock_timeout', '4s', true),
+                    set_config('statement_timeout', '5s', true),
+                    set_config('jit', 'off', true),
+                    set_config('enable_seqscan', 'off', true)",
+            $more
+        )
+    };
+}
+
+const READ_SETTINGS: &str = settings!("");
+
+/// Start-up refuses `synchronous_commit=off`; this covers its being turned off afterwards.
+const WRITE_SETTINGS: &str = settings!(
+    ", set_config('plan_cache_mode', 'force_generic_plan', true),
+       CASE current_setting('synchronous_commit')
+           WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
+);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Plan {
+    Kept,
+    Fresh,
+}
+
+struct Queued {
+    sql: String,
+    params: Vec<Param>,
+    plan: Plan,
+    rows: oneshot::Sender<Vec<tokio_postgres::Row>>,
+}
+
+struct Shared {
+    /// `None` only while dropping.
+    client: Option<Object>,
+    queue: Mutex<Vec<Queued>>,
+    /// Held during a round trip. Keeps the first error, which dooms the transaction.
+    failure: tokio::sync::Mutex<Option<Error>>,
+    ended: AtomicBool,
+}
+
+/// A connection returns to the pool only if its transaction is known to be over.
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if !*self.ended.get_mut() {
+            drop(self.client.take().map(Object::take));
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Session(Arc<Shared>);
+
+impl Session {
+    pub(super) fn begin(client: Object, access: Access) -> Self {
+        let session = Self(Arc::new(Shared {
+            client: Some(client),
+            queue: Mutex::default(),
+            failure: tokio::sync::Mutex::default(),
+            ended: AtomicBool::new(false),
+        }));
+        // A writer must see what was committed while it waited for its lock.
+        let opening = match access {
+            Access::Read => ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", READ_SETTINGS],
+            _ => ["BEGIN ISOLATION LEVEL READ COMMITTED", WRITE_SETTINGS],
+        };
+        for sql in opening {
+            session.enqueue(sql.into(), Vec::new(), Plan::Kept);
+        }
+        session
+    }
+
+    pub(super) async fn end(&self, verb: &str) -> Result<()> {
+        self.enqueue(verb.into(), Vec::new(), Plan::Kept);
+        self.flush().await?;
+        self.0.ended.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Rolls back. After a failure the connection is closed instead, which does the same.
+    pub(super) async fn abandon(self) {
+        self.0.queue.lock().clear();
+        let _ = self.end("ROLLBACK").await;
+    }
+
+    pub(crate) fn now_ms(&self) -> BoxFuture<'static, Result<i64>> {
+        let sql = "SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+        self.query(sql, &[], Plan::Kept).map(|rows| Ok(rows?[0])).boxed()
+    }
+
+    pub(crate) fn query<T: FromRow>(&self, sql: &str, params: &[Value<'_>], plan: Plan) -> Rows<T> {
+        self.rows(sql.replace('?', "$"), params.iter().map(Param::single).collect(), plan)
+    }
+
+    /// `OFFSET 0` keeps the subquery a lookup per row, whatever the planner's statistics say.
+    pub(crate) fn query_each<T: FromRow, const N: usize>(
+        &self,
+        sql: &str,
+        params: &[[Value<'_>; N]],
+    ) -> Rows<T> {
+        let lookup = sql.replace('?', "given.p");
+        let sql = format!("SELECT found.* FROM {}, LATERAL ({lookup} OFFSET 0) found", given(N));
+        let column = |index| Param::array(params.iter().map(|row: &[_; N]| &row[index]).collect());
+        self.rows(sql, (0..N).map(column).collect(), Plan::Kept)
+    }
+
+    pub(crate) fn bulk<R>(&self, bulk: &Bulk<'_>, fields: &[&Field<R>], rows: &[R]) {
+        let Bulk { verb, table, key, columns } = bulk;
+        let given = given(fields.len());
+        let matching = equations(key, "given.p", 1, " AND ");
+        // As in `query_each`: left to itself, a plan made for a small table joins all of it.
+        let targets = |columns: &str| {
+            format!(
+                "(SELECT found.ctid AS place{columns} FROM {given}, LATERAL \
+                 (SELECT ctid FROM {table} WHERE {matching} OFFSET 0) found) given \
+                 WHERE {table}.ctid = given.place"
+            )
+        };
+        let sql = match verb {
+            Verb::Insert => {
+                format!("INSERT INTO {table} ({}) SELECT * FROM {given}", columns.join(", "))
+            }
+            Verb::Update => {
+                let assignments = equations(columns, "given.p", key.len() + 1, ", ");
+                format!("UPDATE {table} SET {assignments} FROM {}", targets(", given.*"))
+            }
+            Verb::Delete => format!("DELETE FROM {table} USING {}", targets("")),
+        };
+        let column = |field: &&Field<R>| {
+            let values: Vec<_> = rows.iter().map(field.get).collect();
+            Param::array(values.iter().collect())
+        };
+        self.enqueue(sql, fields.iter().map(column).collect(), Plan::Kept);
+    }
+
+    fn rows<T: FromRow>(&self, sql: String, params: Vec<Param>, plan: Plan) -> Rows<T> {
+        let mut rows = self.enqueue(sql, params, plan);
+        let session = self.clone();
+        Box::pin(async move {
+            let rows = match rows.try_recv() {
+                Ok(rows) => rows,
+                Err(_) => {
+                    session.flush().await?;
+                    rows.await
+                        .map_err(|_| Error::Fault("a query outlived its transaction".into()))?
+                }
+            };
+            rows.iter().map(|row| Row::parse(row)).collect()
+        })
+    }
+
+    fn enqueue(
+        &self,
+        sql: String,
+        params: Vec<Param>,
+        plan: Plan,
+    ) -> oneshot::Receiver<Vec<tokio_postgres::Row>> {
+        let (rows, receiver) = oneshot::channel();
+        self.0.queue.lock().push(Queued { sql, params, plan, rows });
+        receiver
+    }
+
+    async fn flush(&self) -> Result<()> {
+        let mut failure = self.0.failure.lock().await;
+        if failure.is_none() {
+            let queue = std::mem::take(&mut *self.0.queue.lock());
+            let silent = |_| Err(Error::Unavailable("PostgreSQL did not answer in time".into()));
+            let sent = tokio::time::timeout(ROUND_TRIP_TIMEOUT, self.round_trip(queue)).await;
+            *failure = sent.unwrap_or_else(silent).err();
+        }
+        failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// The driver sends a prepared statement when it is first polled, so all are prepared before
+    /// any is sent. Every result is checked: COMMIT of an aborted transaction reports success.
+    async fn round_trip(&self, queue: Vec<Queued>) -> Result<()> {
+        let client = self.0.client.as_ref().expect("a live session has its connection");
+        let statements = try_join_all(queue.iter().map(async |queued| {
+            if queued.plan == Plan::Fresh {
+                return Ok(None);
+            }
+            let types: Vec<_> = queued.params.iter().map(Param::sql_type).collect();
+            client.prepare_typed_cached(&queued.sql, &types).await.map(Some)
+        }))
+        .await?;
+        try_join_all(queue.into_iter().zip(statements).map(async |(queued, statement)| {
+            let Queued { sql, params, rows, .. } = queued;
+            let stream = match statement {
+                Some(statement) => client.query_raw(&statement, &params).await?,
+                None => {
+                    let typed: Vec<_> = params.iter().map(|it| (it, it.sql_type())).collect();
+                    client.query_typed_raw(&sql, typed).await?
+                }
+            };
+            let _ = rows.send(stream.try_collect().await?);
+            Ok::<_, Error>(())
+        }))
+        .await?;
+        Ok(())
+    }
+}
+
+/// A table of `columns` array parameters side by side, named `given(p1, p2, …)`.
+fn given(columns: usize) -> String {
+    format!("unnest({}) AS given({})", numbered("$", columns), numbered("p", columns))
+}

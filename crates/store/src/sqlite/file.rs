@@ -1,0 +1,93 @@
+//! Opening the data folder and the database in it.
+
+use std::fmt::Display;
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+
+use rusqlite::Connection;
+use rusqlite::config::DbConfig;
+
+use crate::{OpenError, migrations};
+
+pub const DATABASE_FILE: &str = "cyclesd.db";
+const LOCK_FILE: &str = "cyclesd.lock";
+
+fn cannot_open<E: Display>(path: &Path) -> impl Fn(E) -> OpenError {
+    move |error| OpenError(format!("cannot open {}: {error}", path.display()))
+}
+
+fn touch_owner_only(path: &Path) -> Result<File, OpenError> {
+    OpenOptions::new().create(true).append(true).mode(0o600).open(path).map_err(cannot_open(path))
+}
+
+/// The lock lasts as long as the returned file is open, and ends with the process however it dies.
+pub(super) fn lock_folder(folder: &Path) -> Result<File, OpenError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(cannot_open(folder))?;
+    let lock = touch_owner_only(&folder.join(LOCK_FILE))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(lock),
+        Err(TryLockError::WouldBlock) => Err(OpenError(format!(
+            "another cyclesd is already serving the data folder {}. Replicas need PostgreSQL \
+             (DATABASE_URL)",
+            folder.display()
+        ))),
+        Err(TryLockError::Error(error)) => Err(cannot_open(folder)(error)),
+    }
+}
+
+pub(super) fn open_writer(folder: &Path) -> Result<Connection, OpenError> {
+    let path = folder.join(DATABASE_FILE);
+    // SQLite gives its other files the permissions of this one.
+    touch_owner_only(&path)?;
+    // A new file or folder survives a power cut only once the folder above it is synced.
+    for holder in [folder, &folder.join("..")] {
+        let _ = File::open(holder).and_then(|holder| holder.sync_all());
+    }
+
+    let mut connection = connect(&path).map_err(cannot_open(&path))?;
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0));
+    let pending =
+        migrations::pending(&path.display().to_string(), version.map_err(cannot_open(&path))?)?;
+    prepare_writer(&mut connection, pending).map_err(cannot_open(&path))?;
+    Ok(connection)
+}
+
+fn prepare_writer(connection: &mut Connection, migrations: &[&str]) -> rusqlite::Result<()> {
+    // The checkpoint syncs commits that a killed server wrote but had not yet synced. Without it
+    // a replay could acknowledge one of them.
+    connection.execute_batch(
+        "PRAGMA journal_mode = WAL;
+         PRAGMA cache_size = -16384;
+         PRAGMA wal_autocheckpoint = 8000;
+         PRAGMA journal_size_limit = 67108864;
+         PRAGMA wal_checkpoint(PASSIVE);",
+    )?;
+    if migrations.is_empty() {
+        return Ok(());
+    }
+    let transaction = connection.transaction()?;
+    migrations.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+    transaction.pragma_update(None, "user_version", migrations::LATEST)?;
+    transaction.commit()
+}
+
+pub(super) fn open_reader(folder: &Path) -> Result<Connection, OpenError> {
+    let path = folder.join(DATABASE_FILE);
+    let connection = connect(&path).map_err(cannot_open(&path))?;
+    connection.pragma_update(None, "query_only", true).map_err(cannot_open(&path))?;
+    Ok(connection)
+}
+
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    // Otherwise binding a LIMIT or a LIKE pattern prepares the statement again.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    connection.execute_batch(
+        "PRAGMA synchronous = FULL;
+         PRAGMA fullfsync = ON;
+         PRAGMA temp_store = MEMORY;",
+    )?;
+    Ok(connection)
+}

@@ -1,0 +1,138 @@
+//! Running statements on one SQLite connection.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, ErrorCode, Statement, ToSql};
+
+use crate::record::{Cells, Field};
+use crate::tx::{Bulk, Verb, equations, numbered};
+use crate::{Error, FromRow, Result, Row, Value};
+
+/// Only the connection's own thread ever takes the mutex. It makes a transaction's future `Send`,
+/// as PostgreSQL's must be.
+#[derive(Clone)]
+pub(crate) struct Session(pub(super) Arc<Mutex<Connection>>);
+
+impl Session {
+    /// A `deadline` makes it a read, which is interrupted when the deadline passes.
+    pub(super) fn transact<T>(
+        &self,
+        deadline: Option<Instant>,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if let Some(deadline) = deadline {
+            self.0.lock().progress_handler(10_000, Some(move || Instant::now() > deadline))?;
+        }
+        let result = self
+            .command(if deadline.is_some() { "BEGIN" } else { "BEGIN IMMEDIATE" })
+            .and_then(|()| work())
+            .and_then(|value| self.command("COMMIT").map(|()| value));
+        if !self.0.lock().is_autocommit() {
+            self.0.lock().progress_handler(0, None::<fn() -> bool>)?;
+            self.command("ROLLBACK")?;
+        }
+        result
+    }
+
+    fn command(&self, sql: &str) -> Result<()> {
+        self.0.lock().prepare_cached(sql)?.raw_execute()?;
+        Ok(())
+    }
+
+    /// After some errors SQLite rolls back by itself, and a later statement would commit alone.
+    fn with_statement<T>(
+        &self,
+        sql: &str,
+        run: impl FnOnce(&mut Statement<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let connection = self.0.lock();
+        if connection.is_autocommit() {
+            return Err(Error::Unavailable("an earlier error ended the transaction".into()));
+        }
+        run(&mut *connection.prepare_cached(sql)?)
+    }
+
+    pub(crate) fn query_each<'a, T: FromRow, P: AsRef<[Value<'a>]>>(
+        &self,
+        sql: &str,
+        params: impl IntoIterator<Item = P>,
+    ) -> Result<Vec<T>> {
+        self.with_statement(sql, |statement| {
+            let mut found = Vec::new();
+            for params in params {
+                let mut rows = statement.query(rusqlite::params_from_iter(params.as_ref()))?;
+                while let Some(row) = rows.next()? {
+                    found.push(Row::parse(row)?);
+                }
+            }
+            Ok(found)
+        })
+    }
+
+    pub(crate) fn bulk<R>(&self, bulk: &Bulk<'_>, fields: &[&Field<R>], rows: &[R]) -> Result<()> {
+        let Bulk { verb, table, key, columns } = bulk;
+        let matching = equations(key, "?", 1, " AND ");
+        let sql = match verb {
+            Verb::Insert => {
+                let values = numbered("?", columns.len());
+                format!("INSERT INTO {table} ({}) VALUES ({values})", columns.join(", "))
+            }
+            Verb::Update => {
+                let assignments = equations(columns, "?", key.len() + 1, ", ");
+                format!("UPDATE {table} SET {assignments} WHERE {matching}")
+            }
+            Verb::Delete => format!("DELETE FROM {table} WHERE {matching}"),
+        };
+        self.with_statement(&sql, |statement| {
+            for row in rows {
+                let values = fields.iter().map(|field| (field.get)(row));
+                statement.execute(rusqlite::params_from_iter(values))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, parameter: Assign<'_>) -> rusqlite::Result<()> {
+        match self {
+            Self::Int(Some(int)) => parameter.assign_int(*int),
+            Self::Text(Some(text)) => parameter.assign_transient_text(text),
+            Self::Bytes(Some(bytes)) => parameter.assign_transient_blob(bytes),
+            _ => parameter.assign_null(),
+        }
+    }
+}
+
+impl Cells for rusqlite::Row<'_> {
+    fn count(&self) -> usize {
+        self.as_ref().column_count()
+    }
+
+    fn cell(&self, index: usize) -> Option<Value<'_>> {
+        Some(match self.get_ref(index).ok()? {
+            ValueRef::Null => Value::Int(None),
+            ValueRef::Integer(int) => Value::Int(Some(int)),
+            ValueRef::Text(text) => Value::Text(Some(Cow::Borrowed(str::from_utf8(text).ok()?))),
+            ValueRef::Blob(bytes) => Value::Bytes(Some(Cow::Borrowed(bytes))),
+            ValueRef::Real(_) => return None,
+        })
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        use ErrorCode::*;
+        match error.sqlite_error_code() {
+            None
+            | Some(ConstraintViolation | DatabaseCorrupt | TooBig | TypeMismatch | Unknown) => {
+                Self::Fault(error.to_string())
+            }
+            Some(_) => Self::Unavailable(error.to_string()),
+        }
+    }
+}

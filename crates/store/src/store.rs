@@ -1,0 +1,132 @@
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::postgres::Postgres;
+use crate::sqlite::Sqlite;
+use crate::{Clock, Error, Lock, OpenError, Result, Tx, tenants};
+
+/// Just inside the five seconds that the SDKs wait for an answer.
+pub(crate) const READ_DEADLINE: Duration = Duration::from_secs(4);
+
+/// The body of a transaction. It awaits only its own queries, and an error rolls it back.
+pub(crate) trait Work<T>: FnOnce(Tx) -> Self::Future + Send + 'static {
+    type Future: Future<Output = Result<T>> + Send;
+}
+
+impl<T, F, Fut> Work<T> for F
+where
+    F: FnOnce(Tx) -> Fut + Send + 'static,
+    Fut: Future<Output = Result<T>> + Send,
+{
+    type Future = Fut;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Batch,
+    Write,
+}
+
+enum Driver {
+    Sqlite(Sqlite),
+    Postgres(Postgres),
+}
+
+#[derive(Clone)]
+pub struct Store {
+    driver: Arc<Driver>,
+    clock: Clock,
+}
+
+impl Store {
+    /// Opens, or creates, the database in `folder`, and keeps other servers out of it.
+    pub async fn open_sqlite(folder: &Path, clock: Clock) -> Result<Self, OpenError> {
+        Ok(Self { driver: Arc::new(Driver::Sqlite(Sqlite::open(folder)?)), clock })
+    }
+
+    pub async fn open_postgres(
+        url: &str,
+        connections: usize,
+        clock: Clock,
+    ) -> Result<Self, OpenError> {
+        let postgres = Postgres::open(url, connections).await?;
+        Ok(Self { driver: Arc::new(Driver::Postgres(postgres)), clock })
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    /// How many transactions can be open at once for writing.
+    pub fn write_connections(&self) -> usize {
+        match &*self.driver {
+            Driver::Sqlite(_) => 1,
+            Driver::Postgres(postgres) => postgres.connections(),
+        }
+    }
+
+    /// Reads one consistent moment, within a deadline.
+    pub async fn read<T, F, Fut>(&self, work: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: FnOnce(Tx) -> Fut + Send + 'static,
+        Fut: Future<Output = Result<T>> + Send,
+    {
+        let late = |_| Error::Unavailable("a read passed its deadline".into());
+        tokio::time::timeout(READ_DEADLINE, self.run(Access::Read, work)).await.map_err(late)?
+    }
+
+    /// Writes under the tenant's lock. `Ok` means that the changes are durable.
+    pub async fn write<T, F, Fut>(&self, tenant_id: &str, work: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: FnOnce(Tx) -> Fut + Send + 'static,
+        Fut: Future<Output = Result<T>> + Send,
+    {
+        let tenant_id = tenant_id.to_owned();
+        let locked = move |tx: Tx| {
+            // Issued now, so it precedes the work's statements without a round trip of its own.
+            drop(tenants::lock(&tx, [&*tenant_id], Lock::Wait));
+            work(tx)
+        };
+        self.run(Access::Write, locked).await
+    }
+
+    /// Writes rows that no tenant's lock guards, such as those past their retention.
+    pub async fn write_unlocked<T, F, Fut>(&self, work: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: FnOnce(Tx) -> Fut + Send + 'static,
+        Fut: Future<Output = Result<T>> + Send,
+    {
+        self.run(Access::Write, work).await
+    }
+
+    /// Writes a batch of runtime commands, which locks its own tenants and goes ahead of other
+    /// waiting writes.
+    pub async fn write_batch<T, F, Fut>(&self, work: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: FnOnce(Tx) -> Fut + Send + 'static,
+        Fut: Future<Output = Result<T>> + Send,
+    {
+        self.run(Access::Batch, work).await
+    }
+
+    async fn run<T: Send + 'static>(&self, access: Access, work: impl Work<T>) -> Result<T> {
+        match &*self.driver {
+            Driver::Sqlite(sqlite) => sqlite.run(access, self.clock.clone(), work).await,
+            Driver::Postgres(postgres) => postgres.run(access, self.clock.clone(), work).await,
+        }
+    }
+
+    /// Finishes the work in progress and lets go of the database. Later work is `Unavailable`.
+    pub async fn close(&self) {
+        match &*self.driver {
+            Driver::Sqlite(sqlite) => sqlite.close().await,
+            Driver::Postgres(postgres) => postgres.close(),
+        }
+    }
+}

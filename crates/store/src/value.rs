@@ -1,0 +1,141 @@
+//! The three column types that both stores share, and how Rust types map onto them.
+
+use std::borrow::Cow;
+
+use cyclesd_ledger::Figures;
+use cyclesd_protocol::admin::{
+    BudgetStatus, ExpiryPolicy, KeyStatus, Permission, RolloverPolicy, TenantId, TenantStatus,
+};
+use cyclesd_protocol::{
+    ErrorCode, OveragePolicy, RawJson, ReservationStatus, ScopeFilter, ScopePath, Text, Timestamp,
+    Unit,
+};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// A NULL keeps its type, because PostgreSQL needs one for every parameter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Value<'a> {
+    Int(Option<i64>),
+    Text(Option<Cow<'a, str>>),
+    Bytes(Option<Cow<'a, [u8]>>),
+}
+
+impl Value<'_> {
+    pub(crate) fn is_null(&self) -> bool {
+        matches!(self, Self::Int(None) | Self::Text(None) | Self::Bytes(None))
+    }
+
+    pub(crate) fn into_owned(self) -> Value<'static> {
+        match self {
+            Self::Int(int) => Value::Int(int),
+            Self::Text(text) => Value::Text(text.map(|text| text.into_owned().into())),
+            Self::Bytes(bytes) => Value::Bytes(bytes.map(|bytes| bytes.into_owned().into())),
+        }
+    }
+
+    fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { text.as_deref() } else { None }
+    }
+}
+
+pub trait ToValue {
+    const NULL: Value<'static>;
+
+    fn to_value(&self) -> Value<'_>;
+}
+
+pub trait FromValue: Sized {
+    /// `None` if the column holds something that this type cannot be.
+    fn from_value(value: Value<'_>) -> Option<Self>;
+}
+
+/// The parameters `?1`, `?2`, … of a statement.
+#[macro_export]
+macro_rules! params {
+    ($($param:expr),* $(,)?) => { &[$($crate::ToValue::to_value(&$param)),*] };
+}
+
+impl<T: ToValue + ?Sized> ToValue for &T {
+    const NULL: Value<'static> = T::NULL;
+
+    fn to_value(&self) -> Value<'_> {
+        T::to_value(self)
+    }
+}
+
+impl<T: ToValue> ToValue for Option<T> {
+    const NULL: Value<'static> = T::NULL;
+
+    fn to_value(&self) -> Value<'_> {
+        self.as_ref().map_or(T::NULL, T::to_value)
+    }
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn from_value(value: Value<'_>) -> Option<Self> {
+        if value.is_null() { Some(None) } else { T::from_value(value).map(Some) }
+    }
+}
+
+impl ToValue for str {
+    const NULL: Value<'static> = Value::Text(None);
+
+    fn to_value(&self) -> Value<'_> {
+        Value::Text(Some(self.into()))
+    }
+}
+
+impl<const MAX: usize, const MIN: usize> ToValue for Text<MAX, MIN> {
+    const NULL: Value<'static> = Value::Text(None);
+
+    fn to_value(&self) -> Value<'_> {
+        str::to_value(self)
+    }
+}
+
+impl<const MAX: usize, const MIN: usize> FromValue for Text<MAX, MIN> {
+    fn from_value(value: Value<'_>) -> Option<Self> {
+        value.text()?.parse().ok()
+    }
+}
+
+/// Maps each listed type to one kind of column, given the conversion each way.
+macro_rules! columns {
+    ($kind:ident: $($type:ty),+ => |$it:ident| $write:expr, |$stored:ident| $read:expr) => {$(
+        impl ToValue for $type {
+            const NULL: Value<'static> = Value::$kind(None);
+
+            fn to_value(&self) -> Value<'_> {
+                let $it = self;
+                Value::$kind(Some($write.into()))
+            }
+        }
+
+        impl FromValue for $type {
+            fn from_value(value: Value<'_>) -> Option<Self> {
+                let Value::$kind(Some($stored)) = value else { return None };
+                $read
+            }
+        }
+    )+};
+}
+
+columns!(Int: i64 => |it| *it, |int| Some(int));
+columns!(Int: bool => |it| *it, |int| Some(int != 0));
+columns!(Int: Timestamp => |it| it.0, |ms| Some(Timestamp(ms)));
+columns!(Bytes: [u8; 16], [u8; 32] => |it| &it[..], |bytes| (*bytes).try_into().ok());
+columns!(Bytes: Uuid => |it| &it.as_bytes()[..], |bytes| Uuid::from_slice(&bytes).ok());
+columns!(Text: String, TenantId => |it| &**it, |text| text.parse().ok());
+columns!(Text: ScopePath => |it| &**it, |text| Some(ScopePath::from_stored(&text)));
+columns!(Text: RawJson => |it| it.as_str(), |text| RawJson::from_text(text.into_owned()).ok());
+columns!(
+    Text: BudgetStatus, ErrorCode, ExpiryPolicy, KeyStatus, OveragePolicy, ReservationStatus,
+        RolloverPolicy, TenantStatus, Unit
+    => |it| it.as_str(), |text| text.parse().ok()
+);
+columns!(
+    Text: Vec<Figures>, Vec<Permission>, Vec<ScopePath>, ScopeFilter
+    => |it| serde_json::to_string(it).expect("lists serialize infallibly"),
+    |text| serde_json::from_str(&text).ok()
+);
