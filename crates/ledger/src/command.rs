@@ -98,6 +98,11 @@ impl Operation {
         }
     }
 
+    /// Whether it reports money already spent, or gives some back.
+    pub fn settles(&self) -> bool {
+        matches!(self, Self::Commit(..) | Self::Release(..) | Self::DirectEvent(_))
+    }
+
     pub(crate) fn need(&self) -> Need {
         match self {
             Self::Decide(_) | Self::DryRun(_) | Self::Reserve(_) => Need::RESERVE,

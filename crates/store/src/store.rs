@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::postgres::Postgres;
 use crate::sqlite::Sqlite;
-use crate::{Clock, Error, Lock, OpenError, Result, Tx, tenants};
+use crate::{Clock, Error, OpenError, Result, Tx};
 
 /// Just inside the five seconds that the SDKs wait for an answer.
 pub(crate) const READ_DEADLINE: Duration = Duration::from_secs(4);
@@ -78,24 +78,13 @@ impl Store {
         tokio::time::timeout(READ_DEADLINE, self.run(Access::Read, work)).await.map_err(late)?
     }
 
-    /// Writes under the tenant's lock. `Ok` means that the changes are durable.
-    pub async fn write<T, F, Fut>(&self, tenant_id: &str, work: F) -> Result<T>
-    where
-        T: Send + 'static,
-        F: FnOnce(Tx) -> Fut + Send + 'static,
-        Fut: Future<Output = Result<T>> + Send,
-    {
-        let tenant_id = tenant_id.to_owned();
-        let locked = move |tx: Tx| {
-            // Issued now, so it precedes the work's statements without a round trip of its own.
-            drop(tenants::lock(&tx, [&*tenant_id], Lock::Wait));
-            work(tx)
-        };
-        self.run(Access::Write, locked).await
+    pub async fn ping(&self) -> Result<()> {
+        self.read(|tx| tx.query::<i64>("SELECT 1 FROM tenants LIMIT 1", &[])).await.map(drop)
     }
 
-    /// Writes rows that no tenant's lock guards, such as those past their retention.
-    pub async fn write_unlocked<T, F, Fut>(&self, work: F) -> Result<T>
+    /// `Ok` means that the changes are durable. Work that changes a tenant's rows begins with
+    /// [`crate::tenants::lock`].
+    pub async fn write<T, F, Fut>(&self, work: F) -> Result<T>
     where
         T: Send + 'static,
         F: FnOnce(Tx) -> Fut + Send + 'static,
@@ -104,8 +93,7 @@ impl Store {
         self.run(Access::Write, work).await
     }
 
-    /// Writes a batch of runtime commands, which locks its own tenants and goes ahead of other
-    /// waiting writes.
+    /// Writes a batch of runtime commands, which goes ahead of other waiting writes.
     pub async fn write_batch<T, F, Fut>(&self, work: F) -> Result<T>
     where
         T: Send + 'static,

@@ -5,7 +5,7 @@ use tokio_postgres::{Client, IsolationLevel};
 use crate::{OpenError, migrations};
 
 /// "cyclesd" in ASCII.
-const MIGRATION_LOCK: i64 = 0x63_79_63_6c_65_73_64;
+const MIGRATION_LOCK: i64 = 0x0063_7963_6c65_7364;
 
 pub(super) async fn check_settings(client: &Client) -> Result<(), OpenError> {
     let sql =

@@ -1,0 +1,57 @@
+//! Finding a tenant's key by its secret.
+
+use std::sync::Arc;
+
+use cyclesd_ledger::Credential;
+use cyclesd_protocol::admin::KeyStatus;
+use cyclesd_protocol::{ApiError, ErrorCode};
+use cyclesd_store::{Store, keys};
+use foldhash::HashMap;
+use parking_lot::RwLock;
+
+const MOST_CACHED: usize = 100_000;
+
+pub(crate) struct Credentials {
+    store: Store,
+    cache: RwLock<HashMap<[u8; 32], Arc<Credential>>>,
+}
+
+impl Credentials {
+    pub fn new(store: Store) -> Self {
+        Self { store, cache: RwLock::default() }
+    }
+
+    /// The key as it was when last seen. It decides nothing until the writer has compared its
+    /// version with the tenant's.
+    pub fn last_seen(&self, secret_hash: &[u8; 32]) -> Option<Arc<Credential>> {
+        self.cache.read().get(secret_hash).cloned()
+    }
+
+    /// The key as it is now, and the store's time.
+    pub async fn current(&self, secret_hash: [u8; 32]) -> Result<(Arc<Credential>, i64), ApiError> {
+        let read = self.store.read(move |tx| async move {
+            let (found, now_ms) = (keys::credentials(&tx, [&secret_hash]), tx.now_ms());
+            Ok((found.await?.pop(), now_ms.await?))
+        });
+        let (found, now_ms) = read.await?;
+        Ok((self.remember(found.ok_or_else(unknown_key)?), now_ms))
+    }
+
+    /// A revoked key is forgotten, so that its holder takes no room in the tenant's queue.
+    pub fn remember(&self, credential: Credential) -> Arc<Credential> {
+        let credential = Arc::new(credential);
+        let mut cache = self.cache.write();
+        if cache.len() >= MOST_CACHED {
+            cache.clear();
+        }
+        match credential.status {
+            KeyStatus::Active => cache.insert(credential.secret_hash, credential.clone()),
+            _ => cache.remove(&credential.secret_hash),
+        };
+        credential
+    }
+}
+
+pub(crate) fn unknown_key() -> ApiError {
+    ApiError::new(ErrorCode::Unauthorized, "KEY_NOT_FOUND: this API key is not known")
+}

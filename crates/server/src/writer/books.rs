@@ -1,0 +1,153 @@
+//! Loading a batch's state. Each step issues all its queries before it awaits one, so it costs
+//! PostgreSQL one round trip.
+
+use std::sync::Arc;
+
+use cyclesd_ledger::{Book, Budget, Credential, Hold, Namespace, Reservation};
+use cyclesd_protocol::admin::TenantId;
+use cyclesd_protocol::{ApiError, ScopePath};
+use cyclesd_store::{Result, Rows, Tx, answers, budgets, holds, keys, reservations, tenants};
+use foldhash::{HashMap, HashSet};
+
+use super::batch::Batch;
+use super::task::{Actor, Share, Task};
+
+/// The books of the tenants that a batch has locked.
+pub(super) struct Books {
+    pub by_tenant: HashMap<TenantId, Book>,
+    /// The present state of the keys whose tenants have changed since they were last seen.
+    pub fresh_keys: HashMap<[u8; 32], Arc<Credential>>,
+    now_ms: i64,
+}
+
+/// The ledgers that reservations hold, as `(tenant, scope)`.
+type Held = HashSet<(TenantId, ScopePath)>;
+
+impl Books {
+    pub async fn load(tx: &Tx, batch: &Batch) -> Result<Self> {
+        let shares = &batch.shares;
+        let commands = || shares.iter().flat_map(Share::commands);
+        let key_hashes = |wanted: fn(Namespace) -> bool| {
+            let keys = commands().map(|command| &command.idempotency);
+            keys.filter(move |it| wanted(it.namespace)).map(|it| &it.key_hash)
+        };
+        let scopes = shares.iter().flat_map(|share| {
+            let paths = share.commands().filter_map(|it| Some(&it.operation.intent()?.scope_path));
+            let paths: HashSet<_> = paths.collect();
+            paths.into_iter().flat_map(ScopePath::lineage).map(|scope| (&*share.tenant_id, scope))
+        });
+        let scopes: HashSet<_> = scopes.collect();
+        let target_ids: HashSet<_> = commands().filter_map(|it| it.operation.target()).collect();
+
+        let locked = tenants::lock(tx, shares.iter().map(|share| &*share.tenant_id), batch.lock);
+        let now_ms = tx.now_ms();
+        let budgets = budgets::at_scopes(tx, scopes);
+        let reserved = reservations::by_key_hashes(tx, key_hashes(|it| it == Namespace::Reserve));
+        let answered = answers::by_key_hashes(tx, key_hashes(|it| it != Namespace::Settle));
+        let targets = reservations::by_ids::<Reservation>(tx, &target_ids);
+
+        let (locked, now_ms) = (locked.await?, now_ms.await?);
+        let open = |tenant| Book::new(tenant, now_ms, batch.retention_ms);
+        let by_tenant = locked.into_iter().map(|it| (it.tenant_id.clone(), open(it))).collect();
+        let mut books = Self { by_tenant, fresh_keys: HashMap::default(), now_ms };
+        books.file_budgets(budgets).await?;
+        for answer in answered.await? {
+            books.with(&answer.tenant_id.clone(), |book| book.load_answer(answer));
+        }
+        let targets = targets.await?;
+        books.show_foreign_targets(shares, &targets);
+        let held = books.file_reservations(targets);
+        books.file_reservations(reserved.await?);
+
+        let held = budgets::at_scopes(tx, held.iter().map(|(tenant, scope)| (&**tenant, &**scope)));
+        for key in keys::credentials(tx, books.stale_keys(shares)).await? {
+            books.fresh_keys.insert(key.secret_hash, batch.credentials.remember(key));
+        }
+        books.file_budgets(held).await?;
+        Ok(books)
+    }
+
+    /// Expires a slice of each tenant's lapsed holds.
+    pub async fn sweep(&mut self, tx: &Tx, tenant_ids: &[&TenantId]) -> Result<()> {
+        let lapsed = holds::lapsed(tx, tenant_ids.iter().map(|id| &***id), self.now_ms).await?;
+        let ids = lapsed.iter().map(|hold| &hold.reservation_id);
+        let found = reservations::by_ids::<Result<Reservation>>(tx, ids).await?;
+        let held = self.file_reservations(found.into_iter().flatten());
+        let held = budgets::at_scopes(tx, held.iter().map(|(tenant, scope)| (&**tenant, &**scope)));
+        self.file_budgets(held).await?;
+
+        for &tenant_id in tenant_ids {
+            let book = self.by_tenant.get_mut(tenant_id).expect("a locked tenant");
+            let slice: Vec<_> = lapsed.iter().filter(|hold| hold.tenant_id == *tenant_id).collect();
+            if slice.len() < holds::SLICE {
+                book.mark_swept();
+            }
+            for hold in slice {
+                book.expire(hold).or_else(|cause| set_aside(tx, hold, &cause))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Rows of tenants that are locked elsewhere were read in vain.
+    fn with(&mut self, tenant_id: &str, file: impl FnOnce(&mut Book)) {
+        self.by_tenant.get_mut(tenant_id).map(file);
+    }
+
+    async fn file_budgets(&mut self, budgets: Rows<Budget>) -> Result<()> {
+        for budget in budgets.await? {
+            self.with(&budget.tenant_id.clone(), |book| book.load_budget(budget));
+        }
+        Ok(())
+    }
+
+    /// Returns the ledgers that are still to be loaded for them.
+    fn file_reservations(&mut self, reservations: impl IntoIterator<Item = Reservation>) -> Held {
+        let mut held = Held::default();
+        for reservation in reservations {
+            let tenant_id = reservation.tenant_id.clone();
+            self.with(&tenant_id, |book| {
+                let missing = reservation.held_scopes.iter().filter(|scope| !book.has_scope(scope));
+                held.extend(missing.map(|scope| (tenant_id.clone(), scope.clone())));
+                book.load_reservation(reservation);
+            });
+        }
+        held
+    }
+
+    /// A key that names another tenant's reservation is told 403, so its book must know the row.
+    fn show_foreign_targets(&mut self, shares: &[Share], targets: &[Reservation]) {
+        let by_id: HashMap<_, _> = targets.iter().map(|it| (it.reservation_id, it)).collect();
+        for share in shares {
+            let named = share.commands().filter_map(|it| by_id.get(&it.operation.target()?));
+            for &foreign in named.filter(|it| it.tenant_id != share.tenant_id) {
+                self.with(&share.tenant_id, |book| book.load_reservation(foreign.clone()));
+            }
+        }
+    }
+
+    fn stale_keys<'a>(&self, shares: &'a [Share]) -> HashSet<&'a [u8; 32]> {
+        let mut stale = HashSet::default();
+        for share in shares {
+            let Some(book) = self.by_tenant.get(&share.tenant_id) else { continue };
+            for task in &share.tasks {
+                if let Task::Command { actor: Actor::Key(key), .. } = &**task
+                    && key.tenant_version != book.tenant().version
+                {
+                    stale.insert(&key.secret_hash);
+                }
+            }
+        }
+        stale
+    }
+}
+
+fn set_aside(tx: &Tx, hold: &Hold, cause: &ApiError) -> Result<()> {
+    tracing::error!(
+        tenant = %hold.tenant_id,
+        reservation_id = %hold.reservation_id,
+        cause = ?cause.message,
+        "a lapsed hold cannot be expired, and is set aside with its funds still reserved"
+    );
+    holds::set_aside(tx, hold)
+}

@@ -1,0 +1,59 @@
+//! What the writer is asked to do.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cyclesd_ledger::{Command, Credential, Success};
+use cyclesd_protocol::ApiError;
+use cyclesd_protocol::admin::{AuditEntry, TenantId};
+
+pub(crate) enum Actor {
+    Key(Arc<Credential>),
+    /// The admin key, with the entry to write if the command takes effect.
+    Admin(Box<AuditEntry>),
+}
+
+#[expect(clippy::large_enum_variant, reason = "nearly every task is a command")]
+pub(super) enum Task {
+    Command { actor: Actor, command: Command, size: usize },
+    Sweep,
+}
+
+/// A finished sweep has no reply.
+pub(super) type Verdict = Result<Option<Success>, ApiError>;
+
+/// One tenant's part of a batch.
+pub(super) struct Share {
+    pub tenant_id: TenantId,
+    pub tasks: Vec<Arc<Task>>,
+}
+
+impl Task {
+    pub fn command(&self) -> Option<&Command> {
+        if let Self::Command { command, .. } = self { Some(command) } else { None }
+    }
+
+    /// Its cost in time and memory, where a usual request is 1.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Command { size, .. } => 1 + size / 4_096,
+            Self::Sweep => 32,
+        }
+    }
+
+    /// Whether it reports money already spent, or gives some back. Those are refused last.
+    pub fn settles(&self) -> bool {
+        self.command().is_none_or(|command| command.operation.settles())
+    }
+
+    /// How long it may wait in the queue. A reserve that is refused early leaves time for a retry.
+    pub fn patience(&self) -> Duration {
+        Duration::from_secs(if self.settles() { 4 } else { 2 })
+    }
+}
+
+impl Share {
+    pub fn commands(&self) -> impl Iterator<Item = &Command> {
+        self.tasks.iter().filter_map(|task| task.command())
+    }
+}

@@ -1,0 +1,113 @@
+//! Clients that are slow, idle or too many.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::harness::*;
+
+const SOON: Duration = Duration::from_millis(200);
+const HALF_A_HEAD: &str = "POST /v1/reservations HTTP/1.1\r\nHost: test\r\n";
+
+struct Connection(TcpStream);
+
+impl Connection {
+    async fn open(to: SocketAddr, sent: &str) -> Self {
+        let mut stream = TcpStream::connect(to).await.unwrap();
+        stream.write_all(sent.as_bytes()).await.unwrap();
+        Self(stream)
+    }
+
+    /// Asks for liveness and reads the answer, which ends with its JSON body.
+    async fn ping(&mut self) {
+        let request = b"GET /actuator/health/liveness HTTP/1.1\r\nHost: test\r\n\r\n";
+        self.0.write_all(request).await.unwrap();
+        let mut answer = Vec::new();
+        while !answer.ends_with(b"}") {
+            let read = eventually(self.0.read_buf(&mut answer)).await.unwrap();
+            assert_ne!(read, 0, "the connection was closed");
+        }
+    }
+
+    /// Waits until the server hangs up, and returns what it said before.
+    async fn last_words(mut self) -> String {
+        let mut said = Vec::new();
+        // A reset is one way to hang up.
+        let _ = eventually(self.0.read_to_end(&mut said)).await;
+        String::from_utf8(said).unwrap()
+    }
+}
+
+fn reserve_head(caller: &Client, framing: &str) -> String {
+    format!("{HALF_A_HEAD}X-Cycles-API-Key: {}\r\n{framing}\r\n\r\n", caller.secret())
+}
+
+fn half_a_body(caller: &Client) -> String {
+    reserve_head(caller, "Content-Length: 100") + "{"
+}
+
+#[tokio::test]
+async fn a_client_that_never_finishes_its_headers_is_dropped() {
+    let app = App::start_with(|settings| settings.header_timeout = SOON).await;
+    for port in [app.server.runtime_addr(), app.server.admin_addr()] {
+        Connection::open(port, HALF_A_HEAD).await.last_words().await;
+    }
+}
+
+#[tokio::test]
+async fn a_client_that_never_finishes_its_body_is_told_so_and_dropped() {
+    let app = App::start_with(|settings| settings.body_timeout = SOON).await;
+    let acme = app.admin.provision("acme", 1_000).await;
+    let stalled = Connection::open(app.server.runtime_addr(), &half_a_body(&acme)).await;
+    let said = stalled.last_words().await;
+    assert!(said.starts_with("HTTP/1.1 408") && said.contains("INVALID_REQUEST"), "{said}");
+}
+
+#[tokio::test]
+async fn a_chunked_body_is_held_to_the_size_limit_too() {
+    let (app, acme) = App::with_acme().await;
+    let size = (1 << 20) + 1;
+    let head = reserve_head(&acme, "Transfer-Encoding: chunked\r\nConnection: close");
+    let sent = format!("{head}{size:x}\r\n{}", " ".repeat(size));
+    let said = Connection::open(app.server.runtime_addr(), &sent).await.last_words().await;
+    assert!(said.starts_with("HTTP/1.1 413"), "{said}");
+}
+
+#[tokio::test]
+async fn at_the_limit_the_least_recently_active_connection_makes_room() {
+    let app = App::start_with(|settings| settings.max_connections = 3).await;
+    let open = async || {
+        let mut connection = Connection::open(app.server.runtime_addr(), "").await;
+        connection.ping().await;
+        connection
+    };
+    let (mut first, second, mut third) = (open().await, open().await, open().await);
+    first.ping().await;
+
+    let _fourth = open().await;
+    assert_eq!(second.last_words().await, "");
+    first.ping().await;
+    third.ping().await;
+}
+
+#[tokio::test]
+async fn idle_and_slow_connections_cannot_starve_a_real_client() {
+    let app = App::start_with(|settings| {
+        settings.max_connections = 8;
+        settings.header_timeout = Duration::from_secs(3_600);
+        settings.body_timeout = Duration::from_secs(3_600);
+    })
+    .await;
+    let acme = app.admin.provision("acme", 1_000).await;
+
+    let mut squatters = Vec::new();
+    for sent in ["", HALF_A_HEAD, &half_a_body(&acme)] {
+        for _ in 0..30 {
+            squatters.push(Connection::open(app.server.runtime_addr(), sent).await);
+        }
+        let newcomer = Client::new(acme.url(Plane::Runtime), acme.url(Plane::Admin));
+        acme.at(&newcomer).reserve(ACME, 1).await.id();
+    }
+}
