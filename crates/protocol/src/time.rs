@@ -1,6 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
+use jiff::fmt::temporal::Pieces;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub const HOUR_MS: i64 = 3_600_000;
@@ -10,20 +13,31 @@ pub const DAY_MS: i64 = 24 * HOUR_MS;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timestamp(pub i64);
 
+/// Counted on the civil calendar, because jiff's instants end a day before the customary "never",
+/// `9999-12-31T23:59:59Z`.
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+
+/// The instants that RFC 3339 can write in UTC.
+const WRITABLE_MS: std::ops::RangeInclusive<i64> = -62_167_219_200_000..=253_402_300_799_999;
+
 impl FromStr for Timestamp {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const YEAR_ZERO_MS: i64 = -62_167_219_200_000;
-        let instant = text.parse::<jiff::Timestamp>().ok().map(|at| at.as_millisecond());
-        let writable = instant.filter(|ms| *ms >= YEAR_ZERO_MS);
-        writable.map(Self).ok_or("must be an RFC 3339 date-time such as 2027-01-31T12:00:00Z")
+        let instant_ms = |pieces: Pieces<'_>| {
+            let local = pieces.date().to_datetime(pieces.time()?).duration_since(EPOCH);
+            let offset_ms = i64::from(pieces.to_numeric_offset()?.seconds()) * 1_000;
+            Some(local.as_millis() as i64 - offset_ms)
+        };
+        let ms =
+            Pieces::parse(text).ok().and_then(instant_ms).filter(|ms| WRITABLE_MS.contains(ms));
+        ms.map(Self).ok_or("must be an RFC 3339 date-time such as 2027-01-31T12:00:00Z")
     }
 }
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        jiff::Timestamp::from_millisecond(self.0).unwrap_or(jiff::Timestamp::MAX).fmt(f)
+        write!(f, "{}Z", EPOCH.saturating_add(SignedDuration::from_millis(self.0)))
     }
 }
 

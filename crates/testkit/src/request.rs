@@ -114,7 +114,7 @@ impl Request {
         let url = self.url();
         let mut request = self.client.http.request(self.method.clone(), url.clone());
         for (name, value) in &self.headers {
-            request = request.header(name, value);
+            request = request.header(name, value.as_bytes());
         }
         request = match &self.body {
             Body::None => request,

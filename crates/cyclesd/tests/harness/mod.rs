@@ -1,6 +1,6 @@
 //! What the tests of the real binary share.
 
-#![allow(dead_code, reason = "each test program uses a part")]
+#![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
 mod load;
 mod process;

@@ -115,10 +115,13 @@ async fn a_result_beyond_int64_is_refused_and_changes_nothing() {
     for request in [app.admin.fund(ACME, "CREDIT", 1), app.admin.fund(ACME, "REPAY_DEBT", 1)] {
         request.await.invalid("amount");
     }
-    reset_spent(0).await.refused(400, "INVALID_REQUEST");
+    // The hold must stay committable, so `spent` leaves room for it.
+    for allocated in [0, i64::MAX] {
+        reset_spent(allocated).await.invalid("spent");
+    }
     assert_eq!(app.figures(ACME).await, [i64::MAX - 10, 10, 0, 0]);
 
-    reset_spent(i64::MAX).await.ok();
-    acme.commit(&id, 10).await.refused(400, "INVALID_REQUEST");
-    assert_eq!(app.figures(ACME).await, [-10, 10, i64::MAX, 0]);
+    reset_spent(i64::MAX).set("spent", amount(i64::MAX - 10)).await.ok();
+    acme.commit(&id, 10).await.ok();
+    assert_eq!(app.figures(ACME).await, [0, 0, i64::MAX, 0]);
 }

@@ -83,7 +83,7 @@ async fn a_release_that_cannot_be_audited_does_not_happen() {
     let release = app.admin.release(&id);
 
     app.sql("ALTER TABLE audit_log RENAME TO away").await;
-    release.send().await.refused(503, "INTERNAL_ERROR");
+    release.send().await.refused(500, "INTERNAL_ERROR");
     app.sql("ALTER TABLE away RENAME TO audit_log").await;
     assert_eq!(acme.reservation(&id).await.ok()["status"], "ACTIVE");
     assert_eq!(app.figures(ACME).await, [900, 100, 0, 0]);

@@ -51,7 +51,7 @@ async fn a_failed_request_leaves_no_trace_and_its_retry_succeeds() {
     for (reserved, table) in (0..).zip(["api_keys", "budgets", "reservations"]) {
         let reserve = app.key(json!({})).await.reserve(ACME, 1);
         app.sql(&format!("ALTER TABLE {table} RENAME TO away")).await;
-        assert_unavailable(&reserve.send().await);
+        reserve.send().await.refused(500, "INTERNAL_ERROR");
 
         app.sql(&format!("ALTER TABLE away RENAME TO {table}")).await;
         assert_eq!(app.admin.ledger(ACME).await.reserved, reserved, "{table}");
