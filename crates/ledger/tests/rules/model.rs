@@ -1,0 +1,349 @@
+//! The rules again, as naively as possible: wide integers, no batches, no code from the crate.
+//! `remaining` is a figure of its own here, so agreement also checks how the crate derives it.
+
+use std::collections::BTreeMap;
+
+use crate::terms::*;
+
+type Name = (Scope, Unit);
+type Refusal = &'static str;
+
+struct Account {
+    ledger: Ledger,
+    frozen: bool,
+    policy: Option<OveragePolicy>,
+}
+
+#[derive(Clone)]
+pub struct Lease {
+    pub status: &'static str,
+    pub estimate: i128,
+    pub unit: Unit,
+    pub expires_at: i64,
+    pub grace: i64,
+    accounts: Vec<Name>,
+    policy: OveragePolicy,
+    extensions: i64,
+}
+
+struct Memory {
+    request: Request,
+    reply: Seen,
+    at: i64,
+}
+
+#[derive(Default)]
+pub struct Model {
+    pub now: i64,
+    pub manual_cleanup: bool,
+    pub leases: Vec<Lease>,
+    /// Notable things that happened, for judging the generator.
+    pub notes: Vec<&'static str>,
+    accounts: BTreeMap<Name, Account>,
+    memories: Vec<Memory>,
+}
+
+/// The requests among which a key must be unique.
+fn endpoint(op: Op) -> (&'static str, Option<usize>) {
+    match op {
+        Op::Reserve { .. } | Op::DryRun(_) => ("reserve", None),
+        Op::Decide(_) => ("decide", None),
+        Op::Event(_) => ("event", None),
+        Op::Commit(id, ..) => ("commit", Some(id)),
+        Op::Release(id) => ("release", Some(id)),
+        Op::Extend(id, _) => ("extend", Some(id)),
+    }
+}
+
+fn refuse_if(condition: bool, refusal: Refusal) -> Result<(), Refusal> {
+    if condition { Err(refusal) } else { Ok(()) }
+}
+
+fn require_64_bits(it: Ledger) -> Result<(), Refusal> {
+    let figures = [it.allocated, it.spent + it.reserved, it.debt, it.remaining];
+    refuse_if(figures.iter().any(|&figure| i64::try_from(figure).is_err()), INVALID)
+}
+
+impl Model {
+    /// Whether the budget is new.
+    pub fn open(&mut self, name: Name, ledger: Ledger, policy: Option<OveragePolicy>) -> bool {
+        let new = !self.accounts.contains_key(&name);
+        self.accounts.entry(name).or_insert(Account { ledger, frozen: false, policy });
+        new
+    }
+
+    pub fn ledgers(&self) -> Vec<Ledger> {
+        self.accounts.values().map(|it| it.ledger).collect()
+    }
+
+    /// The most that a reserve could be granted.
+    pub fn headroom(&self, ask: Ask) -> i128 {
+        let ledgers = self.balances(&self.path(ask).unwrap_or_default());
+        ledgers.iter().map(|it| it.remaining).min().unwrap_or(0)
+    }
+
+    pub fn freeze(&mut self, scope: Scope, frozen: bool) -> Result<(), Refusal> {
+        let account = self.accounts.get_mut(&(scope, Tokens)).ok_or(NOT_FOUND)?;
+        refuse_if(account.frozen == frozen, "409 INVALID_REQUEST")?;
+        account.frozen = frozen;
+        Ok(())
+    }
+
+    pub fn fund(
+        &mut self,
+        scope: Scope,
+        operation: FundingOperation,
+        by: i128,
+        spent: Option<i128>,
+    ) -> Result<(), Refusal> {
+        let account = self.accounts.get_mut(&(scope, Tokens)).ok_or(NOT_FOUND)?;
+        refuse_if(account.frozen, FROZEN)?;
+        let mut it = account.ledger;
+        match operation {
+            FundingOperation::Credit => it.allocated += by,
+            FundingOperation::Debit if by > it.remaining => return Err(EXCEEDED),
+            FundingOperation::Debit => it.allocated -= by,
+            FundingOperation::Reset => it.allocated = by,
+            FundingOperation::ResetSpent => (it.allocated, it.spent) = (by, spent.unwrap_or(0)),
+            FundingOperation::RepayDebt if by <= it.debt => it.debt -= by,
+            FundingOperation::RepayDebt => {
+                (it.allocated, it.debt) = (it.allocated + by - it.debt, 0)
+            }
+        }
+        it.remaining = it.allocated - it.spent - it.reserved - it.debt;
+        it.flagged = it.debt > it.limit;
+        require_64_bits(it)?;
+        account.ledger = it;
+        Ok(())
+    }
+
+    pub fn sweep(&mut self) {
+        for id in 0..self.leases.len() {
+            if self.leases[id].status == "ACTIVE" && self.lapsed(id) && !self.manual_cleanup {
+                self.notes.push("swept");
+                self.refund(id, "EXPIRED");
+            }
+        }
+    }
+
+    pub fn send(&mut self, request: Request) -> Seen {
+        let mut reply = match self.memories.iter().find(|it| self.binds(it, request)) {
+            Some(first) if first.request == request => {
+                Seen { replayed: true, ..first.reply.clone() }
+            }
+            Some(_) => return Seen::of(MISMATCH),
+            None => match self.perform(request.op) {
+                Ok(reply) => {
+                    self.memories.push(Memory { request, reply: reply.clone(), at: self.now });
+                    reply
+                }
+                Err(refusal) => return Seen::of(refusal),
+            },
+        };
+        if let Some(expires_at) = reply.expires_at {
+            let id = reply.reservation.or(endpoint(request.op).1).unwrap();
+            let running = self.leases[id].status == "ACTIVE" && self.now < expires_at;
+            reply.ttl_left = Some(if running { expires_at - self.now } else { 0 });
+        }
+        reply
+    }
+
+    fn binds(&self, memory: &Memory, request: Request) -> bool {
+        let (first, age) = (memory.request, self.now - memory.at);
+        first.key == request.key
+            && endpoint(first.op) == endpoint(request.op)
+            && match first.op {
+                Op::Reserve { .. } => age <= DAY || !self.lapsed(memory.reply.reservation.unwrap()),
+                Op::DryRun(_) | Op::Decide(_) => age <= DAY,
+                Op::Event(_) => age <= 7 * DAY,
+                _ => true,
+            }
+    }
+
+    fn perform(&mut self, op: Op) -> Result<Seen, Refusal> {
+        match op {
+            Op::Reserve { ask, ttl, grace } => {
+                let accounts = self.admit(ask)?;
+                self.hold(&accounts, ask.amount);
+                let expires_at = self.now + ttl.unwrap_or(DEFAULT_TTL).min(MAX_TTL);
+                let (reservation, reply) =
+                    (Some(self.leases.len()), self.reply("ALLOW", &accounts));
+                self.leases.push(Lease {
+                    status: "ACTIVE",
+                    estimate: ask.amount,
+                    unit: ask.unit,
+                    expires_at,
+                    grace,
+                    policy: self.policy(ask, &accounts),
+                    accounts,
+                    extensions: 0,
+                });
+                Ok(Seen { reservation, expires_at: Some(expires_at), ..reply })
+            }
+            Op::DryRun(ask) | Op::Decide(ask) => match self.admit(ask) {
+                Ok(_) if op == Op::Decide(ask) => Ok(Seen::of("ALLOW")),
+                Ok(accounts) => Ok(self.reply("ALLOW", &accounts)),
+                Err(WRONG_UNIT) => Err(WRONG_UNIT),
+                Err(NOT_FOUND) => Ok(Seen::of("DENY BUDGET_NOT_FOUND")),
+                Err(refusal) => Ok(Seen::of(refusal.replace("409", "DENY"))),
+            },
+            Op::Event(ask) => {
+                let accounts = self.path(ask)?;
+                refuse_if(accounts.iter().any(|it| self.accounts[it].frozen), FROZEN)?;
+                let policy = self.policy(ask, &accounts);
+                refuse_if(policy == Reject && self.short(&accounts, ask.amount), EXCEEDED)?;
+                let charged = self.charge(&accounts, 0, ask.amount, policy)?;
+                let cap =
+                    if charged < ask.amount { format!(" charged {charged}") } else { "".into() };
+                Ok(self.reply(&format!("APPLIED{cap}"), &accounts))
+            }
+            Op::Commit(id, actual, unit) => {
+                let Lease { accounts, estimate, policy, .. } = self.active(id)?;
+                refuse_if(unit != self.leases[id].unit, WRONG_UNIT)?;
+                self.expire_if_lapsed(id)?;
+                refuse_if(policy == Reject && actual > estimate, EXCEEDED)?;
+                let charged = self.charge(&accounts, estimate, actual, policy)?;
+                self.leases[id].status = "COMMITTED";
+                let mut verdict = format!("COMMITTED charged {charged}");
+                if actual < estimate {
+                    verdict += &format!(" released {}", estimate - actual);
+                }
+                Ok(self.reply(&verdict, &accounts))
+            }
+            Op::Release(id) => {
+                let lease = self.active(id)?;
+                if !self.manual_cleanup {
+                    self.expire_if_lapsed(id)?;
+                }
+                self.refund(id, "RELEASED");
+                Ok(self.reply(&format!("RELEASED released {}", lease.estimate), &lease.accounts))
+            }
+            Op::Extend(id, by) => {
+                let lease = self.active(id)?;
+                refuse_if(self.now > lease.expires_at, EXPIRED)?;
+                refuse_if(lease.extensions >= MAX_EXTENSIONS, NO_EXTENSIONS)?;
+                self.leases[id].extensions += 1;
+                self.leases[id].expires_at += by;
+                let expires_at = Some(lease.expires_at + by);
+                Ok(Seen { expires_at, ..self.reply("ACTIVE", &lease.accounts) })
+            }
+        }
+    }
+
+    fn path(&self, ask: Ask) -> Result<Vec<Name>, Refusal> {
+        let mut names: Vec<_> = self.accounts.keys().copied().collect();
+        names.retain(|(scope, _)| ask.scope.starts_with(scope));
+        refuse_if(names.is_empty(), NOT_FOUND)?;
+        names.retain(|&(_, unit)| unit == ask.unit);
+        refuse_if(names.is_empty(), WRONG_UNIT)?;
+        Ok(names)
+    }
+
+    fn admit(&mut self, ask: Ask) -> Result<Vec<Name>, Refusal> {
+        let names = self.path(ask)?;
+        for name in &names {
+            refuse_if(self.accounts[name].frozen, FROZEN)?;
+            refuse_if(self.accounts[name].ledger.flagged, OVER_LIMIT)?;
+        }
+        for &name in &names {
+            let Ledger { debt, limit, .. } = self.accounts[&name].ledger;
+            refuse_if(debt > 0 && limit == 0, IN_DEBT)?;
+            refuse_if(self.short(&[name], ask.amount), EXCEEDED)?;
+        }
+        Ok(names)
+    }
+
+    /// Funds count as short only once the lapsed holds have been refunded.
+    fn short(&mut self, names: &[Name], amount: i128) -> bool {
+        let short = |model: &Self| model.balances(names).iter().any(|it| it.remaining < amount);
+        if !short(self) {
+            return false;
+        }
+        self.sweep();
+        if !short(self) {
+            self.notes.push("saved by a sweep");
+        }
+        short(self)
+    }
+
+    fn policy(&self, ask: Ask, names: &[Name]) -> OveragePolicy {
+        let from_ledgers = names.iter().map(|name| self.accounts[name].policy);
+        from_ledgers.chain([ask.policy]).flatten().next_back().unwrap_or(AllowIfAvailable)
+    }
+
+    fn charge(
+        &mut self,
+        names: &[Name],
+        estimate: i128,
+        actual: i128,
+        policy: OveragePolicy,
+    ) -> Result<i128, Refusal> {
+        let delta = actual - estimate;
+        let short = delta > 0 && self.short(names, delta);
+        let mut ledgers = self.balances(names);
+        let mut extra = delta;
+        for it in &mut ledgers {
+            if short && it.remaining < delta && (policy != AllowWithOverdraft || it.limit == 0) {
+                extra = extra.min(it.remaining.max(0));
+                it.flagged = true;
+            }
+        }
+        let mut borrowed = false;
+        for it in &mut ledgers {
+            let shortfall = (extra - it.remaining.max(0)).max(0);
+            refuse_if(shortfall > 0 && it.debt + shortfall > it.limit, OVER_LIMIT)?;
+            borrowed |= shortfall > 0;
+            it.reserved -= estimate;
+            it.remaining -= extra;
+            it.debt += shortfall;
+            it.spent += estimate + extra - shortfall;
+            require_64_bits(*it)?;
+        }
+        for (name, ledger) in names.iter().zip(ledgers) {
+            self.accounts.get_mut(name).unwrap().ledger = ledger;
+        }
+        self.notes.extend((extra < delta).then_some("capped"));
+        self.notes.extend(borrowed.then_some("borrowed"));
+        Ok(estimate + extra)
+    }
+
+    fn active(&self, id: usize) -> Result<Lease, Refusal> {
+        let lease = self.leases.get(id).ok_or(NOT_FOUND)?;
+        refuse_if(lease.status == "EXPIRED", EXPIRED)?;
+        refuse_if(lease.status != "ACTIVE", FINALIZED)?;
+        Ok(lease.clone())
+    }
+
+    fn lapsed(&self, id: usize) -> bool {
+        self.now > self.leases[id].expires_at + self.leases[id].grace
+    }
+
+    fn expire_if_lapsed(&mut self, id: usize) -> Result<(), Refusal> {
+        if self.lapsed(id) && !self.manual_cleanup {
+            self.notes.push("expired when touched");
+            self.refund(id, "EXPIRED");
+        }
+        refuse_if(self.lapsed(id), EXPIRED)
+    }
+
+    fn refund(&mut self, id: usize, status: &'static str) {
+        let lease = self.leases[id].clone();
+        self.hold(&lease.accounts, -lease.estimate);
+        self.leases[id].status = status;
+    }
+
+    fn hold(&mut self, names: &[Name], amount: i128) {
+        for name in names {
+            let ledger = &mut self.accounts.get_mut(name).unwrap().ledger;
+            *ledger = ledger.reserved(amount);
+        }
+    }
+
+    fn balances(&self, names: &[Name]) -> Vec<Ledger> {
+        names.iter().map(|name| self.accounts[name].ledger).collect()
+    }
+
+    fn reply(&self, verdict: &str, names: &[Name]) -> Seen {
+        Seen { balances: self.balances(names), ..Seen::of(verdict) }
+    }
+}

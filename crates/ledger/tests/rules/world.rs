@@ -1,0 +1,364 @@
+//! One tenant in an in-memory store: all the glue between the cases and the crate's API.
+
+use std::collections::BTreeMap;
+
+use cyclesd_ledger::{
+    Answer, Book, Budget, Changes, Command, DirectEvent, Figures, Hold, Idempotency, Namespace,
+    Outcome, Reply, Reservation, Success, TenantRules,
+};
+use cyclesd_protocol::admin::{ExpiryPolicy, FundRequest, TenantStatus};
+use cyclesd_protocol::{ApiError, RawJson, ReservationStatus, Timestamp, parse_json};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::terms::*;
+
+const TENANT: &str = "acme";
+
+#[derive(Clone)]
+pub struct World {
+    pub now: i64,
+    pub tenant: TenantRules,
+    pub events: Vec<DirectEvent>,
+    budgets: BTreeMap<(String, Unit), Budget>,
+    reservations: BTreeMap<Uuid, Reservation>,
+    holds: Vec<Hold>,
+    answers: Vec<Answer>,
+    granted: usize,
+    last_key: usize,
+}
+
+impl World {
+    /// Budgets in tokens for `ROOT`, `TEAM` and `BOT`, as far as `ledgers` goes.
+    pub fn new(ledgers: &[Ledger]) -> Self {
+        let mut world = Self {
+            now: 0,
+            tenant: TenantRules {
+                tenant_id: TENANT.parse().unwrap(),
+                version: 1,
+                status: TenantStatus::Active,
+                default_commit_overage_policy: AllowIfAvailable,
+                default_reservation_ttl_ms: DEFAULT_TTL,
+                max_reservation_ttl_ms: MAX_TTL,
+                max_reservation_extensions: MAX_EXTENSIONS,
+                reservation_expiry_policy: ExpiryPolicy::AutoRelease,
+            },
+            events: Vec::new(),
+            budgets: BTreeMap::new(),
+            reservations: BTreeMap::new(),
+            holds: Vec::new(),
+            answers: Vec::new(),
+            granted: 0,
+            last_key: 1_000,
+        };
+        for (scope, &ledger) in [ROOT, TEAM, BOT].into_iter().zip(ledgers) {
+            world.open(scope, Tokens, ledger, None);
+        }
+        world
+    }
+
+    /// As [`Self::new`], with reservation 0 already granted.
+    pub fn holding(ledgers: &[Ledger], ask: Ask) -> Self {
+        let mut world = Self::new(ledgers);
+        assert_eq!(world.run(reserve(ask)), "ALLOW");
+        world
+    }
+
+    pub fn open(&mut self, scope: Scope, unit: Unit, it: Ledger, policy: Option<OveragePolicy>) {
+        let request = parse(&json!({
+            "scope": scope, "unit": unit, "commit_overage_policy": policy,
+            "allocated": amount(it.allocated, unit), "overdraft_limit": amount(it.limit, unit),
+        }));
+        let tenant_id = self.tenant.tenant_id.clone();
+        let mut budget = Budget::new(Uuid::nil(), tenant_id, &request, Timestamp(0)).unwrap();
+        let [spent, reserved, debt] = [it.spent, it.reserved, it.debt].map(narrow);
+        budget.figures =
+            Figures { spent, reserved, debt, is_over_limit: it.flagged, ..budget.figures };
+        self.budgets.insert((scope.into(), unit), budget);
+    }
+
+    pub fn close_tenant(&mut self) {
+        self.tenant.status = TenantStatus::Closed;
+    }
+
+    pub fn clean_up_manually(&mut self) {
+        self.tenant.reservation_expiry_policy = ExpiryPolicy::ManualCleanup;
+    }
+
+    pub fn set_status(&mut self, scope: Scope, status: BudgetStatus) -> String {
+        let now = Timestamp(self.now);
+        self.administer(scope, |budget| budget.change_status(status, now))
+    }
+
+    pub fn fund(
+        &mut self,
+        scope: Scope,
+        operation: FundingOperation,
+        by: i128,
+        spent: Option<i128>,
+    ) -> String {
+        let spent = spent.map(|spent| amount(spent, Tokens));
+        self.fund_with(
+            scope,
+            &json!({"operation": operation, "amount": amount(by, Tokens), "spent": spent}),
+        )
+    }
+
+    /// Also checks that the response tells the figures before and after.
+    pub fn fund_with(&mut self, scope: Scope, request: &Value) -> String {
+        let now = Timestamp(self.now);
+        let figures =
+            |Budget { figures: it, .. }: &Budget| [it.allocated, it.spent, it.debt, it.remaining()];
+        self.administer(scope, |budget| {
+            let before = figures(budget);
+            let it = budget.fund(&parse(request), now)?;
+            let previous =
+                [it.previous_allocated, it.previous_spent, it.previous_debt, it.previous_remaining];
+            let new = [it.new_allocated, it.new_spent, it.new_debt, it.new_remaining];
+            assert_eq!(previous.map(|it| it.amount), before);
+            assert_eq!(new.map(|it| it.amount), figures(budget));
+            Ok(())
+        })
+    }
+
+    fn administer(
+        &mut self,
+        scope: Scope,
+        change: impl FnOnce(&mut Budget) -> Result<(), ApiError>,
+    ) -> String {
+        let Some(budget) = self.budgets.get_mut(&(scope.into(), Tokens)) else {
+            return NOT_FOUND.into();
+        };
+        change(budget).map_or_else(|error| refusal(&error), |()| "OK".into())
+    }
+
+    /// The verdict on one request under a fresh key.
+    pub fn run(&mut self, op: Op) -> String {
+        self.last_key += 1;
+        self.send(self.last_key, op).verdict
+    }
+
+    pub fn send(&mut self, key: usize, op: Op) -> Seen {
+        self.batch(&[Request { key, op }]).remove(0)
+    }
+
+    /// Applies the requests to one book, loading only the reservations and answers they name.
+    pub fn batch(&mut self, requests: &[Request]) -> Vec<Seen> {
+        let mut book = self.book();
+        let mut replies = Vec::new();
+        for request in requests {
+            let command = self.command(request);
+            self.load(&mut book, &command);
+            let mut outcome = book.apply(None, &command);
+            if let Outcome::NeedsSweep = outcome {
+                self.expire_lapsed(&mut book);
+                outcome = book.apply(None, &command);
+            }
+            let Outcome::Done(result) = outcome else { panic!("a swept book asks for a sweep") };
+            if let Ok(Success { reply: Reply::Reserved(_), replayed: false, .. }) = result {
+                self.granted += 1;
+            }
+            replies.push(result.map_or_else(|error| Seen::of(refusal(&error)), |it| seen(&it)));
+        }
+        self.store(book);
+        replies
+    }
+
+    pub fn sweep(&mut self) {
+        let mut book = self.book();
+        if book.awaits_sweep() {
+            self.expire_lapsed(&mut book);
+        }
+        self.store(book);
+    }
+
+    /// In order of scope, so that a parent precedes its children.
+    pub fn ledgers(&self) -> Vec<Ledger> {
+        let read = |Budget { figures, .. }: &Budget| Ledger {
+            allocated: figures.allocated.into(),
+            spent: figures.spent.into(),
+            reserved: figures.reserved.into(),
+            debt: figures.debt.into(),
+            remaining: figures.remaining().into(),
+            limit: figures.overdraft_limit.into(),
+            flagged: figures.is_over_limit,
+        };
+        self.budgets.values().map(read).collect()
+    }
+
+    pub fn statuses(&self) -> Vec<&'static str> {
+        self.reservations.values().map(|it| it.status.as_str()).collect()
+    }
+
+    /// Checks that the stored rows agree with each other.
+    pub fn audit(&self) {
+        let active =
+            || self.reservations.values().filter(|it| it.status == ReservationStatus::Active);
+        for (budget, it) in self.budgets.values().zip(self.ledgers()) {
+            assert_eq!(it.remaining, it.allocated - it.spent - it.reserved - it.debt);
+            let held = active()
+                .filter(|it| it.unit == budget.unit && it.held_scopes.contains(&budget.scope));
+            assert_eq!(it.reserved, held.map(|it| i128::from(it.estimate)).sum::<i128>());
+        }
+        let mut holds: Vec<_> =
+            self.holds.iter().map(|it| (it.reservation_id, it.lapses_at_ms)).collect();
+        holds.sort();
+        let leases = active().map(|it| (it.reservation_id, it.expires_at_ms + it.grace_period_ms));
+        assert_eq!(holds, leases.collect::<Vec<_>>());
+    }
+
+    fn book(&self) -> Book {
+        let mut book = Book::new(self.tenant.clone(), self.now, 365 * DAY);
+        self.budgets.values().for_each(|budget| book.load_budget(budget.clone()));
+        book
+    }
+
+    fn load(&self, book: &mut Book, command: &Command) {
+        let (key_hash, target) = (command.idempotency.key_hash, command.operation.target());
+        for it in self.reservations.values() {
+            if it.key_hash == key_hash || Some(it.reservation_id) == target {
+                book.load_reservation(it.clone());
+            }
+        }
+        for answer in self.answers.iter().filter(|it| it.key_hash == key_hash) {
+            book.load_answer(answer.clone());
+        }
+    }
+
+    fn expire_lapsed(&self, book: &mut Book) {
+        for hold in self.holds.iter().filter(|it| it.lapses_at_ms < self.now) {
+            book.load_reservation(self.reservations[&hold.reservation_id].clone());
+            book.expire(hold).unwrap();
+        }
+        book.mark_swept();
+    }
+
+    fn store(&mut self, book: Book) {
+        let mut changes = Changes::default();
+        book.close_into(&mut changes);
+        for budget in changes.budgets {
+            self.budgets.insert((budget.scope.to_string(), budget.unit), budget).unwrap();
+        }
+        for it in changes.new_reservations {
+            assert!(self.reservations.insert(it.reservation_id, it).is_none());
+        }
+        for it in changes.changed_reservations {
+            self.reservations.insert(it.reservation_id, it).unwrap();
+        }
+        for ended in changes.ended_holds {
+            self.holds.remove(self.holds.iter().position(|it| *it == ended).unwrap());
+        }
+        self.holds.extend(changes.new_holds);
+        self.answers.extend(changes.answers);
+        self.events.extend(changes.direct_events);
+    }
+
+    fn command(&self, request: &Request) -> Command {
+        let intent = |ask: Ask, field: &str, mut body: Value| {
+            let levels = ask.scope.split('/').map(|segment| segment.split_once(':').unwrap());
+            body["subject"] = levels.collect();
+            body["action"] = json!({"kind": "llm.completion", "name": "chat"});
+            body[field] = amount(ask.amount, ask.unit);
+            body
+        };
+        let (kind, id, mut body) = match request.op {
+            Op::Reserve { ask, ttl, grace } => {
+                let terms =
+                    json!({"ttl_ms": ttl, "grace_period_ms": grace, "overage_policy": ask.policy});
+                ("reserve", self.granted, intent(ask, "estimate", terms))
+            }
+            Op::DryRun(ask) => {
+                // Apart from `dry_run`, the body is that of `reserve(ask)`.
+                let terms = json!({
+                    "ttl_ms": 1_000, "grace_period_ms": 500, "overage_policy": ask.policy,
+                    "dry_run": true,
+                });
+                ("reserve", self.granted, intent(ask, "estimate", terms))
+            }
+            Op::Decide(ask) => ("decide", 0, intent(ask, "estimate", json!({}))),
+            Op::Event(ask) => {
+                ("event", 0, intent(ask, "actual", json!({"overage_policy": ask.policy})))
+            }
+            Op::Commit(id, actual, unit) => ("commit", id, json!({"actual": amount(actual, unit)})),
+            Op::Release(id) => ("release", id, json!({})),
+            Op::Extend(id, by) => ("extend", id, json!({"extend_by_ms": by})),
+        };
+        body["idempotency_key"] = request.key.to_string().into();
+        command(kind, id, &body)
+    }
+}
+
+fn command(kind: &str, id: usize, body: &Value) -> Command {
+    let id = Uuid::from_u128(id as u128);
+    match kind {
+        "decide" => Command::decide(TENANT, parse(body)).unwrap(),
+        "reserve" => Command::reserve(TENANT, id, parse(body)).unwrap(),
+        "event" => Command::direct_event(TENANT, id, parse(body)).unwrap(),
+        "commit" => Command::commit(TENANT, id, parse(body)),
+        "release" => Command::release(TENANT, id, parse(body)),
+        "extend" => Command::extend(TENANT, id, parse(body)),
+        _ => panic!("no command is called {kind}"),
+    }
+}
+
+/// The key hash and the fingerprint, in hex, of a request about reservation 7 or the root budget.
+pub fn stored_hashes(kind: &str, body: &Value) -> String {
+    let Idempotency { key_hash, fingerprint, .. } = if kind == "fund" {
+        let request: FundRequest = parse(body);
+        let key = request.idempotency_key.as_ref().unwrap();
+        Idempotency::new(TENANT, Namespace::Fund, key, &(ROOT, Tokens, &request))
+    } else {
+        command(kind, 7, body).idempotency
+    };
+    format!("{key_hash:016x} {:032x}", u128::from_be_bytes(fingerprint))
+}
+
+pub fn amount(amount: i128, unit: Unit) -> Value {
+    json!({"unit": unit, "amount": narrow(amount)})
+}
+
+fn narrow(amount: i128) -> i64 {
+    amount.try_into().unwrap()
+}
+
+fn parse<T: DeserializeOwned>(body: &Value) -> T {
+    parse_json(body.to_string().as_bytes()).unwrap()
+}
+
+fn refusal(error: &ApiError) -> String {
+    format!("{} {}", error.status, error.code)
+}
+
+/// Reads a reply from its JSON, as a client would.
+fn seen(success: &Success) -> Seen {
+    let body: Value = RawJson::of(&success.reply).parse().unwrap();
+    let words = ["decision", "reason_code", "status"].map(|field| body[field].as_str());
+    let mut verdict = words.into_iter().flatten().collect::<Vec<_>>().join(" ");
+    for field in ["charged", "released"] {
+        if let Some(it) = body.get(field) {
+            verdict += &format!(" {field} {}", it["amount"]);
+        }
+    }
+    let ledger = |balance: &Value| {
+        let figure = |field| balance[field]["amount"].as_i64().map(i128::from);
+        Ledger {
+            allocated: figure("allocated").unwrap(),
+            spent: figure("spent").unwrap(),
+            reserved: figure("reserved").unwrap(),
+            debt: figure("debt").unwrap_or(0),
+            remaining: figure("remaining").unwrap(),
+            limit: figure("overdraft_limit").unwrap_or(0),
+            flagged: balance["is_over_limit"] == true,
+        }
+    };
+    let number = |id| Uuid::parse_str(id).unwrap().as_u128() as usize;
+    Seen {
+        verdict,
+        replayed: success.replayed,
+        reservation: body["reservation_id"].as_str().map(number),
+        expires_at: body["expires_at_ms"].as_i64(),
+        ttl_left: body["remaining_ttl_ms"].as_i64(),
+        balances: body["balances"].as_array().into_iter().flatten().map(ledger).collect(),
+    }
+}
