@@ -21,3 +21,9 @@ impl App {
         Self { store, settings, credentials, writer }
     }
 }
+
+impl Drop for App {
+    fn drop(&mut self) {
+        self.writer.stop();
+    }
+}

@@ -93,7 +93,20 @@ impl Store {
         self.run(Access::Write, work).await
     }
 
-    /// Writes a batch of runtime commands, which goes ahead of other waiting writes.
+    /// Runs a task that calls [`Self::write_batch`] in a loop. SQLite's gets a thread of its own,
+    /// so that it starts the next batch without waiting for a busy runtime.
+    pub fn spawn_lane(&self, lane: impl Future<Output = ()> + Send + 'static) {
+        let runtime = tokio::runtime::Handle::current();
+        match &*self.driver {
+            Driver::Postgres(_) => drop(runtime.spawn(lane)),
+            Driver::Sqlite(_) => {
+                let thread = std::thread::Builder::new().name("sqlite-write".into());
+                thread.spawn(move || runtime.block_on(lane)).expect("a thread for the writer");
+            }
+        }
+    }
+
+    /// Writes a batch of runtime commands. Other writes get one turn between two batches.
     pub async fn write_batch<T, F, Fut>(&self, work: F) -> Result<T>
     where
         T: Send + 'static,

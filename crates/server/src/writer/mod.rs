@@ -52,7 +52,7 @@ impl Writer {
             tasks: TaskTracker::new(),
         });
         for _ in 0..connections.min(MOST_LANES) {
-            writer.tasks.spawn(writer.clone().lane());
+            writer.store.spawn_lane(writer.tasks.track_future(writer.clone().lane()));
         }
         writer
     }
@@ -78,10 +78,14 @@ impl Writer {
         self.submit(tenant_id, Task::Sweep).await.map(drop)
     }
 
-    /// Runs what is still queued, and stops.
-    pub async fn finish(&self) {
+    /// The lanes run what is still queued, and end.
+    pub fn stop(&self) {
         self.queue.close();
         self.tasks.close();
+    }
+
+    pub async fn finish(&self) {
+        self.stop();
         self.tasks.wait().await;
     }
 

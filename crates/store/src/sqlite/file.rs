@@ -36,15 +36,18 @@ pub(super) fn lock_folder(folder: &Path) -> Result<File, OpenError> {
     }
 }
 
-pub(super) fn open_writer(folder: &Path) -> Result<Connection, OpenError> {
-    let path = folder.join(DATABASE_FILE);
+pub(super) fn create(folder: &Path) -> Result<File, OpenError> {
     // SQLite gives its other files the permissions of this one.
-    touch_owner_only(&path)?;
+    let database = touch_owner_only(&folder.join(DATABASE_FILE))?;
     // A new file or folder survives a power cut only once the folder above it is synced.
     for holder in [folder, &folder.join("..")] {
         let _ = File::open(holder).and_then(|holder| holder.sync_all());
     }
+    Ok(database)
+}
 
+pub(super) fn open_writer(folder: &Path) -> Result<Connection, OpenError> {
+    let path = folder.join(DATABASE_FILE);
     let mut connection = connect(&path).map_err(cannot_open(&path))?;
     let version = connection.pragma_query_value(None, "user_version", |row| row.get(0));
     let pending =
@@ -59,7 +62,6 @@ fn prepare_writer(connection: &mut Connection, migrations: &[&str]) -> rusqlite:
     connection.execute_batch(
         "PRAGMA journal_mode = WAL;
          PRAGMA cache_size = -16384;
-         PRAGMA wal_autocheckpoint = 8000;
          PRAGMA journal_size_limit = 67108864;
          PRAGMA wal_checkpoint(PASSIVE);",
     )?;
@@ -72,7 +74,7 @@ fn prepare_writer(connection: &mut Connection, migrations: &[&str]) -> rusqlite:
     transaction.commit()
 }
 
-pub(super) fn open_reader(folder: &Path) -> Result<Connection, OpenError> {
+pub(super) fn open_another(folder: &Path) -> Result<Connection, OpenError> {
     let path = folder.join(DATABASE_FILE);
     let connection = connect(&path).map_err(cannot_open(&path))?;
     connection.pragma_update(None, "query_only", true).map_err(cannot_open(&path))?;

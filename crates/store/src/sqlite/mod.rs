@@ -1,5 +1,6 @@
-//! The embedded store: one thread that writes and a few that read, each with its own connection.
+//! The embedded store: one connection that writes, and a few threads that read.
 
+mod checkpoint;
 mod file;
 mod session;
 
@@ -10,9 +11,9 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Instant;
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Sender;
 use futures_util::FutureExt;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{FairMutex, Mutex, RwLock};
 use tokio::sync::oneshot;
 
 pub use self::file::DATABASE_FILE;
@@ -23,32 +24,46 @@ use crate::{Clock, Error, OpenError, Result, Tx};
 
 const READERS: usize = 4;
 
-type Job = Box<dyn FnOnce(&Session) + Send>;
+type Read = Box<dyn FnOnce(&Session) + Send>;
 
-struct Running {
-    writes: Sender<Job>,
-    reads: Sender<Job>,
-    threads: Vec<JoinHandle<()>>,
+struct Threads {
+    handles: Vec<JoinHandle<()>>,
+    /// Closing any descriptor of a file drops SQLite's locks on it, so this outlasts them all.
+    database: Arc<File>,
     folder_lock: File,
 }
 
+/// Each `None` means that the database is closed.
 pub(crate) struct Sqlite {
-    running: RwLock<Option<Running>>,
+    writer: Arc<FairMutex<Option<Session>>>,
+    reads: RwLock<Option<Sender<Read>>>,
+    threads: Mutex<Option<Threads>>,
     /// Admits one write at a time besides batches, so that no more than one ever delays a batch.
-    side_door: tokio::sync::Mutex<()>,
+    side_door: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Sqlite {
     pub fn open(folder: &Path) -> Result<Self, OpenError> {
         let folder_lock = file::lock_folder(folder)?;
-        let (writes, write_jobs) = crossbeam_channel::unbounded();
-        let (reads, read_jobs) = crossbeam_channel::unbounded();
-        let mut threads = vec![spawn("sqlite-write", file::open_writer(folder)?, write_jobs)?];
+        let database = Arc::new(file::create(folder)?);
+        let mut writer = file::open_writer(folder)?;
+        let copy_pages =
+            checkpoint::arrange(&mut writer, file::open_another(folder)?, database.clone())
+                .map_err(|error| OpenError(format!("cannot arrange checkpoints: {error}")))?;
+        let mut handles = vec![spawn("sqlite-checkpoint", copy_pages)?];
+        let (reads, waiting) = crossbeam_channel::unbounded::<Read>();
         for _ in 0..READERS {
-            threads.push(spawn("sqlite-read", file::open_reader(folder)?, read_jobs.clone())?);
+            let (session, waiting) = (Session::new(file::open_another(folder)?), waiting.clone());
+            handles.push(spawn("sqlite-read", move || {
+                waiting.iter().for_each(|read| read(&session))
+            })?);
         }
-        let running = Running { writes, reads, threads, folder_lock };
-        Ok(Self { running: RwLock::new(Some(running)), side_door: tokio::sync::Mutex::new(()) })
+        Ok(Self {
+            writer: Arc::new(FairMutex::new(Some(Session::new(writer)))),
+            reads: RwLock::new(Some(reads)),
+            threads: Mutex::new(Some(Threads { handles, database, folder_lock })),
+            side_door: Arc::default(),
+        })
     }
 
     pub async fn run<T: Send + 'static>(
@@ -57,51 +72,73 @@ impl Sqlite {
         clock: Clock,
         work: impl Work<T>,
     ) -> Result<T> {
-        let _turn = if access == Access::Write { Some(self.side_door.lock().await) } else { None };
-        let deadline = (access == Access::Read).then(|| Instant::now() + READ_DEADLINE);
-        let (reply, result) = oneshot::channel();
-        let job: Job = Box::new(move |session| {
-            if deadline.is_some() && reply.is_closed() {
-                return;
+        match access {
+            Access::Read => self.read(clock, work).await,
+            // The caller is a lane, which has its thread to itself.
+            Access::Batch => write(&self.writer, clock, work),
+            Access::Write => {
+                let (turn, writer) =
+                    (self.side_door.clone().lock_owned().await, self.writer.clone());
+                let written =
+                    tokio::task::spawn_blocking(move || (write(&writer, clock, work), turn).0);
+                written.await.map_err(|_| closed())?
             }
-            let tx = Tx { arm: Arm::Sqlite(session.clone()), clock };
-            let _ = reply.send(session.transact(deadline, || {
-                // SQLite's queries finish as they are issued, so one poll completes the work.
-                match catch_unwind(AssertUnwindSafe(|| work(tx).now_or_never())) {
-                    Ok(Some(result)) => result,
-                    Ok(None) => Err(Error::Fault("a transaction awaited more than queries".into())),
-                    Err(_) => Err(Error::Fault("a transaction panicked".into())),
-                }
-            }));
-        });
-        match self.running.read().as_ref() {
-            Some(running) if access == Access::Read => drop(running.reads.send(job)),
-            Some(running) => drop(running.writes.send(job)),
-            None => drop(job),
         }
-        result.await.map_err(|_| Error::Unavailable("the database is closed".into()))?
+    }
+
+    async fn read<T: Send + 'static>(&self, clock: Clock, work: impl Work<T>) -> Result<T> {
+        let deadline = Instant::now() + READ_DEADLINE;
+        let (reply, result) = oneshot::channel();
+        let read: Read = Box::new(move |session| {
+            if !reply.is_closed() {
+                let _ = reply.send(transact(session, Some(deadline), clock, work));
+            }
+        });
+        self.reads.read().as_ref().ok_or_else(closed)?.send(read).map_err(|_| closed())?;
+        result.await.map_err(|_| closed())?
     }
 
     pub async fn close(&self) {
-        let Some(Running { writes, reads, threads, folder_lock }) = self.running.write().take()
-        else {
+        self.reads.write().take();
+        let Some(Threads { handles, database, folder_lock }) = self.threads.lock().take() else {
             return;
         };
-        drop((writes, reads));
-        let join_all = move || threads.into_iter().for_each(|thread| drop(thread.join()));
-        let _ = tokio::task::spawn_blocking(join_all).await;
-        drop(folder_lock);
+        let writer = self.writer.clone();
+        let finish = move || {
+            writer.lock().take();
+            handles.into_iter().for_each(|thread| drop(thread.join()));
+            drop((database, folder_lock));
+        };
+        let _ = tokio::task::spawn_blocking(finish).await;
     }
 }
 
-fn spawn(
-    name: &str,
-    connection: rusqlite::Connection,
-    jobs: Receiver<Job>,
-) -> Result<JoinHandle<()>, OpenError> {
-    let session = Session(Arc::new(Mutex::new(connection)));
-    std::thread::Builder::new()
-        .name(name.into())
-        .spawn(move || jobs.iter().for_each(|job| job(&session)))
-        .map_err(|error| OpenError(format!("cannot start a database thread: {error}")))
+fn write<T>(writer: &FairMutex<Option<Session>>, clock: Clock, work: impl Work<T>) -> Result<T> {
+    transact(writer.lock().as_ref().ok_or_else(closed)?, None, clock, work)
+}
+
+fn transact<T>(
+    session: &Session,
+    deadline: Option<Instant>,
+    clock: Clock,
+    work: impl Work<T>,
+) -> Result<T> {
+    let tx = Tx { arm: Arm::Sqlite(session.clone()), clock };
+    session.transact(deadline, || {
+        // SQLite's queries finish as they are issued, so one poll completes the work.
+        match catch_unwind(AssertUnwindSafe(|| work(tx).now_or_never())) {
+            Ok(Some(result)) => result,
+            Ok(None) => Err(Error::Fault("a transaction awaited more than queries".into())),
+            Err(_) => Err(Error::Fault("a transaction panicked".into())),
+        }
+    })
+}
+
+fn closed() -> Error {
+    Error::Unavailable("the database is closed".into())
+}
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, OpenError> {
+    let thread = std::thread::Builder::new().name(name.into()).spawn(work);
+    thread.map_err(|error| OpenError(format!("cannot start a database thread: {error}")))
 }

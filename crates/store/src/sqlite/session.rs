@@ -12,12 +12,15 @@ use crate::record::{Cells, Field};
 use crate::tx::{Bulk, Verb, equations, numbered};
 use crate::{Error, FromRow, Result, Row, Value};
 
-/// Only the connection's own thread ever takes the mutex. It makes a transaction's future `Send`,
-/// as PostgreSQL's must be.
+/// The mutex is never contended. It makes a transaction's future `Send`, as PostgreSQL's must be.
 #[derive(Clone)]
-pub(crate) struct Session(pub(super) Arc<Mutex<Connection>>);
+pub(crate) struct Session(Arc<Mutex<Connection>>);
 
 impl Session {
+    pub(super) fn new(connection: Connection) -> Self {
+        Self(Arc::new(Mutex::new(connection)))
+    }
+
     /// A `deadline` makes it a read, which is interrupted when the deadline passes.
     pub(super) fn transact<T>(
         &self,
