@@ -13,7 +13,7 @@ pub fn hash_secret(secret: &[u8]) -> [u8; 32] {
 #[derive(Clone, Debug)]
 pub struct TenantRules {
     pub tenant_id: TenantId,
-    /// Rises whenever the tenant or one of its keys changes.
+    /// Rises whenever the tenant changes, or anything of the tenant's that replicas cache.
     pub version: i64,
     pub status: TenantStatus,
     pub default_commit_overage_policy: OveragePolicy,
@@ -40,7 +40,7 @@ impl TenantRules {
 /// What an operation asks of a key.
 #[derive(Clone, Copy, Debug)]
 pub struct Need {
-    permission: Permission,
+    permission: Option<Permission>,
     open_while_suspended: bool,
 }
 
@@ -51,13 +51,15 @@ impl Need {
     pub const COMMIT: Self = Self::to_read_or_settle(Permission::ReservationsCommit);
     pub const RELEASE: Self = Self::to_read_or_settle(Permission::ReservationsRelease);
 
+    pub const NOTHING: Self = Self { permission: None, open_while_suspended: true };
+
     pub const fn to_change(permission: Permission) -> Self {
-        Self { permission, open_while_suspended: false }
+        Self { permission: Some(permission), open_while_suspended: false }
     }
 
     /// A suspended tenant may still look, and finish what it began.
     pub const fn to_read_or_settle(permission: Permission) -> Self {
-        Self { permission, open_while_suspended: true }
+        Self { permission: Some(permission), open_while_suspended: true }
     }
 }
 
@@ -76,28 +78,33 @@ pub struct Credential {
 }
 
 impl Credential {
+    /// Why the key is of no use at all, if it is not.
+    pub fn defect(&self, now_ms: i64) -> Option<ErrorCode> {
+        match self.status {
+            KeyStatus::Revoked => Some(ErrorCode::KeyRevoked),
+            KeyStatus::Active if now_ms <= self.expires_at.0 => None,
+            _ => Some(ErrorCode::KeyExpired),
+        }
+    }
+
     pub fn authorize(&self, need: Need, now_ms: i64) -> Result<(), ApiError> {
-        let refuse = |reason: ErrorCode, why: String| {
-            Err(ApiError::new(ErrorCode::Unauthorized, format!("{reason}: {why}")))
-        };
-        if self.status == KeyStatus::Revoked {
-            return refuse(ErrorCode::KeyRevoked, "this API key has been revoked".into());
+        let suspended = self.tenant_status == TenantStatus::Suspended && !need.open_while_suspended;
+        if let Some(reason) =
+            self.defect(now_ms).or(suspended.then_some(ErrorCode::TenantSuspended))
+        {
+            let why = match reason {
+                ErrorCode::KeyRevoked => "this API key has been revoked".into(),
+                ErrorCode::KeyExpired => format!("this API key expired at {}", self.expires_at),
+                _ => format!("tenant {} may only read, commit and release", self.tenant_id),
+            };
+            return Err(ApiError::new(ErrorCode::Unauthorized, format!("{reason}: {why}")));
         }
-        if self.status == KeyStatus::Expired || now_ms > self.expires_at.0 {
-            let why = format!("this API key expired at {}", self.expires_at);
-            return refuse(ErrorCode::KeyExpired, why);
+        match need.permission {
+            Some(needed) if !self.permissions.iter().any(|held| held.grants(needed)) => {
+                Err(forbidden(format!("This API key lacks the permission {needed}")))
+            }
+            _ => Ok(()),
         }
-        if self.tenant_status == TenantStatus::Suspended && !need.open_while_suspended {
-            let why = format!("tenant {} may only read, commit and release", self.tenant_id);
-            return refuse(ErrorCode::TenantSuspended, why);
-        }
-        if !self.permissions.iter().any(|held| held.grants(need.permission)) {
-            return Err(forbidden(format!(
-                "This API key lacks the permission {}",
-                need.permission
-            )));
-        }
-        Ok(())
     }
 
     pub fn require_tenant(&self, tenant: &str) -> Result<(), ApiError> {

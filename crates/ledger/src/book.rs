@@ -1,13 +1,19 @@
 //! The loaded part of one tenant's state, and what commands have changed in it.
 
+use std::sync::Arc;
+
+use cyclesd_evidence::{Envelope, Notary};
+use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{ApiError, ErrorCode, RawJson, ScopePath, Unit};
 use foldhash::HashMap;
 use uuid::Uuid;
 
+use crate::attest::is_attested;
 use crate::command::Stop;
 use crate::{
-    Answer, Budget, Command, Credential, DirectEvent, Figures, Hold, Idempotency, Operation,
-    Outcome, Reply, Reservation, Success, TenantRules,
+    Answer, Attached, Attachment, Budget, Command, Credential, DirectEvent, Figures, Hold,
+    Idempotency, Occurrence, Operation, Outcome, Repeats, Reply, Reservation, Success, Tally,
+    TenantRules,
 };
 
 /// The rows to write. Each appears once, however many commands touched it.
@@ -20,6 +26,30 @@ pub struct Changes {
     pub ended_holds: Vec<Hold>,
     pub answers: Vec<Answer>,
     pub direct_events: Vec<DirectEvent>,
+    pub attachments: Vec<Attachment>,
+    pub envelopes: Vec<Envelope>,
+    /// Not rows: what was charged to each ledger, for watching burn rates.
+    pub spend: Vec<Spend>,
+}
+
+#[derive(Debug)]
+pub struct Spend {
+    pub tenant_id: TenantId,
+    pub scope: ScopePath,
+    pub unit: Unit,
+    pub amount: i64,
+}
+
+/// What the rules need to know besides the tenant's own row. It changes seldom.
+#[derive(Debug, Default)]
+pub struct Terms {
+    /// How long a finished reservation is kept.
+    pub retention_ms: i64,
+    /// The utilizations that are reported when a ledger crosses them.
+    pub thresholds: Vec<f64>,
+    pub notary: Option<Arc<Notary>>,
+    /// When the notary's key became valid.
+    pub signing_since_ms: i64,
 }
 
 /// A position in [`Book::budgets`].
@@ -42,8 +72,15 @@ enum Stored {
 pub struct Book {
     pub(crate) tenant: TenantRules,
     pub(crate) now_ms: i64,
-    /// How long a finished reservation is kept.
-    pub(crate) retention_ms: i64,
+    pub terms: Arc<Terms>,
+    /// To be carried over to the tenant's next book, once this one is stored.
+    pub repeats: Repeats,
+    pub tally: Tally,
+    pub(crate) occurrences: Vec<Occurrence>,
+    attachments: Vec<Attachment>,
+    pub(crate) envelopes: Vec<Envelope>,
+    /// The ledgers that the current command has changed, with their figures before it.
+    pub(crate) touched: Vec<(Ledger, Figures)>,
     /// Whether every lapsed hold is known to have been refunded.
     pub(crate) swept: bool,
     pub(crate) direct_events: Vec<DirectEvent>,
@@ -57,12 +94,18 @@ pub struct Book {
 }
 
 impl Book {
-    pub fn new(tenant: TenantRules, now_ms: i64, retention_ms: i64) -> Self {
+    pub fn new(tenant: TenantRules, now_ms: i64, terms: Arc<Terms>) -> Self {
         Self {
             swept: !tenant.reclaims_lapsed_holds(),
             tenant,
             now_ms,
-            retention_ms,
+            terms,
+            repeats: Repeats::default(),
+            tally: Tally::default(),
+            occurrences: Vec::new(),
+            attachments: Vec::new(),
+            envelopes: Vec::new(),
+            touched: Vec::new(),
             direct_events: Vec::new(),
             budgets: Vec::new(),
             ledgers: HashMap::default(),
@@ -101,21 +144,52 @@ impl Book {
 
     /// Runs one command. `key` is `None` when the admin key acts on the tenant's behalf.
     pub fn apply(&mut self, key: Option<&Credential>, command: &Command) -> Outcome {
-        match self.dispatch(key, command) {
-            Ok(success) => Outcome::Done(Ok(success)),
-            Err(Stop::Refused(error)) => Outcome::Done(Err(error)),
+        let result = self.dispatch(key, command);
+        self.report_crossings();
+        match result {
+            Ok(mut success) => {
+                self.attest_success(command, &mut success);
+                Outcome::Done(Ok(success))
+            }
+            Err(Stop::Refused(error)) => Outcome::Done(Err(self.refuse(command, error))),
             Err(Stop::NeedsSweep) => Outcome::NeedsSweep,
         }
     }
 
+    fn refuse(&mut self, command: &Command, mut error: ApiError) -> ApiError {
+        let recorded = match (&command.operation, error.denial_reason()) {
+            (Operation::Reserve(reserve), Some(reason)) => {
+                self.report_denial(&reserve.intent, reason, &error)
+            }
+            _ if command.witness.is_none() || !is_attested(error.code) => false,
+            (operation, _) => self
+                .scope_of(operation)
+                .is_ok_and(|scope| self.may_repeat(&scope, error.code.as_str())),
+        };
+        if recorded && is_attested(error.code) {
+            error.evidence = self.attest_refusal(command, &error).map(Box::new);
+        }
+        error
+    }
+
+    fn scope_of(&self, operation: &Operation) -> Result<ScopePath, ApiError> {
+        let of_target = || {
+            Ok(self
+                .reservation(self.entry(operation.target().unwrap_or_default())?)
+                .scope_path
+                .clone())
+        };
+        operation.intent().map_or_else(of_target, |intent| Ok(intent.scope_path.clone()))
+    }
+
     fn dispatch(&mut self, key: Option<&Credential>, command: &Command) -> Result<Success, Stop> {
-        let Command { idempotency, operation } = command;
+        let Command { idempotency, operation, .. } = command;
         if let Some(key) = key {
             self.authorize(key, operation)?;
         }
         match operation {
-            Operation::Decide(intent) => self.decide(idempotency, intent),
-            Operation::DryRun(intent) => self.dry_run(idempotency, intent),
+            Operation::Decide(intent) => self.decide(command, intent),
+            Operation::DryRun(intent) => self.dry_run(command, intent),
             Operation::Reserve(reserve) => self.reserve(idempotency, reserve),
             Operation::DirectEvent(debit) => self.direct_event(idempotency, debit),
             Operation::Commit(id, commit) => self.commit(idempotency, self.entry(*id)?, commit),
@@ -139,8 +213,19 @@ impl Book {
     }
 
     pub fn close_into(self, changes: &mut Changes) {
-        let moved = self.budgets.into_iter().filter(|(budget, loaded)| budget.figures != *loaded);
-        changes.budgets.extend(moved.map(|(budget, _)| budget));
+        for (budget, loaded) in self.budgets {
+            let cost = |figures: Figures| figures.spent.saturating_add(figures.debt);
+            let amount = cost(budget.figures) - cost(loaded);
+            if amount > 0 {
+                let (tenant_id, scope) = (budget.tenant_id.clone(), budget.scope.clone());
+                changes.spend.push(Spend { tenant_id, scope, unit: budget.unit, amount });
+            }
+            if budget.figures != loaded {
+                changes.budgets.push(budget);
+            }
+        }
+        changes.attachments.extend(self.attachments);
+        changes.envelopes.extend(self.envelopes);
         changes.answers.extend(self.new_answers);
         changes.direct_events.extend(self.direct_events);
         for (reservation, stored) in self.reservations {
@@ -168,6 +253,7 @@ impl Book {
     }
 
     pub(crate) fn figures_mut(&mut self, ledger: Ledger) -> &mut Figures {
+        self.touched.push((ledger, self.budget(ledger).figures));
         &mut self.budgets[ledger.0].0.figures
     }
 
@@ -210,6 +296,13 @@ impl Book {
 
     pub(crate) fn add_reservation(&mut self, reservation: Reservation) {
         self.insert(reservation, Stored::No);
+    }
+
+    pub(crate) fn attach(&mut self, reservation_id: Uuid, field: Attached, json: &Option<RawJson>) {
+        let tenant_id = &self.tenant.tenant_id;
+        let attachment =
+            |json| Attachment { reservation_id, field, tenant_id: tenant_id.clone(), json };
+        self.attachments.extend(json.clone().map(attachment));
     }
 
     fn insert(&mut self, reservation: Reservation, stored: Stored) {

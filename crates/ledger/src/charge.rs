@@ -1,22 +1,32 @@
 //! Booking a real cost: the arithmetic that commits and direct events share.
 
+use cyclesd_protocol::admin::EventType;
 use cyclesd_protocol::{ErrorCode, OveragePolicy};
+use serde_json::json;
+use uuid::Uuid;
 
 use crate::book::Ledger;
 use crate::budget::overflow;
 use crate::command::Stop;
 use crate::{Book, Budget, Figures};
 
+pub(crate) struct Charge {
+    /// Less than the cost when its excess over the estimate had to be capped.
+    pub charged: i64,
+    /// The sum over all ledgers, as far as 64 bits go.
+    pub debt_incurred: i64,
+}
+
 impl Book {
-    /// Turns the `held` estimate into a cost of `actual` on every ledger, or on none. Returns what
-    /// was charged, which is less than `actual` when the excess had to be capped.
+    /// Turns the `held` estimate into a cost of `actual` on every ledger, or on none.
     pub(crate) fn charge(
         &mut self,
         ledgers: &[Ledger],
         held: i64,
         actual: i64,
         policy: OveragePolicy,
-    ) -> Result<i64, Stop> {
+        reservation_id: Option<Uuid>,
+    ) -> Result<Charge, Stop> {
         let excess = (actual - held).max(0);
         let budgets = || ledgers.iter().map(|&ledger| self.budget(ledger));
         let available = |budget: &Budget| budget.figures.remaining().max(0);
@@ -48,9 +58,20 @@ impl Book {
             if after.fits() { Ok(after) } else { Err(overflow("actual.amount", &budget.scope)) }
         };
         let settled = budgets().map(settle).collect::<Result<Vec<_>, _>>()?;
-        for (&ledger, figures) in ledgers.iter().zip(settled) {
-            *self.figures_mut(ledger) = figures;
+        let mut debt_incurred = 0_i64;
+        for (&ledger, after) in ledgers.iter().zip(settled) {
+            let borrowed = after.debt - std::mem::replace(self.figures_mut(ledger), after).debt;
+            if borrowed > 0 {
+                debt_incurred = debt_incurred.saturating_add(borrowed);
+                let data = json!({
+                    "reservation_id": reservation_id, "debt_incurred": borrowed, "total_debt": after.debt,
+                    "overdraft_limit": after.overdraft_limit, "overage_policy": policy,
+                });
+                self.occurrences
+                    .push(self.budget(ledger).report(EventType::BudgetDebtIncurred, data));
+            }
         }
-        Ok(charged)
+        self.tally.overdrafts += u64::from(debt_incurred > 0);
+        Ok(Charge { charged, debt_incurred })
     }
 }

@@ -10,7 +10,7 @@ use cyclesd_protocol::{
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::{Idempotency, Namespace, Need};
+use crate::{Idempotency, Namespace, Need, Witness};
 
 /// Who wants to spend how much on what.
 #[derive(Clone, Debug)]
@@ -118,14 +118,19 @@ impl Operation {
 pub struct Command {
     pub idempotency: Idempotency,
     pub operation: Operation,
+    pub witness: Option<Witness>,
 }
 
 impl Command {
+    fn new(idempotency: Idempotency, operation: Operation) -> Self {
+        Self { idempotency, operation, witness: None }
+    }
+
     pub fn decide(tenant_id: &str, request: DecideRequest) -> Result<Self, ApiError> {
         let idempotency =
             Idempotency::new(tenant_id, Namespace::Decide, &request.idempotency_key, &request);
         let intent = Intent::new(request.subject, &request.action, request.estimate, None)?;
-        Ok(Self { idempotency, operation: Operation::Decide(intent) })
+        Ok(Self::new(idempotency, Operation::Decide(intent)))
     }
 
     pub fn reserve(tenant_id: &str, id: Uuid, request: ReserveRequest) -> Result<Self, ApiError> {
@@ -144,7 +149,7 @@ impl Command {
                 overage_policy: request.overage_policy,
             })
         };
-        Ok(Self { idempotency, operation })
+        Ok(Self::new(idempotency, operation))
     }
 
     pub fn direct_event(
@@ -166,7 +171,7 @@ impl Command {
             metrics: request.metrics.as_ref().map(RawJson::of),
             client_time_ms: request.client_time_ms.map(Count::get),
         };
-        Ok(Self { idempotency, operation: Operation::DirectEvent(debit) })
+        Ok(Self::new(idempotency, Operation::DirectEvent(debit)))
     }
 
     pub fn commit(tenant_id: &str, id: Uuid, request: CommitRequest) -> Self {
@@ -177,19 +182,19 @@ impl Command {
             metrics: request.metrics.as_ref().map(RawJson::of),
             metadata: request.metadata.map(RawJson::from),
         };
-        Self { idempotency, operation: Operation::Commit(id, commit) }
+        Self::new(idempotency, Operation::Commit(id, commit))
     }
 
     pub fn release(tenant_id: &str, id: Uuid, request: ReleaseRequest) -> Self {
         let idempotency =
             Idempotency::new(tenant_id, Namespace::Settle, &request.idempotency_key, &request);
-        Self { idempotency, operation: Operation::Release(id, request.reason) }
+        Self::new(idempotency, Operation::Release(id, request.reason))
     }
 
     pub fn extend(tenant_id: &str, id: Uuid, request: ExtendRequest) -> Self {
         let idempotency =
             Idempotency::new(tenant_id, Namespace::Extend(id), &request.idempotency_key, &request);
-        Self { idempotency, operation: Operation::Extend(id, request.extend_by_ms.get()) }
+        Self::new(idempotency, Operation::Extend(id, request.extend_by_ms.get()))
     }
 }
 
@@ -207,15 +212,21 @@ pub enum Reply {
 pub struct Success {
     pub reply: Reply,
     pub replayed: bool,
+    /// The policy that a new reservation, a commit or a direct event came under.
+    pub overage_policy: Option<OveragePolicy>,
 }
 
 impl Success {
     pub(crate) fn fresh(reply: Reply) -> Self {
-        Self { reply, replayed: false }
+        Self { reply, replayed: false, overage_policy: None }
     }
 
     pub(crate) fn replay(reply: Reply) -> Self {
-        Self { reply, replayed: true }
+        Self { reply, replayed: true, overage_policy: None }
+    }
+
+    pub(crate) fn under(self, policy: OveragePolicy) -> Self {
+        Self { overage_policy: Some(policy), ..self }
     }
 }
 

@@ -1,12 +1,14 @@
 //! Commit, and the steps of settling that release shares with it.
 
+use cyclesd_protocol::admin::EventType;
 use cyclesd_protocol::{ApiError, ErrorCode, OveragePolicy, ReservationStatus};
 use serde_json::json;
 
 use crate::book::{Entry, Ledger};
 use crate::budget::in_unit;
+use crate::charge::Charge;
 use crate::command::{Commit, Stop};
-use crate::{Book, Idempotency, Reply, Reservation, Success};
+use crate::{Attached, Book, Idempotency, Reply, Reservation, Success};
 
 impl Book {
     pub(crate) fn commit(
@@ -18,7 +20,8 @@ impl Book {
         if let Some(replay) = self.settled(idempotency, entry, ReservationStatus::Committed)? {
             return Ok(replay);
         }
-        let Reservation { unit, estimate, overage_policy, .. } = *self.reservation(entry);
+        let Reservation { reservation_id, unit, estimate, overage_policy, .. } =
+            *self.reservation(entry);
         let actual = in_unit("actual", commit.actual, unit)?;
         self.require_not_lapsed(entry)?;
         if actual > estimate && overage_policy == OveragePolicy::Reject {
@@ -26,13 +29,24 @@ impl Book {
         }
 
         let ledgers = self.held_ledgers(entry)?;
-        let charged = self.charge(&ledgers, estimate, actual, overage_policy)?;
+        let Charge { charged, debt_incurred } =
+            self.charge(&ledgers, estimate, actual, overage_policy, Some(reservation_id))?;
+        if actual > estimate {
+            let data = json!({
+                "actual_amount": actual, "overage": actual - estimate,
+                "overage_policy": overage_policy, "debt_incurred": debt_incurred,
+            });
+            self.occurrences
+                .push(self.reservation(entry).report(EventType::ReservationCommitOverage, data));
+        }
         let reservation = self.reservation_mut(entry);
         reservation.actual = Some(actual);
         reservation.charged = Some(charged);
-        reservation.metrics.clone_from(&commit.metrics);
-        reservation.committed_metadata.clone_from(&commit.metadata);
-        Ok(self.settle(idempotency, entry, ReservationStatus::Committed, &ledgers))
+        self.attach(reservation_id, Attached::Metrics, &commit.metrics);
+        self.attach(reservation_id, Attached::CommittedMetadata, &commit.metadata);
+        Ok(self
+            .settle(idempotency, entry, ReservationStatus::Committed, &ledgers)
+            .under(overage_policy))
     }
 
     /// The replay of a settlement already made. `None` means the reservation awaits one.
@@ -62,6 +76,7 @@ impl Book {
         status: ReservationStatus,
         ledgers: &[Ledger],
     ) -> Success {
+        self.tally.endings += 1;
         let (now_ms, figures) = (self.now_ms, self.figures(ledgers));
         let reservation = self.reservation_mut(entry);
         reservation.status = status;

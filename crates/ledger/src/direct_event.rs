@@ -35,11 +35,21 @@ impl Book {
         idempotency: &Idempotency,
         debit: &Debit,
     ) -> Result<Success, Stop> {
-        self.answer_once(idempotency, REPLAY_MS, |book| book.debit(&idempotency.key, debit))
+        let mut overage_policy = None;
+        let success = self.answer_once(idempotency, REPLAY_MS, |book| {
+            let (body, policy) = book.debit(&idempotency.key, debit)?;
+            overage_policy = Some(policy);
+            Ok(body)
+        })?;
+        Ok(Success { overage_policy, ..success })
     }
 
     /// Debt and the over-limit flag do not refuse an event: its money is already spent.
-    fn debit(&mut self, key: &IdempotencyKey, debit: &Debit) -> Result<RawJson, Stop> {
+    fn debit(
+        &mut self,
+        key: &IdempotencyKey,
+        debit: &Debit,
+    ) -> Result<(RawJson, OveragePolicy), Stop> {
         let intent = &debit.intent;
         let actual = intent.amount;
         let ledgers = self.open_ledgers(intent)?;
@@ -54,7 +64,7 @@ impl Book {
             return Err(denial.into());
         }
 
-        let charged = self.charge(&ledgers, 0, actual, policy)?;
+        let charged = self.charge(&ledgers, 0, actual, policy, None)?.charged;
         let budgets = || ledgers.iter().map(|&ledger| self.budget(ledger));
         let response = DirectEventResponse {
             event_id: debit.event_id,
@@ -77,6 +87,6 @@ impl Book {
             metrics: debit.metrics.clone(),
             metadata: intent.metadata.clone(),
         });
-        Ok(RawJson::of(&response))
+        Ok((RawJson::of(&response), policy))
     }
 }

@@ -52,6 +52,8 @@ impl Book {
         let reservation = self.reservation_mut(entry);
         reservation.status = ReservationStatus::Expired;
         reservation.finished_at_ms = Some(now_ms);
+        self.report_expiry(entry);
+        self.report_crossings();
         Ok(())
     }
 }

@@ -37,6 +37,7 @@ impl Book {
         let figures = self.figures(&self.held_ledgers(entry)?);
         let reservation = self.reservation_mut(entry);
         reservation.extensions_left -= 1;
+        reservation.extensions_used += 1;
         reservation.expires_at_ms += by_ms;
         let response = ExtendResponse {
             status: reservation.status,
@@ -45,7 +46,7 @@ impl Book {
             balances: reservation.balances(&figures),
         };
         let lapses_at_ms = reservation.lapses_at_ms();
-        self.remember(idempotency, RawJson::of(&response), lapses_at_ms + self.retention_ms);
+        self.remember(idempotency, RawJson::of(&response), lapses_at_ms + self.terms.retention_ms);
         Ok(Success::fresh(Reply::Extended(response)))
     }
 }

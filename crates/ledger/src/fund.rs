@@ -14,9 +14,7 @@ impl Budget {
     ) -> Result<FundResponse, ApiError> {
         let unit = self.unit;
         let amount = in_unit("amount", request.amount, unit)?;
-        if request.spent.is_some() && request.operation != FundingOperation::ResetSpent {
-            return Err(ApiError::invalid("spent", "is only allowed with RESET_SPENT"));
-        }
+        request.check()?;
         let spent = request.spent.map(|spent| in_unit("spent", spent, unit)).transpose()?;
         self.require_active(amount)?;
 

@@ -1,7 +1,7 @@
 //! Telling a retry from a new request. Both hashes here are stored, so neither may change.
 
-use cyclesd_protocol::admin::TenantId;
-use cyclesd_protocol::{ApiError, ErrorCode, IdempotencyKey, RawJson};
+use cyclesd_protocol::admin::{FundRequest, TenantId};
+use cyclesd_protocol::{ApiError, BudgetScope, ErrorCode, IdempotencyKey, RawJson, Unit};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
@@ -17,6 +17,8 @@ pub enum Namespace {
     Reserve,
     DirectEvent,
     Fund,
+    /// The bulk actions on one kind of row.
+    Bulk(&'static str),
     /// The commit or release of one reservation, which remembers it on its own row.
     Settle,
     Extend(Uuid),
@@ -29,6 +31,7 @@ impl Namespace {
             Self::Reserve => ["reserve:", key].concat(),
             Self::DirectEvent => ["event:", key].concat(),
             Self::Fund => ["fund:", key].concat(),
+            Self::Bulk(rows) => format!("bulk:{rows}:{key}"),
             Self::Settle => ["settle:", key].concat(),
             Self::Extend(reservation_id) => format!("extend:{reservation_id}:{key}"),
         }
@@ -66,6 +69,12 @@ impl Idempotency {
             key_hash: namespace.hash(tenant_id, key),
             fingerprint: prefix(&Sha256::digest(RawJson::of(request).as_str())),
         }
+    }
+
+    /// The budget is part of the request, so that a key never replays another ledger's answer.
+    pub fn of_funding(scope: &BudgetScope, unit: Unit, request: &FundRequest) -> Option<Self> {
+        let key = request.idempotency_key.as_ref()?;
+        Some(Self::new(scope.tenant(), Namespace::Fund, key, &(scope, unit, request)))
     }
 
     /// Checks that a request under a key already used is the one first sent with it.

@@ -4,24 +4,32 @@
 //! stores the book's [`Changes`].
 
 mod access;
+mod attest;
 mod book;
 mod budget;
 mod charge;
 mod command;
 mod commit;
 mod direct_event;
+mod events;
 mod expire;
 mod extend;
 mod fund;
 mod idempotency;
 mod release;
+mod report;
 mod reservation;
 mod reserve;
+mod throttle;
 
 pub use access::{Credential, Need, TenantRules, hash_secret};
-pub use book::{Book, Changes};
+pub use attest::Witness;
+pub use book::{Book, Changes, Spend, Terms};
 pub use budget::{Budget, Figures};
 pub use command::{Command, Intent, Operation, Outcome, Reply, Success};
 pub use direct_event::DirectEvent;
+pub use events::Occurrence;
 pub use idempotency::{Answer, Fingerprint, Idempotency, Namespace};
-pub use reservation::{Hold, Reservation};
+pub use report::{Repeats, Tally};
+pub use reservation::{Attached, Attachment, Hold, Reservation};
+pub use throttle::Throttle;

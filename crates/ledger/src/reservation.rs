@@ -1,10 +1,11 @@
 //! A reservation's record, from which every reply about it is built.
 
+use cyclesd_evidence::Notary;
 use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{
-    AffectedScopes, ApiError, Balance, DAY_MS, Decision, ErrorCode, IdempotencyKey, OveragePolicy,
-    RawJson, ReservationDetail, ReservationStatus, ReserveResponse, ScopePath, SettleResponse,
-    Text, Timestamp, Unit,
+    AffectedScopes, ApiError, Balance, DAY_MS, Decision, ErrorCode, EvidenceId, IdempotencyKey,
+    OveragePolicy, RawJson, ReservationDetail, ReservationEvidence, ReservationStatus,
+    ReserveResponse, ScopePath, SettleResponse, Text, Timestamp, Unit, string_enum,
 };
 use uuid::Uuid;
 
@@ -23,6 +24,7 @@ pub struct Reservation {
     pub expires_at_ms: i64,
     pub grace_period_ms: i64,
     pub extensions_left: i64,
+    pub extensions_used: i64,
     pub scope_path: ScopePath,
     /// The ledgers that hold the estimate. Budgets created later are untouched by settlement.
     pub held_scopes: Vec<ScopePath>,
@@ -39,11 +41,25 @@ pub struct Reservation {
     pub settlement_fingerprint: Option<Fingerprint>,
     pub settled_figures: Option<Vec<Figures>>,
     pub release_reason: Option<Text<256>>,
+    pub reserve_evidence: Option<EvidenceId>,
+    pub settlement_evidence: Option<EvidenceId>,
     pub subject: RawJson,
     pub action: RawJson,
-    pub metadata: Option<RawJson>,
-    pub metrics: Option<RawJson>,
-    pub committed_metadata: Option<RawJson>,
+}
+
+string_enum!(Attached {
+    Metadata = "metadata",
+    CommittedMetadata = "committed_metadata",
+    Metrics = "metrics",
+});
+
+/// Free-form JSON that came with a reserve or its commit.
+#[derive(Clone, Debug)]
+pub struct Attachment {
+    pub reservation_id: Uuid,
+    pub field: Attached,
+    pub tenant_id: TenantId,
+    pub json: RawJson,
 }
 
 /// An active reservation's place in its tenant's expiry order.
@@ -110,10 +126,11 @@ impl Reservation {
             reservation_id: self.reservation_id,
             reserved: self.unit.of(self.estimate),
             expires_at_ms,
-            remaining_ttl_ms: self.remaining_ttl_ms(expires_at_ms, now_ms),
+            remaining_ttl_ms: Some(self.remaining_ttl_ms(expires_at_ms, now_ms)),
             scope_path: self.scope_path.clone(),
             affected_scopes: AffectedScopes(self.scope_path.clone()),
             balances: self.balances(&self.granted_figures),
+            cycles_evidence: None,
         }
     }
 
@@ -127,27 +144,50 @@ impl Reservation {
             charged: self.charged.map(|amount| self.unit.of(amount)),
             released: released.map(|amount| self.unit.of(amount)),
             balances: self.balances(self.settled_figures.as_deref().unwrap_or_default()),
+            cycles_evidence: None,
         }
     }
-}
 
-impl From<Reservation> for ReservationDetail {
-    fn from(it: Reservation) -> Self {
-        Self {
-            reservation_id: it.reservation_id,
-            status: it.status,
-            idempotency_key: it.idempotency_key,
-            subject: it.subject,
-            action: it.action,
-            reserved: it.unit.of(it.estimate),
-            committed: it.charged.map(|amount| it.unit.of(amount)),
-            created_at_ms: it.created_at_ms,
-            expires_at_ms: it.expires_at_ms,
-            finalized_at_ms: it.finished_at_ms.filter(|_| it.status != ReservationStatus::Expired),
-            affected_scopes: AffectedScopes(it.scope_path.clone()),
-            scope_path: it.scope_path,
-            metadata: it.metadata,
-            committed_metadata: it.committed_metadata,
+    /// With a `notary`, the detail points to the reservation's evidence.
+    pub fn into_detail(
+        self,
+        attachments: &[Attachment],
+        notary: Option<&Notary>,
+    ) -> ReservationDetail {
+        let attached = |field| {
+            let found = attachments
+                .iter()
+                .find(|it| it.reservation_id == self.reservation_id && it.field == field);
+            found.map(|attachment| attachment.json.clone())
+        };
+        let reference = |id: Option<EvidenceId>| Some(notary?.reference(&id?));
+        let settled_as =
+            |status| reference(self.settlement_evidence.filter(|_| self.status == status));
+        let evidence = notary.and(self.reserve_evidence.or(self.settlement_evidence)).map(|_| {
+            ReservationEvidence {
+                reserve: reference(self.reserve_evidence),
+                commit: settled_as(ReservationStatus::Committed),
+                release: settled_as(ReservationStatus::Released),
+            }
+        });
+        ReservationDetail {
+            evidence,
+            reservation_id: self.reservation_id,
+            status: self.status,
+            idempotency_key: self.idempotency_key,
+            subject: self.subject,
+            action: self.action,
+            reserved: self.unit.of(self.estimate),
+            committed: self.charged.map(|amount| self.unit.of(amount)),
+            created_at_ms: self.created_at_ms,
+            expires_at_ms: self.expires_at_ms,
+            finalized_at_ms: self
+                .finished_at_ms
+                .filter(|_| self.status != ReservationStatus::Expired),
+            affected_scopes: AffectedScopes(self.scope_path.clone()),
+            scope_path: self.scope_path,
+            metadata: attached(Attached::Metadata),
+            committed_metadata: attached(Attached::CommittedMetadata),
         }
     }
 }

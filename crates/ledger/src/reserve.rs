@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::book::Ledger;
 use crate::command::{Reserve, Stop};
-use crate::{Book, Idempotency, Intent, Reply, Reservation, Success};
+use crate::{Attached, Book, Command, Idempotency, Intent, Reply, Reservation, Success};
 
 const EVALUATION_REPLAY_MS: i64 = DAY_MS;
 
@@ -45,6 +45,7 @@ impl Book {
             expires_at_ms: self.now_ms + ttl_ms,
             grace_period_ms: reserve.grace_period_ms,
             extensions_left: tenant.max_reservation_extensions,
+            extensions_used: 0,
             scope_path: intent.scope_path.clone(),
             held_scopes: ledgers.iter().map(|&it| self.budget(it).scope.clone()).collect(),
             idempotency_key: idempotency.key.clone(),
@@ -58,54 +59,53 @@ impl Book {
             settlement_fingerprint: None,
             settled_figures: None,
             release_reason: None,
+            reserve_evidence: None,
+            settlement_evidence: None,
             subject: intent.subject.clone(),
             action: intent.action.clone(),
-            metadata: intent.metadata.clone(),
-            metrics: None,
-            committed_metadata: None,
         };
-        let response = reservation.reserve_response(self.now_ms);
+        let success = Success::fresh(Reply::Reserved(reservation.reserve_response(self.now_ms)));
+        let success = success.under(reservation.overage_policy);
         self.add_reservation(reservation);
-        Ok(Success::fresh(Reply::Reserved(response)))
+        self.attach(reserve.reservation_id, Attached::Metadata, &intent.metadata);
+        self.tally.attempts += 1;
+        Ok(success)
     }
 
-    pub(crate) fn decide(
-        &mut self,
-        idempotency: &Idempotency,
-        intent: &Intent,
-    ) -> Result<Success, Stop> {
-        self.answer_once(idempotency, EVALUATION_REPLAY_MS, |book| {
+    pub(crate) fn decide(&mut self, command: &Command, intent: &Intent) -> Result<Success, Stop> {
+        self.answer_once(&command.idempotency, EVALUATION_REPLAY_MS, |book| {
             let full = book.evaluate(intent)?;
-            Ok(RawJson::of(&Evaluation {
-                scope_path: None,
-                reserved: None,
-                balances: None,
-                ..full
-            }))
+            let brief = Evaluation { scope_path: None, reserved: None, balances: None, ..full };
+            Ok(book.attested(command, brief))
         })
     }
 
-    pub(crate) fn dry_run(
-        &mut self,
-        idempotency: &Idempotency,
-        intent: &Intent,
-    ) -> Result<Success, Stop> {
-        if let Some(live) = self.reserved_with(idempotency) {
-            idempotency.require_same(&live.fingerprint)?;
+    pub(crate) fn dry_run(&mut self, command: &Command, intent: &Intent) -> Result<Success, Stop> {
+        if let Some(live) = self.reserved_with(&command.idempotency) {
+            command.idempotency.require_same(&live.fingerprint)?;
         }
-        self.answer_once(idempotency, EVALUATION_REPLAY_MS, |book| {
-            Ok(RawJson::of(&book.evaluate(intent)?))
+        self.answer_once(&command.idempotency, EVALUATION_REPLAY_MS, |book| {
+            let evaluation = book.evaluate(intent)?;
+            Ok(book.attested(command, evaluation))
         })
     }
 
-    fn evaluate(&self, intent: &Intent) -> Result<Evaluation, Stop> {
+    fn attested(&mut self, command: &Command, evaluation: Evaluation) -> RawJson {
+        RawJson::of(&Evaluation {
+            cycles_evidence: self.attest_answer(command, &evaluation),
+            ..evaluation
+        })
+    }
+
+    fn evaluate(&mut self, intent: &Intent) -> Result<Evaluation, Stop> {
         let (balances, reason_code) = match self.admit(intent) {
             Ok(ledgers) => {
+                self.tally.attempts += 1;
                 (Some(ledgers.iter().map(|&it| self.budget(it).balance()).collect()), None)
             }
-            Err(Stop::Refused(error)) if error.status == 409 => (None, Some(error.code)),
-            Err(Stop::Refused(error)) if error.status == 404 => {
-                (None, Some(ErrorCode::BudgetNotFound))
+            Err(Stop::Refused(error)) if let Some(reason) = error.denial_reason() => {
+                self.report_denial(intent, reason, &error);
+                (None, Some(reason))
             }
             Err(stop) => return Err(stop),
         };
@@ -116,6 +116,7 @@ impl Book {
             scope_path: Some(intent.scope_path.clone()),
             reserved: reason_code.is_none().then_some(intent.unit.of(intent.amount)),
             balances,
+            cycles_evidence: None,
         })
     }
 

@@ -1,3 +1,4 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::wire::objects_only;
@@ -20,8 +21,9 @@ string_enum!(
 );
 
 /// An amount in a request, where it is never negative.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct Amount {
     pub unit: Unit,
     pub amount: Count,
@@ -30,7 +32,7 @@ pub struct Amount {
 objects_only!(Amount);
 
 /// An amount in a response.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SignedAmount {
     pub unit: Unit,
     pub amount: i64,

@@ -103,6 +103,34 @@ impl<const MIN: i64, const MAX: i64> Visitor<'_> for InRange<MIN, MAX> {
     }
 }
 
+/// A number between two bounds, which are given in tenths.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Real<const MIN: i64, const MAX: i64>(f64);
+
+pub type Fraction = Real<0, 10>;
+
+impl<const MIN: i64, const MAX: i64> Real<MIN, MAX> {
+    pub(crate) const BOUNDS: (f64, f64) = (MIN as f64 / 10.0, MAX as f64 / 10.0);
+
+    pub const fn new(value: f64) -> Option<Self> {
+        if Self::BOUNDS.0 <= value && value <= Self::BOUNDS.1 { Some(Self(value)) } else { None }
+    }
+
+    pub const fn get(self) -> f64 {
+        self.0
+    }
+}
+
+impl<const MIN: i64, const MAX: i64> TryFrom<f64> for Real<MIN, MAX> {
+    type Error = String;
+
+    fn try_from(value: f64) -> Result<Self, String> {
+        Self::new(value)
+            .ok_or_else(|| format!("must be from {} to {}", Self::BOUNDS.0, Self::BOUNDS.1))
+    }
+}
+
 /// A list or a map of at most `MAX` entries.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct AtMost<const MAX: usize, C>(C);

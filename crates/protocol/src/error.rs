@@ -1,8 +1,10 @@
 use std::fmt::Display;
 
+use schemars::JsonSchema;
 use serde::Serialize;
+use serde_with::skip_serializing_none;
 
-use crate::{RawJson, string_enum};
+use crate::{EvidenceRef, RawJson, string_enum};
 
 string_enum!(
     /// The codes of both planes. `KEY_REVOKED` and those after it belong to the admin plane only.
@@ -31,6 +33,10 @@ string_enum!(
         BudgetNotFound = "BUDGET_NOT_FOUND",
         DuplicateResource = "DUPLICATE_RESOURCE",
         InsufficientPermissions = "INSUFFICIENT_PERMISSIONS",
+        CountMismatch = "COUNT_MISMATCH",
+        EventNotFound = "EVENT_NOT_FOUND",
+        WebhookNotFound = "WEBHOOK_NOT_FOUND",
+        WebhookUrlInvalid = "WEBHOOK_URL_INVALID",
     }
 );
 
@@ -38,10 +44,10 @@ impl ErrorCode {
     const fn usual_status(self) -> u16 {
         use ErrorCode::*;
         match self {
-            InvalidRequest | UnitMismatch => 400,
+            InvalidRequest | UnitMismatch | WebhookUrlInvalid => 400,
             Unauthorized => 401,
             Forbidden | InsufficientPermissions => 403,
-            NotFound | TenantNotFound | BudgetNotFound => 404,
+            NotFound | TenantNotFound | BudgetNotFound | EventNotFound | WebhookNotFound => 404,
             ReservationExpired => 410,
             LimitExceeded => 429,
             InternalError => 500,
@@ -57,11 +63,23 @@ pub struct ApiError {
     pub code: ErrorCode,
     pub message: String,
     pub details: Option<RawJson>,
+    pub evidence: Option<Box<EvidenceRef>>,
+    pub retry_after_seconds: Option<u32>,
+    /// For the log, and never for the caller.
+    pub cause: Option<Box<str>>,
 }
 
 impl ApiError {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { status: code.usual_status(), code, message: message.into(), details: None }
+        Self {
+            status: code.usual_status(),
+            code,
+            message: message.into(),
+            details: None,
+            evidence: None,
+            retry_after_seconds: None,
+            cause: None,
+        }
     }
 
     /// Both arguments may quote the request, so they are cut short.
@@ -71,7 +89,22 @@ impl ApiError {
 
     /// The request may or may not have taken effect; a retry with the same key finds out.
     pub fn unavailable(message: impl Into<String>) -> Self {
-        Self::new(ErrorCode::InternalError, message).with_status(503)
+        Self::new(ErrorCode::InternalError, message).with_status(503).retry_after(1_000)
+    }
+
+    /// The SDKs read only whole seconds.
+    pub fn retry_after(self, ms: i64) -> Self {
+        Self { retry_after_seconds: Some((ms.max(1) as u64).div_ceil(1_000) as u32), ..self }
+    }
+
+    /// The `reason_code` of a refusal to admit new spend. `None` for a fault in the request.
+    pub fn denial_reason(&self) -> Option<ErrorCode> {
+        match (self.status, self.code) {
+            (_, ErrorCode::IdempotencyMismatch) => None,
+            (404, _) => Some(ErrorCode::BudgetNotFound),
+            (409 | 429, code) => Some(code),
+            _ => None,
+        }
     }
 
     pub fn with_status(self, status: u16) -> Self {
@@ -91,12 +124,26 @@ impl Display for ApiError {
 
 impl std::error::Error for ApiError {}
 
-#[derive(Serialize)]
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
 pub struct ErrorResponse<'a> {
-    pub error: ErrorCode,
-    pub message: &'a str,
-    pub request_id: &'a str,
-    pub trace_id: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub details: Option<&'a RawJson>,
+    error: ErrorCode,
+    message: &'a str,
+    request_id: &'a str,
+    trace_id: &'a str,
+    details: Option<&'a RawJson>,
+    cycles_evidence: Option<&'a EvidenceRef>,
+}
+
+impl<'a> ErrorResponse<'a> {
+    pub fn new(error: &'a ApiError, request_id: &'a str, trace_id: &'a str) -> Self {
+        Self {
+            error: error.code,
+            message: &error.message,
+            request_id,
+            trace_id,
+            details: error.details.as_ref(),
+            cycles_evidence: error.evidence.as_deref(),
+        }
+    }
 }

@@ -14,6 +14,12 @@ pub const MAX_METADATA_DEPTH: usize = 32;
 #[derive(Clone, Debug, Serialize)]
 pub struct RawJson(Box<RawValue>);
 
+impl PartialEq for RawJson {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
 impl RawJson {
     pub fn of(value: &impl Serialize) -> Self {
         Self(to_raw_value(value).expect("wire types have string keys and serialize infallibly"))

@@ -17,7 +17,9 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
         // Tracking the path allocates for every field, so only a failed parse pays for it.
         let mut again = serde_json::Deserializer::from_slice(body);
         match serde_path_to_error::deserialize::<_, T>(&mut again) {
-            Err(located) if located.path().iter().len() > 0 => invalid_at(located),
+            Err(located) if !matches!(&*located.path().to_string(), "." | "?") => {
+                invalid_at(located)
+            }
             _ => ApiError::invalid("request body", error),
         }
     })
@@ -53,7 +55,7 @@ where
     D: Deserializer<'de>,
     T: FromStr<Err: Display>,
 {
-    match CompactString::deserialize(from)?.trim() {
+    match Option::<CompactString>::deserialize(from)?.unwrap_or_default().trim() {
         "" => Ok(None),
         text => text.parse().map(Some).map_err(D::Error::custom),
     }

@@ -1,5 +1,6 @@
 //! Query strings of runtime reads. Each type reads its own parameters from the same string.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::parse::blank_as_none;
@@ -30,7 +31,7 @@ impl PageRequest {
     pub const DEFAULT_LIMIT: i64 = 50;
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct PageQuery {
     limit: Option<Int<1, 200>>,
     #[serde(default, deserialize_with = "blank_as_none")]
@@ -44,7 +45,7 @@ impl From<PageQuery> for PageRequest {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SubjectQuery {
     #[serde(deserialize_with = "blank_as_none")]
@@ -72,13 +73,13 @@ impl SubjectQuery {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct BalanceQuery {
     /// Checked, then ignored: descendants are always included.
     pub include_children: Option<bool>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ReservationQuery {
     pub idempotency_key: Option<IdempotencyKey>,
@@ -120,11 +121,18 @@ pub fn check_window(
     from: Option<Timestamp>,
     to: Option<Timestamp>,
 ) -> Result<(), ApiError> {
-    match from.zip(to) {
-        Some((from, to)) if from > to => Err(ApiError::invalid(
-            &format!("{prefix}from"),
-            format!("must not be after {prefix}to"),
-        )),
+    check_order((&format!("{prefix}from"), from), (&format!("{prefix}to"), to))
+}
+
+/// Checks a pair of bounds, each given with its name.
+pub fn check_order<T: PartialOrd>(
+    low: (&str, Option<T>),
+    high: (&str, Option<T>),
+) -> Result<(), ApiError> {
+    match low.1.zip(high.1) {
+        Some((from, to)) if from > to => {
+            Err(ApiError::invalid(low.0, format!("must not be past {}", high.0)))
+        }
         _ => Ok(()),
     }
 }

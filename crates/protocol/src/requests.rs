@@ -3,6 +3,7 @@
 //! A request's serialized form is its idempotency fingerprint, which is stored. Reordering fields
 //! or serializing a new one when absent would turn retries across an upgrade into mismatches.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -14,8 +15,9 @@ use crate::{
 pub type GracePeriodMs = Int<0, 60_000>;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct DecideRequest {
     pub idempotency_key: IdempotencyKey,
     pub subject: Subject,
@@ -25,8 +27,9 @@ pub struct DecideRequest {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct ReserveRequest {
     pub idempotency_key: IdempotencyKey,
     pub subject: Subject,
@@ -53,8 +56,9 @@ fn grace_or_default<'de, D: Deserializer<'de>>(from: D) -> Result<GracePeriodMs,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct Metrics {
     pub tokens_input: Option<Count>,
     pub tokens_output: Option<Count>,
@@ -64,8 +68,9 @@ pub struct Metrics {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct CommitRequest {
     pub idempotency_key: IdempotencyKey,
     pub actual: Amount,
@@ -74,16 +79,18 @@ pub struct CommitRequest {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct ReleaseRequest {
     pub idempotency_key: IdempotencyKey,
     pub reason: Option<Text<256>>,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct ExtendRequest {
     pub idempotency_key: IdempotencyKey,
     pub extend_by_ms: Int<1, 86_400_000>,
@@ -92,8 +99,9 @@ pub struct ExtendRequest {
 
 /// A charge without a reservation: `POST /v1/events`.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct DirectEventRequest {
     pub idempotency_key: IdempotencyKey,
     pub subject: Subject,

@@ -1,12 +1,14 @@
 //! Bodies of runtime responses. Their schemas are closed: an extra field or a `null` fails an SDK.
 
 use compact_str::CompactString;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
 use crate::{
-    AffectedScopes, ErrorCode, IdempotencyKey, RawJson, ScopePath, SignedAmount, string_enum,
+    AffectedScopes, ErrorCode, EvidenceRef, IdempotencyKey, RawJson, ReservationEvidence,
+    ScopePath, SignedAmount, string_enum,
 };
 
 string_enum!(Decision { Allow = "ALLOW", Deny = "DENY" });
@@ -19,8 +21,9 @@ string_enum!(ReservationStatus {
 });
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Balance {
+    #[schemars(with = "String")]
     pub scope: CompactString,
     pub scope_path: ScopePath,
     pub remaining: SignedAmount,
@@ -32,9 +35,9 @@ pub struct Balance {
     pub is_over_limit: Option<bool>,
 }
 
-/// The answer to a decide or a dry run. Only a dry run has the last three fields.
+/// The answer to a decide or a dry run. Only a dry run has `scope_path`, `reserved` and `balances`.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Evaluation {
     pub decision: Decision,
     pub reason_code: Option<ErrorCode>,
@@ -42,31 +45,43 @@ pub struct Evaluation {
     pub scope_path: Option<ScopePath>,
     pub reserved: Option<SignedAmount>,
     pub balances: Option<Vec<Balance>>,
+    pub cycles_evidence: Option<EvidenceRef>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ReserveResponse {
     pub decision: Decision,
     pub reservation_id: Uuid,
     pub reserved: SignedAmount,
     pub expires_at_ms: i64,
-    pub remaining_ttl_ms: i64,
+    pub remaining_ttl_ms: Option<i64>,
     pub scope_path: ScopePath,
     pub affected_scopes: AffectedScopes,
     pub balances: Vec<Balance>,
+    pub cycles_evidence: Option<EvidenceRef>,
+}
+
+/// Only describes the two shapes that a reserve is answered in.
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+pub enum ReserveAnswer {
+    Live(ReserveResponse),
+    DryRun(Evaluation),
 }
 
 /// The answer to a commit or a release.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SettleResponse {
     pub status: ReservationStatus,
     pub charged: Option<SignedAmount>,
     pub released: Option<SignedAmount>,
     pub balances: Vec<Balance>,
+    pub cycles_evidence: Option<EvidenceRef>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ExtendResponse {
     pub status: ReservationStatus,
     pub expires_at_ms: i64,
@@ -75,7 +90,7 @@ pub struct ExtendResponse {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "status", rename = "APPLIED")]
 pub struct DirectEventResponse {
     pub event_id: Uuid,
@@ -84,7 +99,7 @@ pub struct DirectEventResponse {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ReservationDetail {
     pub reservation_id: Uuid,
     pub status: ReservationStatus,
@@ -100,40 +115,5 @@ pub struct ReservationDetail {
     pub affected_scopes: AffectedScopes,
     pub metadata: Option<RawJson>,
     pub committed_metadata: Option<RawJson>,
-}
-
-/// One page of any list.
-#[derive(Clone, Debug)]
-pub struct Page<T> {
-    pub items: Vec<T>,
-    pub next_cursor: Option<String>,
-}
-
-impl<T> Page<T> {
-    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
-        Page { items: self.items.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
-    }
-
-    /// The page as a response, with its items under the field that this list calls them.
-    pub fn named(self, field: &'static str) -> NamedPage<T> {
-        NamedPage { field, page: self }
-    }
-}
-
-pub struct NamedPage<T> {
-    field: &'static str,
-    page: Page<T>,
-}
-
-impl<T: Serialize> Serialize for NamedPage<T> {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::SerializeMap;
-        let mut map = to.serialize_map(None)?;
-        map.serialize_entry(self.field, &self.page.items)?;
-        map.serialize_entry("has_more", &self.page.next_cursor.is_some())?;
-        if let Some(cursor) = &self.page.next_cursor {
-            map.serialize_entry("next_cursor", cursor)?;
-        }
-        map.end()
-    }
+    pub evidence: Option<ReservationEvidence>,
 }

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use compact_str::CompactString;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Name, string_enum};
@@ -189,7 +190,7 @@ impl<'de> Deserialize<'de> for ScopeFilterEntry {
 
 /// Confines a key, or a list, to some scopes. Entries of one level are alternatives, every level
 /// named must match, and `level:*` admits any name or none.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ScopeFilter(pub Vec<ScopeFilterEntry>);
 
 impl ScopeFilter {

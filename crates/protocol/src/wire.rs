@@ -33,6 +33,8 @@ macro_rules! string_enum {
             }
         }
 
+        $crate::described!($name => { "type": "string", "enum": [$($text),+] });
+
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
                 to.serialize_str(self.as_str())

@@ -1,29 +1,52 @@
 use std::sync::Arc;
 
+use cyclesd_evidence::Notary;
 use cyclesd_store::Store;
 
 use crate::Settings;
+use crate::admin::Failures;
 use crate::auth::Credentials;
+use crate::background::Activity;
+use crate::http::RateLimiter;
+use crate::metrics::Metrics;
+use crate::webhooks::{Dispatcher, Senders, Vault};
 use crate::writer::Writer;
 
 /// What requests and background jobs share.
 pub(crate) struct App {
     pub store: Store,
     pub settings: Settings,
-    pub credentials: Arc<Credentials>,
-    pub writer: Arc<Writer>,
+    pub credentials: Credentials,
+    pub writer: Writer,
+    pub metrics: Metrics,
+    pub activity: Activity,
+    pub failures: Failures,
+    pub public_limiter: RateLimiter,
+    pub vault: Vault,
+    pub senders: Senders,
+    pub dispatcher: Dispatcher,
+    pub notary: Option<Arc<Notary>>,
 }
 
 impl App {
     pub fn new(store: Store, settings: Settings) -> Self {
-        let credentials = Arc::new(Credentials::new(store.clone()));
-        let writer = Writer::start(store.clone(), credentials.clone(), settings.retention_ms());
-        Self { store, settings, credentials, writer }
-    }
-}
-
-impl Drop for App {
-    fn drop(&mut self) {
-        self.writer.stop();
+        let sources = settings.audit.max_tracked_sources;
+        Self {
+            credentials: Credentials::new(store.clone()),
+            writer: Writer::new(&store),
+            metrics: Metrics::new(settings.tenant_labels),
+            activity: Activity::default(),
+            failures: Failures::new(&settings.audit),
+            public_limiter: RateLimiter::new(settings.public_requests_per_minute, sources),
+            vault: Vault::new(&settings.webhooks.encryption_key),
+            senders: Senders::default(),
+            dispatcher: Dispatcher::default(),
+            notary: settings
+                .evidence
+                .as_ref()
+                .map(|it| Arc::new(Notary::new(&it.server_id, &it.seed))),
+            store,
+            settings,
+        }
     }
 }

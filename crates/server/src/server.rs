@@ -8,14 +8,17 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::app::App;
-use crate::http::{self, Port};
-use crate::{Settings, admin, demo, runtime, sweep};
+use crate::http::{self, Plane, Port};
+use crate::{Settings, background, demo, evidence, webhooks, writer};
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot listen on {addr}: {cause}")]
-pub struct StartError {
-    addr: String,
-    cause: std::io::Error,
+pub enum StartError {
+    #[error("cannot listen on {addr}: {cause}")]
+    Listen { addr: String, cause: std::io::Error },
+    #[error("{0}")]
+    Setting(String),
+    #[error(transparent)]
+    Store(#[from] cyclesd_store::Error),
 }
 
 pub struct Server {
@@ -31,15 +34,19 @@ impl Server {
         let (runtime_listener, runtime_addr) = listen(&settings.runtime_addr).await?;
         let (admin_listener, admin_addr) = listen(&settings.admin_addr).await?;
         let app = Arc::new(App::new(store, settings));
+        webhooks::check_key(&app).await?;
+        evidence::publish_key(&app).await?;
+
+        writer::start(&app);
         let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
-        for (listener, routes) in
-            [(runtime_listener, runtime::routes()), (admin_listener, admin::routes())]
+        for (listener, plane) in
+            [(runtime_listener, Plane::Runtime), (admin_listener, Plane::Admin)]
         {
-            tasks.spawn(http::serve(listener, Port::new(app.clone(), routes), stopping.clone()));
+            tasks.spawn(http::serve(listener, Port::new(app.clone(), plane), stopping.clone()));
         }
         if let Some(interval) = app.settings.sweep_interval {
-            let sweeps = sweep::keep_sweeping(app.clone(), interval);
-            tasks.spawn(stopping.clone().run_until_cancelled_owned(sweeps));
+            let jobs = background::keep_running(app.clone(), interval);
+            tasks.spawn(stopping.clone().run_until_cancelled_owned(jobs));
         }
         tasks.close();
         Ok(Self { app, runtime_addr, admin_addr, stopping, tasks })
@@ -53,10 +60,14 @@ impl Server {
         self.admin_addr
     }
 
-    /// Expires every lapsed hold and deletes everything that is past its retention.
+    /// Runs each background job once. The deliveries that are due have begun when it returns.
     pub async fn sweep(&self) -> Result<(), ApiError> {
-        sweep::expire_holds(&self.app).await?;
-        sweep::delete_old_rows(&self.app).await
+        background::run_each(&self.app).await
+    }
+
+    /// Waits until this server is sending no webhook.
+    pub async fn deliveries_settled(&self) {
+        self.app.dispatcher.idle().await;
     }
 
     /// Creates the tenant `demo` with a budget and a key, and returns a request to try them with.
@@ -69,11 +80,20 @@ impl Server {
         self.stopping.cancel();
         self.tasks.wait().await;
         self.app.writer.finish().await;
+        background::finish(&self.app).await;
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stopping.cancel();
+        self.app.writer.stop();
+        self.app.dispatcher.stop();
     }
 }
 
 async fn listen(addr: &str) -> Result<(TcpListener, SocketAddr), StartError> {
-    let failed = |cause| StartError { addr: addr.into(), cause };
+    let failed = |cause| StartError::Listen { addr: addr.into(), cause };
     let listener = TcpListener::bind(addr).await.map_err(failed)?;
     // Listening again only lengthens the backlog, so that a fleet can reconnect at once.
     socket2::SockRef::from(&listener).listen(4_096).map_err(failed)?;

@@ -18,6 +18,7 @@ CREATE TABLE tenants (
     closed_at INTEGER,
     metadata TEXT
 ) STRICT;
+CREATE INDEX tenants_by_age ON tenants (created_at, tenant_id);
 
 CREATE TABLE api_keys (
     key_id TEXT NOT NULL PRIMARY KEY,
@@ -36,6 +37,9 @@ CREATE TABLE api_keys (
     description TEXT,
     metadata TEXT
 ) STRICT;
+CREATE INDEX api_keys_by_tenant ON api_keys (tenant_id, created_at, key_id);
+CREATE INDEX api_keys_by_age ON api_keys (created_at, key_id);
+CREATE INDEX api_keys_by_expiry ON api_keys (expires_at) WHERE status = 'ACTIVE';
 
 -- No balance column is indexed, so that PostgreSQL updates these rows in place.
 CREATE TABLE budgets (
@@ -59,6 +63,7 @@ CREATE TABLE budgets (
     PRIMARY KEY (tenant_id, scope, unit),
     CHECK (allocated >= 0 AND spent >= 0 AND reserved >= 0 AND debt >= 0 AND overdraft_limit >= 0)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX budgets_by_scope ON budgets (scope, unit);
 -- postgres: ALTER TABLE budgets SET (fillfactor = 50);
 
 -- Apart from the ledger, whose row is rewritten by every batch.
@@ -80,6 +85,7 @@ CREATE TABLE reservations (
     expires_at_ms INTEGER NOT NULL,
     grace_period_ms INTEGER NOT NULL,
     extensions_left INTEGER NOT NULL,
+    extensions_used INTEGER NOT NULL,
     scope_path TEXT NOT NULL,
     held_scopes TEXT NOT NULL,
     idempotency_key TEXT NOT NULL,
@@ -93,14 +99,21 @@ CREATE TABLE reservations (
     settlement_fingerprint BLOB,
     settled_figures TEXT,
     release_reason TEXT,
+    reserve_evidence BLOB,
+    settlement_evidence BLOB,
     subject TEXT NOT NULL,
-    action TEXT NOT NULL,
-    metadata TEXT,
-    metrics TEXT,
-    committed_metadata TEXT
+    action TEXT NOT NULL
 ) STRICT;
 CREATE INDEX reservations_by_tenant ON reservations (tenant_id, created_at_ms, reservation_id);
 CREATE INDEX reservations_by_key ON reservations (key_hash);
+
+CREATE TABLE attachments (
+    reservation_id BLOB NOT NULL REFERENCES reservations (reservation_id) ON DELETE CASCADE,
+    field TEXT NOT NULL,
+    tenant_id TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (reservation_id, field)
+) STRICT;
 
 -- One row for each ACTIVE reservation. It stays small however long the history grows, and spares
 -- `reservations` an index on a column that changes.
@@ -141,22 +154,3 @@ CREATE TABLE answers (
 CREATE INDEX answers_by_key ON answers (key_hash);
 CREATE INDEX answers_by_age ON answers (keep_until_ms);
 -- postgres: ALTER TABLE answers REPLICA IDENTITY FULL;
-
-CREATE TABLE audit_log (
-    log_id BLOB NOT NULL PRIMARY KEY,
-    timestamp INTEGER NOT NULL,
-    tenant_id TEXT NOT NULL,
-    key_id TEXT,
-    operation TEXT NOT NULL,
-    resource_type TEXT,
-    resource_id TEXT,
-    status INTEGER NOT NULL,
-    error_code TEXT,
-    request_id TEXT NOT NULL,
-    trace_id TEXT NOT NULL,
-    source_ip TEXT NOT NULL,
-    user_agent TEXT,
-    keep_until_ms INTEGER NOT NULL,
-    metadata TEXT NOT NULL
-) STRICT;
-CREATE INDEX audit_log_by_age ON audit_log (keep_until_ms);

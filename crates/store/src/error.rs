@@ -1,7 +1,4 @@
-use std::time::{Duration, Instant};
-
 use cyclesd_protocol::{ApiError, ErrorCode};
-use parking_lot::Mutex;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -13,6 +10,8 @@ pub enum Error {
     /// The store is full, slow or away. A write may have been committed all the same.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
+    #[error("a read passed its deadline")]
+    TooSlow,
     /// A bad row or a bug, which a retry will meet again. Nothing was written.
     #[error("the store failed: {0}")]
     Fault(String),
@@ -23,31 +22,21 @@ pub enum Error {
 #[error("{0}")]
 pub struct OpenError(pub(crate) String);
 
-impl Error {
-    /// Logs the cause, at most once a second: in an outage every request meets the same one.
-    pub fn log(&self) {
-        static LAST: Mutex<Option<Instant>> = Mutex::new(None);
-        let mut last = LAST.lock();
-        if last.is_none_or(|at| at.elapsed() >= Duration::from_secs(1)) {
-            *last = Some(Instant::now());
-            tracing::error!(cause = ?self.to_string(), "store error");
-        }
-    }
-}
-
-/// The cause goes to the log, and the caller learns only whether to retry.
+/// The cause is for the log. The caller learns only whether to retry.
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         let told = match error {
             Error::Refused(refusal) => return refusal,
-            Error::Unavailable(_) => {
-                ApiError::unavailable("The store is unavailable; retry with the same request")
-            }
+            Error::Unavailable(_) => ApiError::unavailable(
+                "The store is unavailable; retry with the same idempotency key",
+            ),
+            Error::TooSlow => ApiError::unavailable(
+                "The store did not answer in time. If this is a list, narrow it, with from and to if it has them",
+            ),
             Error::Fault(_) => {
                 ApiError::new(ErrorCode::InternalError, "The store failed; the log has the cause")
             }
         };
-        error.log();
-        told
+        ApiError { cause: Some(error.to_string().into()), ..told }
     }
 }

@@ -12,11 +12,13 @@ mod record;
 mod sqlite;
 mod store;
 mod tables;
+mod turns;
 mod tx;
 mod value;
 
 pub use clock::Clock;
 pub use error::{Error, OpenError, Result};
+pub use list::{MOST_MATCHES, Matches};
 pub use record::{FromRow, Row};
 pub use sqlite::DATABASE_FILE;
 pub use store::Store;

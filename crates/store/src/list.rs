@@ -1,11 +1,15 @@
 //! Filtered lists with keyset cursors, for every table.
 
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 use std::mem::discriminant;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use cyclesd_protocol::{ApiError, Page, PageRequest, RawJson, ScopeFilter, SortDirection};
+use cyclesd_protocol::admin::{AnyOf, Search};
+use cyclesd_protocol::{
+    ApiError, Page, PageRequest, RawJson, ScopeFilter, SortDirection, Timestamp,
+};
 use sha2::{Digest, Sha256};
 
 use crate::record::Record;
@@ -29,28 +33,90 @@ impl SortKey {
     }
 }
 
+/// The most rows that one bulk action changes.
+pub const MOST_MATCHES: usize = 500;
+
+pub struct Matches<R> {
+    pub total: usize,
+    /// Empty if `total` is above [`MOST_MATCHES`].
+    pub rows: Vec<R>,
+}
+
 pub(crate) struct List<R> {
     conditions: Vec<String>,
     params: Vec<Value<'static>>,
+    /// How many of the first parameters may differ from one page to the next.
+    moving: usize,
     record: PhantomData<fn() -> R>,
 }
 
 impl<R: Record> List<R> {
     pub fn new() -> Self {
-        Self { conditions: vec!["TRUE".into()], params: Vec::new(), record: PhantomData }
+        Self { conditions: vec!["TRUE".into()], params: Vec::new(), moving: 0, record: PhantomData }
+    }
+
+    /// A list whose conditions and sort keys may use `?1` for the time.
+    pub fn as_of(now: Timestamp) -> Self {
+        let mut list = Self { moving: 1, ..Self::new() };
+        list.filter("? IS NOT NULL", now);
+        list
     }
 
     /// Adds a condition in which `?` stands for `value`.
-    pub fn filter(&mut self, condition: &str, value: impl ToValue) -> &mut Self {
+    pub fn filter(&mut self, condition: impl AsRef<str>, value: impl ToValue) -> &mut Self {
         let placeholder = self.bind(value.to_value());
-        self.require(condition.replace('?', &placeholder))
+        self.require(condition.as_ref().replace('?', &placeholder))
     }
 
-    pub fn filter_if(&mut self, condition: &str, value: Option<impl ToValue>) -> &mut Self {
+    pub fn filter_if(
+        &mut self,
+        condition: impl AsRef<str>,
+        value: Option<impl ToValue>,
+    ) -> &mut Self {
         match value {
             Some(value) => self.filter(condition, value),
             None => self,
         }
+    }
+
+    /// Adds a condition in which `?` stands for the values, of which there must be some.
+    pub fn among(&mut self, condition: &str, values: &[impl ToValue]) -> &mut Self {
+        let placeholders: Vec<_> = values.iter().map(|value| self.bind(value.to_value())).collect();
+        self.require(condition.replace('?', &placeholders.join(", ")))
+    }
+
+    pub fn any_of(&mut self, condition: &str, values: Option<&AnyOf>) -> &mut Self {
+        match values {
+            Some(AnyOf(values)) if !values.is_empty() => self.among(condition, values),
+            _ => self,
+        }
+    }
+
+    /// For a column of lowercase ASCII.
+    pub fn starting_with(&mut self, column: &str, prefix: Option<&str>) -> &mut Self {
+        let Some(prefix) = prefix.map(str::to_ascii_lowercase) else { return self };
+        self.filter(format!("{column} >= ?"), &prefix)
+            .filter(format!("{column} < ?"), prefix + "\x7f")
+    }
+
+    /// Keeps the rows in which one of the columns holds the text, in any letter case.
+    pub fn search(&mut self, columns: &[&str], text: Option<&Search>) -> &mut Self {
+        let Some(text) = text.map(|text| text.to_lowercase()) else { return self };
+        // Both stores lower only ASCII, so the other letters that matter are replaced one by one.
+        let mut folded = "lower(#)".to_owned();
+        for small in text.chars().filter(|letter| !letter.is_ascii()).collect::<BTreeSet<_>>() {
+            let capital = small.to_uppercase().to_string();
+            if capital.chars().eq([small]) || capital.chars().count() > 1 {
+                continue;
+            }
+            let (from, to) =
+                (self.bind(capital.to_value()), self.bind(small.to_string().to_value()));
+            folded = format!("replace({folded}, {from}, {to})");
+        }
+        let pattern = self.bind(format!("%{}%", escape_like(&text)).to_value());
+        let holds =
+            |column: &&str| format!("{} LIKE {pattern} ESCAPE '\\'", folded.replace('#', column));
+        self.require(format!("({})", columns.iter().map(holds).collect::<Vec<_>>().join(" OR ")))
     }
 
     pub fn require(&mut self, condition: impl Into<String>) -> &mut Self {
@@ -78,16 +144,35 @@ impl<R: Record> List<R> {
         format!("?{}", self.params.len())
     }
 
+    pub async fn matches(self, tx: &Tx, order: &str) -> Result<Matches<R>> {
+        let conditions = self.conditions.join(" AND ");
+        let rest = format!("WHERE {conditions} ORDER BY {order} LIMIT {}", MOST_MATCHES + 1);
+        let rows: Vec<R> = tx.query_once(&R::select(&rest), &self.params).await?;
+        if rows.len() <= MOST_MATCHES {
+            return Ok(Matches { total: rows.len(), rows });
+        }
+        let count = format!("SELECT count(*) FROM {} WHERE {conditions}", R::TABLE);
+        let total = tx.query_once::<i64>(&count, &self.params).await?[0] as usize;
+        Ok(Matches { total: total.max(rows.len()), rows: Vec::new() })
+    }
+
     /// The next page in the order of `keys`, which together must identify a row.
     pub async fn page(
         mut self,
         tx: &Tx,
-        keys: &[SortKey],
+        keys: impl IntoIterator<Item = SortKey>,
         direction: SortDirection,
         page: &PageRequest,
     ) -> Result<Page<R>> {
+        let keys = &keys.into_iter().collect::<Vec<_>>();
         let key_list = keys.iter().map(|key| key.sql).collect::<Vec<_>>().join(", ");
-        let query = RawJson::of(&(R::TABLE, &self.conditions, &self.params, &key_list, direction));
+        let query = RawJson::of(&(
+            R::TABLE,
+            &self.conditions,
+            &self.params[self.moving..],
+            &key_list,
+            direction,
+        ));
         let query_digest = BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest(query.as_str())[..9]);
         if let Some(cursor) = &page.cursor {
             let last = read_cursor(cursor, &query_digest, keys)?;
@@ -96,8 +181,8 @@ impl<R: Record> List<R> {
             self.require(format!("({key_list}) {beyond} ({})", last.join(", ")));
         }
         // The keys are ordered by position, since one may also be among the record's columns.
-        let positions =
-            (1..=keys.len()).map(|key| format!("{} {direction}", R::FIELDS.len() + key));
+        let positions = (1..=keys.len())
+            .map(|key| format!("{} {direction}", R::COLUMNS.split(',').count() + key));
         let sql = format!(
             "SELECT {}, {key_list} FROM {} WHERE {} ORDER BY {} LIMIT {}",
             R::COLUMNS,

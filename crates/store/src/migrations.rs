@@ -1,7 +1,11 @@
 use crate::OpenError;
 
 /// A store's schema version is the number of these that it has run. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_runtime.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/0001_runtime.sql"),
+    include_str!("../migrations/0002_governance.sql"),
+    include_str!("../migrations/0003_events.sql"),
+];
 
 pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;
 

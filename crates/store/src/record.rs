@@ -64,7 +64,7 @@ pub(crate) struct Field<R> {
 pub(crate) trait Record: FromRow {
     const TABLE: &str;
     const FIELDS: &[Field<Self>];
-    /// The names of `FIELDS`, as a SELECT list.
+    /// The columns that are read, as a SELECT list.
     const COLUMNS: &str;
 
     /// `SELECT <columns> FROM <table> <rest>`.
@@ -73,12 +73,13 @@ pub(crate) trait Record: FromRow {
     }
 }
 
-/// Maps a struct to a table. A nested struct, after the semicolon, is flattened.
+/// Maps a struct to a table. A nested struct, after the semicolon, is flattened. A column
+/// after `with` is computed from the struct, and only written.
 macro_rules! record {
     ($type:ident in $table:literal {
         $first:ident $(, $field:ident)* $(,)?
         $(; $group:ident: $group_type:ident { $($inner:ident),+ $(,)? })?
-    }) => {
+    } $(with $derived:ident = $derive:path)?) => {
         impl $crate::record::Record for $type {
             const TABLE: &str = $table;
             const FIELDS: &[$crate::record::Field<Self>] = {
@@ -90,6 +91,10 @@ macro_rules! record {
                         name: stringify!($inner),
                         get: |it| it.$group.$inner.to_value(),
                     },)+)?
+                    $(Field {
+                        name: stringify!($derived),
+                        get: |it| $derive(it).to_value().into_owned(),
+                    },)?
                 ]
             };
             const COLUMNS: &str = concat!(

@@ -2,8 +2,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::timeout;
+
 use crate::postgres::Postgres;
 use crate::sqlite::Sqlite;
+use crate::turns::Turns;
 use crate::{Clock, Error, OpenError, Result, Tx};
 
 /// Just inside the five seconds that the SDKs wait for an answer.
@@ -25,8 +28,16 @@ where
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
     Read,
+    /// A read that may be long.
+    Scan,
     Batch,
     Write,
+}
+
+impl Access {
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Batch | Self::Write)
+    }
 }
 
 enum Driver {
@@ -38,12 +49,14 @@ enum Driver {
 pub struct Store {
     driver: Arc<Driver>,
     clock: Clock,
+    scans: Arc<Turns>,
 }
 
 impl Store {
     /// Opens, or creates, the database in `folder`, and keeps other servers out of it.
     pub async fn open_sqlite(folder: &Path, clock: Clock) -> Result<Self, OpenError> {
-        Ok(Self { driver: Arc::new(Driver::Sqlite(Sqlite::open(folder)?)), clock })
+        let scans = Arc::new(Turns::new(Sqlite::SCANS));
+        Ok(Self { driver: Arc::new(Driver::Sqlite(Sqlite::open(folder)?)), clock, scans })
     }
 
     pub async fn open_postgres(
@@ -52,11 +65,16 @@ impl Store {
         clock: Clock,
     ) -> Result<Self, OpenError> {
         let postgres = Postgres::open(url, connections).await?;
-        Ok(Self { driver: Arc::new(Driver::Postgres(postgres)), clock })
+        let scans = Arc::new(Turns::new(connections / 4));
+        Ok(Self { driver: Arc::new(Driver::Postgres(postgres)), clock, scans })
     }
 
     pub fn clock(&self) -> &Clock {
         &self.clock
+    }
+
+    pub fn name(&self) -> &'static str {
+        if matches!(*self.driver, Driver::Sqlite(_)) { "sqlite" } else { "postgresql" }
     }
 
     /// How many transactions can be open at once for writing.
@@ -74,8 +92,26 @@ impl Store {
         F: FnOnce(Tx) -> Fut + Send + 'static,
         Fut: Future<Output = Result<T>> + Send,
     {
-        let late = |_| Error::Unavailable("a read passed its deadline".into());
-        tokio::time::timeout(READ_DEADLINE, self.run(Access::Read, work)).await.map_err(late)?
+        timeout(READ_DEADLINE, self.run(Access::Read, work)).await.map_err(|_| Error::TooSlow)?
+    }
+
+    /// As [`Self::read`], for work whose cost depends on the data. Scans leave connections free for
+    /// everything else, and one `party`'s leave some for the other parties' scans.
+    pub async fn scan<T, F, Fut>(&self, party: &str, work: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: FnOnce(Tx) -> Fut + Send + 'static,
+        Fut: Future<Output = Result<T>> + Send,
+    {
+        // Detached, so that a caller who hangs up cannot free a turn that the store is still using.
+        let (store, party) = (self.clone(), party.to_owned());
+        let scan = tokio::spawn(async move {
+            let _turn = timeout(READ_DEADLINE, store.scans.take(&party))
+                .await
+                .map_err(|_| Error::TooSlow)?;
+            store.run(Access::Scan, work).await
+        });
+        timeout(READ_DEADLINE, scan).await.ok().and_then(Result::ok).unwrap_or(Err(Error::TooSlow))
     }
 
     pub async fn ping(&self) -> Result<()> {

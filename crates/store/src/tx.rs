@@ -105,6 +105,12 @@ impl Tx {
         }
     }
 
+    /// A condition that `column` holds the text `?`.
+    pub(crate) fn contains(&self, column: &str) -> String {
+        let position = if matches!(self.arm, Arm::Sqlite(_)) { "instr" } else { "strpos" };
+        format!("{position}({column}, ?) > 0")
+    }
+
     /// Deletes up to `limit` rows that no other replica is deleting, and yields a 1 for each.
     pub(crate) fn delete_slice(
         &self,
@@ -138,10 +144,10 @@ impl Tx {
     }
 
     /// Updates every column but the key's.
-    pub(crate) fn replace<R: Record>(&self, key: &[&str], row: &R) -> Result<()> {
+    pub(crate) fn replace<R: Record>(&self, key: &[&str], rows: &[R]) -> Result<()> {
         let names = R::FIELDS.iter().map(|field| field.name);
         let columns: Vec<_> = names.filter(|name| !key.contains(name)).collect();
-        self.update_many(key, &columns, std::slice::from_ref(row))
+        self.update_many(key, &columns, rows)
     }
 
     pub(crate) fn delete_many<R: Record>(&self, key: &[&str], rows: &[R]) -> Result<()> {

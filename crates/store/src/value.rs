@@ -1,11 +1,10 @@
-//! The three column types that both stores share, and how Rust types map onto them.
+//! The four column types that both stores share, and how Rust types map onto them.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
-use cyclesd_ledger::Figures;
-use cyclesd_protocol::admin::{
-    BudgetStatus, ExpiryPolicy, KeyStatus, Permission, RolloverPolicy, TenantId, TenantStatus,
-};
+use cyclesd_ledger::{Attached, Figures};
+use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{
     ErrorCode, OveragePolicy, RawJson, ReservationStatus, ScopeFilter, ScopePath, Text, Timestamp,
     Unit,
@@ -14,21 +13,23 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 /// A NULL keeps its type, because PostgreSQL needs one for every parameter.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value<'a> {
     Int(Option<i64>),
+    Real(Option<f64>),
     Text(Option<Cow<'a, str>>),
     Bytes(Option<Cow<'a, [u8]>>),
 }
 
 impl Value<'_> {
     pub(crate) fn is_null(&self) -> bool {
-        matches!(self, Self::Int(None) | Self::Text(None) | Self::Bytes(None))
+        matches!(self, Self::Int(None) | Self::Real(None) | Self::Text(None) | Self::Bytes(None))
     }
 
     pub(crate) fn into_owned(self) -> Value<'static> {
         match self {
             Self::Int(int) => Value::Int(int),
+            Self::Real(real) => Value::Real(real),
             Self::Text(text) => Value::Text(text.map(|text| text.into_owned().into())),
             Self::Bytes(bytes) => Value::Bytes(bytes.map(|bytes| bytes.into_owned().into())),
         }
@@ -122,20 +123,26 @@ macro_rules! columns {
 }
 
 columns!(Int: i64 => |it| *it, |int| Some(int));
+columns!(Real: f64 => |it| *it, |real| Some(real));
 columns!(Int: bool => |it| *it, |int| Some(int != 0));
 columns!(Int: Timestamp => |it| it.0, |ms| Some(Timestamp(ms)));
 columns!(Bytes: [u8; 16], [u8; 32] => |it| &it[..], |bytes| (*bytes).try_into().ok());
 columns!(Bytes: Uuid => |it| &it.as_bytes()[..], |bytes| Uuid::from_slice(&bytes).ok());
-columns!(Text: String, TenantId => |it| &**it, |text| text.parse().ok());
+columns!(Text: String => |it| &**it, |text| Some(text.into_owned()));
+columns!(Text: TenantId => |it| &**it, |text| TenantId::of_owner(&text).ok());
+columns!(Text: ScopePattern => |it| it.to_string(), |text| text.parse().ok());
 columns!(Text: ScopePath => |it| &**it, |text| Some(ScopePath::from_stored(&text)));
 columns!(Text: RawJson => |it| it.as_str(), |text| RawJson::from_text(text.into_owned()).ok());
 columns!(
-    Text: BudgetStatus, ErrorCode, ExpiryPolicy, KeyStatus, OveragePolicy, ReservationStatus,
-        RolloverPolicy, TenantStatus, Unit
+    Text: Attached, BudgetStatus, DeliveryStatus, ErrorCode, EventCategory, EventType, ExpiryPolicy,
+        KeyStatus, OveragePolicy, PolicyStatus, ReservationStatus, RolloverPolicy, TenantStatus,
+        Unit, WebhookStatus
     => |it| it.as_str(), |text| text.parse().ok()
 );
 columns!(
-    Text: Vec<Figures>, Vec<Permission>, Vec<ScopePath>, ScopeFilter
-    => |it| serde_json::to_string(it).expect("lists serialize infallibly"),
+    Text: BTreeMap<String, String>, Caps, EventActor, RateLimits, RetryPolicy, ScopeFilter,
+        Thresholds, Trigger, TtlOverride, Vec<EventCategory>, Vec<EventType>, Vec<Figures>,
+        Vec<Permission>, Vec<ScopePath>, WebhookSecurity
+    => |it| serde_json::to_string(it).expect("wire types serialize infallibly"),
     |text| serde_json::from_str(&text).ok()
 );

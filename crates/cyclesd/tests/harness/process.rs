@@ -21,6 +21,7 @@ pub fn serve() -> Command {
         .env_clear()
         .env("CYCLES_RUNTIME_ADDR", "127.0.0.1:0")
         .env("CYCLES_ADMIN_ADDR", "127.0.0.1:0")
+        .env("WEBHOOK_SECRET_ENCRYPTION_KEY", "A".repeat(43) + "=")
         .env("ADMIN_API_KEY", ADMIN_KEY);
     command
 }

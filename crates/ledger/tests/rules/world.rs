@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use cyclesd_ledger::{
-    Answer, Book, Budget, Changes, Command, DirectEvent, Figures, Hold, Idempotency, Namespace,
-    Outcome, Reply, Reservation, Success, TenantRules,
+    Answer, Book, Budget, Changes, Command, DirectEvent, Figures, Hold, Idempotency, Outcome,
+    Reply, Reservation, Success, TenantRules, Terms,
 };
 use cyclesd_protocol::admin::{ExpiryPolicy, FundRequest, TenantStatus};
 use cyclesd_protocol::{ApiError, RawJson, ReservationStatus, Timestamp, parse_json};
@@ -209,7 +209,11 @@ impl World {
     }
 
     fn book(&self) -> Book {
-        let mut book = Book::new(self.tenant.clone(), self.now, 365 * DAY);
+        let mut book = Book::new(
+            self.tenant.clone(),
+            self.now,
+            Terms { retention_ms: 365 * DAY, ..Terms::default() }.into(),
+        );
         self.budgets.values().for_each(|budget| book.load_budget(budget.clone()));
         book
     }
@@ -306,8 +310,7 @@ fn command(kind: &str, id: usize, body: &Value) -> Command {
 pub fn stored_hashes(kind: &str, body: &Value) -> String {
     let Idempotency { key_hash, fingerprint, .. } = if kind == "fund" {
         let request: FundRequest = parse(body);
-        let key = request.idempotency_key.as_ref().unwrap();
-        Idempotency::new(TENANT, Namespace::Fund, key, &(ROOT, Tokens, &request))
+        Idempotency::of_funding(&ROOT.parse().unwrap(), Tokens, &request).unwrap()
     } else {
         command(kind, 7, body).idempotency
     };

@@ -1,12 +1,14 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
-use super::TenantId;
+use super::{Search, TenantId, Term};
+use crate::parse::blank_as_none;
 use crate::wire::objects_only;
 use crate::{
-    Amount, BudgetScope, IdempotencyKey, Metadata, OveragePolicy, ScopePath, SignedAmount, Text,
-    Timestamp, Unit, string_enum,
+    Amount, ApiError, BudgetScope, Fraction, IdempotencyKey, Metadata, OveragePolicy, ScopePath,
+    SignedAmount, Text, Timestamp, Unit, check_order, string_enum,
 };
 
 string_enum!(BudgetStatus { Active = "ACTIVE", Frozen = "FROZEN", Closed = "CLOSED" });
@@ -25,8 +27,9 @@ string_enum!(FundingOperation {
     RepayDebt = "REPAY_DEBT",
 });
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct BudgetCreateRequest {
     pub tenant_id: Option<TenantId>,
     pub scope: BudgetScope,
@@ -41,7 +44,7 @@ pub struct BudgetCreateRequest {
 }
 
 /// Names one budget in a query string.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct BudgetQuery {
     pub tenant_id: Option<TenantId>,
     pub scope: BudgetScope,
@@ -50,8 +53,9 @@ pub struct BudgetQuery {
 
 /// Fingerprinted like a runtime request, so the order of its fields is part of the stored format.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct FundRequest {
     pub operation: FundingOperation,
     pub amount: Amount,
@@ -61,18 +65,75 @@ pub struct FundRequest {
     pub metadata: Option<Metadata>,
 }
 
+impl FundRequest {
+    pub fn check(&self) -> Result<(), ApiError> {
+        if self.spent.is_some() && self.operation != FundingOperation::ResetSpent {
+            return Err(ApiError::invalid("spent", "is only allowed with RESET_SPENT"));
+        }
+        Ok(())
+    }
+}
+
 /// The optional body of a freeze or an unfreeze.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct StatusChangeRequest {
     pub reason: Option<Text<512>>,
     pub metadata: Option<Metadata>,
 }
 
-objects_only!(BudgetCreateRequest, FundRequest, StatusChangeRequest);
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
+pub struct BudgetUpdateRequest {
+    pub overdraft_limit: Option<Amount>,
+    pub commit_overage_policy: Option<OveragePolicy>,
+    pub metadata: Option<Metadata>,
+}
 
-#[derive(Clone, Debug, Serialize)]
+objects_only!(BudgetCreateRequest, BudgetUpdateRequest, FundRequest, StatusChangeRequest);
+
+string_enum!(BudgetSort {
+    TenantId = "tenant_id",
+    Scope = "scope",
+    Unit = "unit",
+    Status = "status",
+    CommitOveragePolicy = "commit_overage_policy",
+    Utilization = "utilization",
+    Debt = "debt",
+});
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct BudgetFilter {
+    #[serde(deserialize_with = "blank_as_none")]
+    pub tenant_id: Option<Term>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub scope_prefix: Option<Term>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub unit: Option<Unit>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub status: Option<BudgetStatus>,
+    pub over_limit: Option<bool>,
+    pub has_debt: Option<bool>,
+    pub utilization_min: Option<Fraction>,
+    pub utilization_max: Option<Fraction>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub search: Option<Search>,
+}
+
+impl BudgetFilter {
+    pub fn check(&self) -> Result<(), ApiError> {
+        check_order(
+            ("utilization_min", self.utilization_min),
+            ("utilization_max", self.utilization_max),
+        )
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FundResponse {
     pub operation: FundingOperation,
     pub previous_allocated: SignedAmount,
@@ -87,7 +148,7 @@ pub struct FundResponse {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BudgetLedger {
     pub ledger_id: Uuid,
     pub tenant_id: TenantId,

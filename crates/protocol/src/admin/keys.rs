@@ -1,7 +1,11 @@
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::TenantId;
+use super::{Search, TenantId, Term};
+use crate::parse::blank_as_none;
 use crate::wire::objects_only;
 use crate::{Metadata, RawJson, ScopeFilter, Text, Timestamp, string_enum};
 
@@ -57,8 +61,9 @@ impl Permission {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct KeyCreateRequest {
     pub tenant_id: TenantId,
     pub name: Text<256>,
@@ -69,10 +74,73 @@ pub struct KeyCreateRequest {
     pub metadata: Option<Metadata>,
 }
 
-objects_only!(KeyCreateRequest);
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
+pub struct KeyUpdateRequest {
+    pub name: Option<Text<256>>,
+    pub description: Option<Text<1024>>,
+    pub permissions: Option<Vec<Permission>>,
+    pub scope_filter: Option<ScopeFilter>,
+    pub metadata: Option<Metadata>,
+}
+
+/// It has no `Debug`, to stay out of logs.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self")]
+#[schemars(!remote)]
+pub struct KeyValidationRequest {
+    pub key_secret: String,
+}
+
+objects_only!(KeyCreateRequest, KeyUpdateRequest, KeyValidationRequest);
+
+#[skip_serializing_none]
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct KeyValidation {
+    pub valid: bool,
+    /// Empty if the key is unknown.
+    pub tenant_id: String,
+    pub key_id: Option<String>,
+    pub permissions: Option<Vec<Permission>>,
+    pub scope_filter: Option<ScopeFilter>,
+    pub expires_at: Option<Timestamp>,
+    pub reason: Option<&'static str>,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Introspection {
+    pub authenticated: bool,
+    pub auth_type: &'static str,
+    pub permissions: Vec<&'static str>,
+    pub capabilities: BTreeMap<&'static str, bool>,
+    pub tenant_id: Option<TenantId>,
+    pub scope_filter: Option<ScopeFilter>,
+}
+
+string_enum!(KeySort {
+    KeyId = "key_id",
+    Name = "name",
+    TenantId = "tenant_id",
+    Status = "status",
+    CreatedAt = "created_at",
+    ExpiresAt = "expires_at",
+});
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct KeyFilter {
+    #[serde(deserialize_with = "blank_as_none")]
+    pub tenant_id: Option<Term>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub status: Option<KeyStatus>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub search: Option<Search>,
+}
 
 /// The only response that ever holds a key's secret. It has no `Debug`, to stay out of logs.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct KeyCreateResponse {
     pub key_id: String,
     pub key_secret: String,
@@ -83,13 +151,13 @@ pub struct KeyCreateResponse {
     pub expires_at: Timestamp,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct KeyRevokeQuery {
     pub reason: Option<Text<512>>,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ApiKey {
     pub key_id: String,
     pub tenant_id: TenantId,
@@ -107,4 +175,14 @@ pub struct ApiKey {
     pub revoked_at: Option<Timestamp>,
     pub revoked_reason: Option<Text<512>>,
     pub metadata: Option<RawJson>,
+}
+
+impl ApiKey {
+    /// Shows the key as expired from the moment it is, before any sweep has noticed.
+    pub fn as_of(mut self, now: Timestamp) -> Self {
+        if self.status == KeyStatus::Active && now > self.expires_at {
+            self.status = KeyStatus::Expired;
+        }
+        self
+    }
 }

@@ -4,9 +4,12 @@ use std::ops::Deref;
 use std::str::FromStr;
 
 use compact_str::CompactString;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::{Search, Term};
+use crate::parse::blank_as_none;
 use crate::wire::objects_only;
 use crate::{AnyText, Count, OveragePolicy, RawJson, Text, TextMap, Timestamp, TtlMs, string_enum};
 
@@ -21,6 +24,16 @@ string_enum!(ExpiryPolicy {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct TenantId(CompactString);
+
+impl TenantId {
+    /// Owns the events and subscriptions that are no tenant's. No request can name it as a tenant.
+    pub const SYSTEM: Self = Self(CompactString::const_new("__system__"));
+
+    /// As `parse`, and admits [`Self::SYSTEM`] too.
+    pub fn of_owner(id: &str) -> Result<Self, &'static str> {
+        if id == &*Self::SYSTEM { Ok(Self::SYSTEM) } else { id.parse() }
+    }
+}
 
 impl FromStr for TenantId {
     type Err = &'static str;
@@ -63,8 +76,9 @@ impl fmt::Display for TenantId {
 
 pub type TenantMetadata = TextMap<32, AnyText>;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
 pub struct TenantCreateRequest {
     pub tenant_id: TenantId,
     pub name: Text<256>,
@@ -77,10 +91,42 @@ pub struct TenantCreateRequest {
     pub reservation_expiry_policy: Option<ExpiryPolicy>,
 }
 
-objects_only!(TenantCreateRequest);
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
+pub struct TenantUpdateRequest {
+    pub name: Option<Text<256>>,
+    pub status: Option<TenantStatus>,
+    pub metadata: Option<TenantMetadata>,
+    pub default_commit_overage_policy: Option<OveragePolicy>,
+    pub default_reservation_ttl_ms: Option<TtlMs>,
+    pub max_reservation_ttl_ms: Option<TtlMs>,
+    pub max_reservation_extensions: Option<Count>,
+}
+
+objects_only!(TenantCreateRequest, TenantUpdateRequest);
+
+string_enum!(TenantSort {
+    TenantId = "tenant_id",
+    Name = "name",
+    Status = "status",
+    CreatedAt = "created_at",
+});
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TenantFilter {
+    #[serde(deserialize_with = "blank_as_none")]
+    pub status: Option<TenantStatus>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub parent_tenant_id: Option<Term>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub search: Option<Search>,
+}
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Tenant {
     pub tenant_id: TenantId,
     pub name: Text<256>,

@@ -1,102 +1,81 @@
-//! Admin writes, each committed together with its audit entry.
+//! Admin writes, each committed together with its audit entry and its events.
 
 use std::sync::Arc;
 
-use cyclesd_ledger::TenantRules;
-use cyclesd_protocol::admin::AuditEntry;
-use cyclesd_protocol::{ApiError, DAY_MS, ErrorCode, RawJson, Timestamp};
-use cyclesd_store::{Lock, Result, Tx, audit, tenants};
-use serde_json::{Map, Value};
-use uuid::Uuid;
+use cyclesd_ledger::{Budget, Figures, Occurrence, TenantRules};
+use cyclesd_protocol::admin::{AuditEntry, Event, TenantId};
+use cyclesd_protocol::{ApiError, ErrorCode, Timestamp};
+use cyclesd_store::{Lock, Result, Tx, audit, subscriptions, system, tenants};
+use parking_lot::Mutex;
 
+use super::Deed;
+use crate::events::{Origin, Outbox, utilization_levels};
 use crate::http::Call;
 
-/// What a write did, for the audit log.
-pub(crate) struct Deed {
-    operation: &'static str,
-    status: u16,
-    tenant_id: String,
-    resource_type: &'static str,
-    resource_id: String,
-    metadata: Map<String, Value>,
-}
-
-impl Deed {
-    /// `operation` is the protocol's `operationId`.
-    pub fn new(
-        operation: &'static str,
-        tenant_id: &str,
-        resource_type: &'static str,
-        resource_id: impl ToString,
-    ) -> Self {
-        Self {
-            operation,
-            status: 200,
-            tenant_id: tenant_id.into(),
-            resource_type,
-            resource_id: resource_id.to_string(),
-            metadata: Map::new(),
-        }
-    }
-
-    pub fn created(self) -> Self {
-        Self { status: 201, ..self }
-    }
-
-    /// Adds an object's members to the entry's metadata, except those that are null.
-    pub fn with(mut self, members: Value) -> Self {
-        if let Value::Object(members) = members {
-            self.metadata.extend(members.into_iter().filter(|(_, value)| !value.is_null()));
-        }
-        self
-    }
-
-    pub fn into_entry(mut self, call: &Call, now: Timestamp) -> AuditEntry {
-        let actor_type = if call.key().is_some() { "api_key" } else { "admin_on_behalf_of" };
-        self.metadata.insert("actor_type".into(), actor_type.into());
-        let user_agent = call.user_agent.as_ref().map(|it| String::from_utf8_lossy(it.as_bytes()));
-        AuditEntry {
-            log_id: Uuid::now_v7(),
-            timestamp: now,
-            tenant_id: self.tenant_id,
-            key_id: call.key().map(|key| key.key_id.clone()),
-            user_agent: user_agent.map(|text| format!("{text:.256}")),
-            source_ip: call.source.to_string(),
-            operation: self.operation.into(),
-            resource_type: Some(self.resource_type.into()),
-            resource_id: Some(self.resource_id),
-            request_id: call.ids.request_id().into(),
-            trace_id: call.ids.trace_id().into(),
-            status: self.status.into(),
-            error_code: None,
-            metadata: RawJson::of(&self.metadata),
-            keep_until_ms: now.0 + i64::from(call.app.settings.audit_retention_days) * DAY_MS,
-        }
-    }
-}
-
-/// A transaction that holds one tenant's lock.
+/// A transaction that holds the lock of one tenant, or of the system.
+#[derive(Clone)]
 pub(super) struct Locked {
     pub tx: Tx,
     pub now: Timestamp,
-    tenant_id: String,
+    pub call: Arc<Call>,
+    owner: String,
     tenant: Option<TenantRules>,
+    pending: Arc<Mutex<Pending>>,
+}
+
+#[derive(Default)]
+struct Pending {
+    events: Vec<Event>,
+    entries: Vec<AuditEntry>,
+    deliveries_for: Vec<String>,
 }
 
 impl Locked {
     pub fn tenant(&self) -> Result<&TenantRules, ApiError> {
-        self.tenant.as_ref().ok_or_else(|| tenant_not_found(&self.tenant_id))
+        self.tenant.as_ref().ok_or_else(|| tenant_not_found(&self.owner))
     }
 
-    /// The tenant, unless it is closed: then nothing that it owns may change.
-    pub fn open_tenant(&self) -> Result<&TenantRules, ApiError> {
-        self.tenant().and_then(|tenant| tenant.require_open().map(|()| tenant))
+    /// Nothing that a closed tenant owns may change.
+    pub fn require_open(&self) -> Result<(), ApiError> {
+        if *self.owner == *TenantId::SYSTEM { Ok(()) } else { self.tenant()?.require_open() }
     }
 
-    /// As [`Self::open_tenant`], where a request's body names the owner of something new.
-    pub fn owner(&self) -> Result<&TenantRules, ApiError> {
-        self.tenant().map_err(|unknown| unknown.with_status(400))?;
-        self.open_tenant()
+    /// The open tenant that a request's body names as the owner of something new.
+    pub fn named_owner(&self) -> Result<&TenantRules, ApiError> {
+        let tenant = self.tenant().map_err(|unknown| unknown.with_status(400))?;
+        tenant.require_open().map(|()| tenant)
+    }
+
+    pub fn emit(&self, tenant_id: &TenantId, occurrence: Occurrence) {
+        self.pending
+            .lock()
+            .events
+            .push(Origin::of(&self.call).event(tenant_id, self.now, occurrence));
+    }
+
+    /// Emits what the budgets have crossed since they had the figures beside them.
+    pub async fn emit_crossings(&self, changed: &[(Budget, Figures)]) -> Result<()> {
+        let system = TenantId::SYSTEM;
+        let levels = utilization_levels(
+            &subscriptions::active_of(&self.tx, [&*self.owner, &*system]).await?,
+        );
+        for (budget, before) in changed {
+            budget
+                .crossings(before, &levels)
+                .into_iter()
+                .for_each(|it| self.emit(&budget.tenant_id, it));
+        }
+        Ok(())
+    }
+
+    /// For the rows that a request changes besides the one that its own entry is about.
+    pub fn audit_also(&self, deed: Deed) {
+        self.pending.lock().entries.push(deed.into_entry(&self.call, self.now));
+    }
+
+    /// Has a delivery that the work queued by itself sent after the commit.
+    pub fn queued_for(&self, subscription_id: &str) {
+        self.pending.lock().deliveries_for.push(subscription_id.into());
     }
 }
 
@@ -104,20 +83,36 @@ pub(super) fn tenant_not_found(tenant_id: &str) -> ApiError {
     ApiError::new(ErrorCode::TenantNotFound, format!("Tenant not found: {tenant_id}"))
 }
 
-/// Runs `work` under the tenant's lock, and records what it says it did.
-pub(super) async fn write<T, F, Fut>(call: &Arc<Call>, tenant_id: &str, work: F) -> Result<T>
+/// Runs `work` under the lock of `owner`, a tenant or the system, and records what it says it did.
+pub(super) async fn write<T, F, Fut>(call: &Arc<Call>, owner: &str, work: F) -> Result<T>
 where
     T: Send + 'static,
     F: FnOnce(Locked) -> Fut + Send + 'static,
     Fut: Future<Output = Result<(T, Deed)>> + Send,
 {
-    let (caller, tenant_id) = (call.clone(), tenant_id.to_owned());
+    let (caller, owner) = (call.clone(), owner.to_owned());
     let audited = move |tx: Tx| async move {
-        let (tenant, now_ms) = (tenants::lock(&tx, [&*tenant_id], Lock::Wait), tx.now_ms());
+        if *owner == *TenantId::SYSTEM {
+            system::lock(&tx)?;
+        }
+        let (tenant, now_ms) = (tenants::lock(&tx, [&*owner], Lock::Wait), tx.now_ms());
         let (tenant, now) = (tenant.await?.pop(), Timestamp(now_ms.await?));
-        let (value, deed) = work(Locked { tx: tx.clone(), now, tenant_id, tenant }).await?;
-        audit::insert(&tx, &[deed.into_entry(&caller, now)])?;
-        Ok(value)
+        let locked = Locked { tx, now, call: caller, owner, tenant, pending: Arc::default() };
+        let (value, deed) = work(locked.clone()).await?;
+        locked.audit_also(deed);
+
+        let Pending { events, mut entries, deliveries_for } =
+            std::mem::take(&mut *locked.pending.lock());
+        audit::insert(&locked.tx, &entries)?;
+        let mut published = Outbox::publish(&locked.tx, events).await?;
+        published.subscription_ids.extend(deliveries_for);
+        Ok((value, published, entries.pop()))
     };
-    call.app.store.write(audited).await
+    let (value, published, entry) = call.app.store.write(audited).await?;
+    published.announce(&call.app);
+    if let Some(AuditEntry { request_id, trace_id, operation, tenant_id, resource_id, .. }) = entry
+    {
+        tracing::info!(request_id, trace_id, operation, tenant_id, resource_id, "changed");
+    }
+    Ok(value)
 }

@@ -1,15 +1,18 @@
 use axum::http::StatusCode;
-use cyclesd_ledger::hash_secret;
+use cyclesd_ledger::{Occurrence, hash_secret};
 use cyclesd_protocol::admin::{
-    ApiKey, KeyCreateRequest, KeyCreateResponse, KeyRevokeQuery, KeyStatus, Permission,
+    AdminPageQuery, ApiKey, EventType, KeyCreateRequest, KeyCreateResponse, KeyFilter,
+    KeyRevokeQuery, KeySort, KeyStatus, KeyUpdateRequest, Permission, Sort,
 };
-use cyclesd_protocol::{ApiError, DAY_MS, ErrorCode, Text, Timestamp};
+use cyclesd_protocol::{ApiError, DAY_MS, ErrorCode, KeyList, RawJson, Text, Timestamp};
 use cyclesd_store::{Result, Tx, keys};
-use serde_json::json;
-use uuid::Uuid;
+use serde_json::{Value, json};
 
-use super::audited::{self, Deed};
+use super::Deed;
+use super::audited::{self, Locked};
+use super::patch::Patch;
 use crate::auth::{Admin, random_secret};
+use crate::events::new_id;
 use crate::http::{Answer, Body, Failure, Id, Json, Query};
 
 const DEFAULT_LIFETIME_MS: i64 = 90 * DAY_MS;
@@ -24,9 +27,9 @@ pub(crate) async fn create(
         (hash_secret(key_secret.as_bytes()), key_secret[..PREFIX_LENGTH].into());
     let tenant_id = request.tenant_id.clone();
     let write = audited::write(&admin, &tenant_id, move |locked| async move {
-        locked.owner()?;
+        locked.named_owner()?;
         let key = ApiKey {
-            key_id: format!("key_{}", Uuid::now_v7().simple()),
+            key_id: new_id("key"),
             tenant_id: request.tenant_id,
             secret_hash,
             key_prefix,
@@ -43,8 +46,9 @@ pub(crate) async fn create(
             metadata: request.metadata.map(Into::into),
         };
         keys::insert(&locked.tx, &key)?;
+        locked.emit(&key.tenant_id, lifecycle(EventType::ApiKeyCreated, &key, json!({})));
         let deed =
-            deed("createApiKey", &key).created().with(json!({"permissions": key.permissions}));
+            deed("createApiKey", &key).answered(201).with(json!({"permissions": key.permissions}));
         Ok((key, deed))
     });
     let ApiKey { key_id, key_prefix, permissions, created_at, expires_at, .. } = write.await?;
@@ -60,28 +64,95 @@ pub(crate) async fn create(
     Ok((StatusCode::CREATED, Json(response)))
 }
 
-pub(crate) async fn revoke(
+pub(super) async fn list(
+    admin: Admin,
+    Query(filter): Query<KeyFilter>,
+    Query(sort): Query<Sort<KeySort>>,
+    Query(page): Query<AdminPageQuery>,
+) -> Answer<KeyList> {
+    admin.list(move |tx| async move { keys::list(&tx, &filter, &sort, &page.into()).await }).await
+}
+
+pub(super) async fn update(
+    admin: Admin,
+    Id(id): Id,
+    Body(request): Body<KeyUpdateRequest>,
+) -> Answer<ApiKey> {
+    let edit = |locked: &Locked, key: &mut ApiKey| {
+        if key.status == KeyStatus::Expired {
+            return Err(ApiError::new(
+                ErrorCode::KeyExpired,
+                format!("API key {} has expired", key.key_id),
+            ));
+        }
+        let (mut labels, mut rights) = (Patch::default(), Patch::default());
+        labels
+            .set("name", &mut key.name, request.name)
+            .set("description", &mut key.description, request.description)
+            .set("metadata", &mut key.metadata, request.metadata.map(RawJson::from));
+        rights.set("permissions", &mut key.permissions, request.permissions).set(
+            "scope_filter",
+            &mut key.scope_filter,
+            request.scope_filter,
+        );
+        let now_held = json!({"permissions": key.permissions, "scope_filter": key.scope_filter});
+        if !rights.changed.is_empty() {
+            locked.emit(
+                &key.tenant_id,
+                lifecycle(EventType::ApiKeyPermissionsChanged, key, now_held.clone()),
+            );
+        }
+        let changed_fields = [labels.changed, rights.changed].concat();
+        Ok(deed("updateApiKey", key).with(now_held).with(json!({"changed_fields": changed_fields})))
+    };
+    change(admin, id, edit).await
+}
+
+pub(super) async fn revoke(
     admin: Admin,
     Id(id): Id,
     Query(query): Query<KeyRevokeQuery>,
 ) -> Answer<ApiKey> {
+    let edit = |locked: &Locked, key: &mut ApiKey| {
+        let previous_status = std::mem::replace(&mut key.status, KeyStatus::Revoked);
+        (key.revoked_at, key.revoked_reason) = (Some(locked.now), query.reason);
+        let data =
+            json!({"previous_status": previous_status, "failure_reason": key.revoked_reason});
+        locked.emit(&key.tenant_id, lifecycle(EventType::ApiKeyRevoked, key, data));
+        Ok(deed("revokeApiKey", key).with(json!({"reason": key.revoked_reason})))
+    };
+    change(admin, id, edit).await
+}
+
+/// Edits a key that is not revoked, as it stands under its tenant's lock.
+async fn change(
+    admin: Admin,
+    id: Text<256>,
+    edit: impl FnOnce(&Locked, &mut ApiKey) -> Result<Deed, ApiError> + Send + 'static,
+) -> Answer<ApiKey> {
     let key_id = id.clone();
     let owner = admin.app.store.read(|tx| find(tx, key_id)).await?.tenant_id;
     let write = audited::write(&admin, &owner, |locked| async move {
-        locked.open_tenant()?;
-        let mut key = find(locked.tx.clone(), id).await?;
+        locked.require_open()?;
+        let mut key = find(locked.tx.clone(), id).await?.as_of(locked.now);
         if key.status == KeyStatus::Revoked {
             let message = format!("API key {} is already revoked", key.key_id);
             return Err(ApiError::new(ErrorCode::KeyRevoked, message).into());
         }
-        key.status = KeyStatus::Revoked;
-        key.revoked_at = Some(locked.now);
-        key.revoked_reason = query.reason;
+        let deed = edit(&locked, &mut key)?;
         keys::update(&locked.tx, &key)?;
-        let deed = deed("revokeApiKey", &key).with(json!({"reason": key.revoked_reason}));
         Ok((key, deed))
     });
     Ok(Json(write.await?))
+}
+
+/// An `api_key.*` event. What identifies the key, and its state, are added to `data`.
+pub(crate) fn lifecycle(event_type: EventType, key: &ApiKey, mut data: Value) -> Occurrence {
+    data["key_id"] = json!(key.key_id);
+    data["key_name"] = json!(key.name);
+    data["new_status"] = json!(key.status);
+    data["permissions"] = json!(key.permissions);
+    Occurrence::new(event_type, data).correlated(format!("api_key:{}", key.key_id))
 }
 
 async fn find(tx: Tx, key_id: Text<256>) -> Result<ApiKey> {
@@ -89,6 +160,6 @@ async fn find(tx: Tx, key_id: Text<256>) -> Result<ApiKey> {
     Ok(keys::get(&tx, &key_id).await?.ok_or_else(unknown)?)
 }
 
-fn deed(operation: &'static str, key: &ApiKey) -> Deed {
+fn deed(operation: &str, key: &ApiKey) -> Deed {
     Deed::new(operation, &key.tenant_id, "api_key", &key.key_id).with(json!({"name": key.name}))
 }

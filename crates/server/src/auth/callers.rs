@@ -4,16 +4,17 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRequestParts, OptionalFromRequestParts};
 use axum::http::HeaderName;
 use axum::http::request::Parts;
 use cyclesd_ledger::{Credential, hash_secret};
-use cyclesd_protocol::{ApiError, ErrorCode, ScopeFilter, ScopePath};
+use cyclesd_protocol::{ApiError, ErrorCode};
 use secrecy::ExposeSecret;
 use subtle::ConstantTimeEq;
 
 use super::may::Right;
-use crate::http::{Call, Failure};
+use super::unknown_key;
+use crate::http::{Call, Caller, Failure, Principal};
 
 const ADMIN_KEY: HeaderName = HeaderName::from_static("x-admin-api-key");
 const API_KEY: HeaderName = HeaderName::from_static("x-cycles-api-key");
@@ -44,19 +45,30 @@ pub(crate) struct Admin(Arc<Call>);
 
 impl Admin {
     pub fn of(call: Arc<Call>) -> Self {
-        let _ = call.principal.set(None);
+        let _ = call.principal.set(Principal::Admin);
         Self(call)
     }
 
-    /// `None` if the request has no admin key. A wrong one is refused, whatever else it has.
-    pub fn if_presented(request: &Parts) -> Result<Option<Self>, ApiError> {
-        let Some(presented) = presented(request, &ADMIN_KEY) else { return Ok(None) };
+    /// For routes that tenants use too. `None` if the request has no admin key.
+    pub fn on_behalf(request: &Parts) -> Result<Option<Arc<Call>>, ApiError> {
+        let call = Self::check(request)?;
+        Ok(call.inspect(|call| _ = call.principal.set(Principal::AdminOnBehalf)))
+    }
+
+    /// A wrong admin key is refused, whatever else the request has.
+    fn check(request: &Parts) -> Result<Option<Arc<Call>>, ApiError> {
         let call = Call::of(request);
-        let expected = hash_secret(call.app.settings.admin_key.expose_secret().as_bytes());
-        if !bool::from(presented.ct_eq(&expected)) {
+        let Some(presented) = presented(request, &ADMIN_KEY) else { return Ok(None) };
+        let mut accepted = call
+            .app
+            .settings
+            .admin_keys
+            .iter()
+            .map(|key| hash_secret(key.expose_secret().as_bytes()));
+        if !accepted.any(|expected| presented.ct_eq(&expected).into()) {
             return Err(unauthorized("Invalid admin API key"));
         }
-        Ok(Some(Self::of(call)))
+        Ok(Some(call))
     }
 }
 
@@ -65,7 +77,15 @@ impl FromRequestParts<()> for Admin {
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
         let missing = || unauthorized("Missing X-Admin-API-Key header");
-        Ok(Self::if_presented(request)?.ok_or_else(missing)?)
+        Ok(Self::of(Self::check(request)?.ok_or_else(missing)?))
+    }
+}
+
+impl OptionalFromRequestParts<()> for Admin {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Option<Self>, Failure> {
+        Ok(Self::check(request)?.map(Self::of))
     }
 }
 
@@ -83,10 +103,10 @@ impl<R: Right> KeyHolder<R> {
 
     async fn check(call: Arc<Call>, secret_hash: [u8; 32]) -> Result<Self, ApiError> {
         let (key, now_ms) = call.app.credentials.current(secret_hash).await?;
-        match key.authorize(R::NEED, now_ms) {
-            Ok(()) => Ok(Self::of(call, key)),
+        let holder = Self::of(call, key.ok_or_else(unknown_key)?);
+        match holder.key.authorize(R::NEED, now_ms) {
+            Ok(()) => Ok(holder),
             Err(error) if error.code == ErrorCode::Forbidden => {
-                Self::of(call, key);
                 Err(ApiError { code: R::WHEN_LACKING, ..error })
             }
             Err(error) => Err(error),
@@ -94,7 +114,7 @@ impl<R: Right> KeyHolder<R> {
     }
 
     fn of(call: Arc<Call>, key: Arc<Credential>) -> Self {
-        let _ = call.principal.set(Some(key.clone()));
+        let _ = call.principal.set(Principal::Key(key.clone()));
         Self { call, key, right: PhantomData }
     }
 }
@@ -125,23 +145,13 @@ impl<R: Right> FromRequestParts<()> for Spender<R> {
         let (call, secret_hash) = (Call::of(request), KeyHolder::<R>::secret_hash(request)?);
         Ok(Self(match call.app.credentials.last_seen(&secret_hash) {
             Some(key) => KeyHolder::of(call, key),
-            None => KeyHolder::check(call, secret_hash).await?,
+            None => Box::pin(KeyHolder::check(call, secret_hash)).await?,
         }))
     }
 }
 
 /// The admin, or a [`KeyHolder`], who is confined to its tenant and its key's scopes.
 pub(crate) struct AdminOrKey<R>(Arc<Call>, PhantomData<R>);
-
-impl<R> AdminOrKey<R> {
-    pub fn require_access(&self, tenant_id: &str, scope: &ScopePath) -> Result<(), ApiError> {
-        self.key().map_or(Ok(()), |key| key.require_tenant(tenant_id).and(key.require_scope(scope)))
-    }
-
-    pub fn scope_filter(&self) -> ScopeFilter {
-        self.key().map(|key| key.scope_filter.clone()).unwrap_or_default()
-    }
-}
 
 impl<R> From<Admin> for AdminOrKey<R> {
     fn from(admin: Admin) -> Self {
@@ -153,8 +163,8 @@ impl<R: Right> FromRequestParts<()> for AdminOrKey<R> {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
-        Ok(match Admin::if_presented(request)? {
-            Some(admin) => admin.into(),
+        Ok(match Admin::on_behalf(request)? {
+            Some(call) => Self(call, PhantomData),
             None => Self(KeyHolder::<R>::from_request_parts(request, &()).await?.call, PhantomData),
         })
     }
@@ -182,4 +192,31 @@ impl<R> Deref for AdminOrKey<R> {
     fn deref(&self) -> &Arc<Call> {
         &self.0
     }
+}
+
+/// A caller whose key has been checked, for handlers that serve more than one kind.
+pub(crate) trait SignedIn: Deref<Target = Arc<Call>> + Send + Sync {}
+
+impl SignedIn for Admin {}
+impl<R: Right> SignedIn for KeyHolder<R> {}
+impl<R: Right> SignedIn for AdminOrKey<R> {}
+
+impl Caller for Anyone {
+    const SCHEMES: &[&str] = &[];
+}
+
+impl Caller for Admin {
+    const SCHEMES: &[&str] = &["AdminKeyAuth"];
+}
+
+impl<R> Caller for KeyHolder<R> {
+    const SCHEMES: &[&str] = &["ApiKeyAuth"];
+}
+
+impl<R> Caller for Spender<R> {
+    const SCHEMES: &[&str] = &["ApiKeyAuth"];
+}
+
+impl<R> Caller for AdminOrKey<R> {
+    const SCHEMES: &[&str] = &["ApiKeyAuth", "AdminKeyAuth"];
 }

@@ -28,13 +28,16 @@ impl Credentials {
     }
 
     /// The key as it is now, and the store's time.
-    pub async fn current(&self, secret_hash: [u8; 32]) -> Result<(Arc<Credential>, i64), ApiError> {
+    pub async fn current(
+        &self,
+        secret_hash: [u8; 32],
+    ) -> Result<(Option<Arc<Credential>>, i64), ApiError> {
         let read = self.store.read(move |tx| async move {
             let (found, now_ms) = (keys::credentials(&tx, [&secret_hash]), tx.now_ms());
             Ok((found.await?.pop(), now_ms.await?))
         });
         let (found, now_ms) = read.await?;
-        Ok((self.remember(found.ok_or_else(unknown_key)?), now_ms))
+        Ok((found.map(|key| self.remember(key)), now_ms))
     }
 
     /// A revoked key is forgotten, so that its holder takes no room in the tenant's queue.

@@ -34,4 +34,11 @@ rights!(Forbidden:
 rights!(InsufficientPermissions:
     ReadBudgets = Need::to_read_or_settle(Permission::BudgetsRead),
     WriteBudgets = Need::to_change(Permission::BudgetsWrite),
+    ReadLedgers = Need::to_read_or_settle(Permission::BalancesRead),
+    ReadPolicies = Need::to_read_or_settle(Permission::PoliciesRead),
+    WritePolicies = Need::to_change(Permission::PoliciesWrite),
+    ReadWebhooks = Need::to_read_or_settle(Permission::WebhooksRead),
+    WriteWebhooks = Need::to_change(Permission::WebhooksWrite),
+    ReadEvents = Need::to_read_or_settle(Permission::EventsRead),
+    Introspect = Need::NOTHING,
 );

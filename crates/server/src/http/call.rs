@@ -1,47 +1,115 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::{Arc, OnceLock};
 
+use axum::extract::MatchedPath;
 use axum::http::header::USER_AGENT;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue};
 use cyclesd_ledger::Credential;
+use cyclesd_protocol::admin::ActorType;
+use cyclesd_protocol::{ApiError, Page, ScopeFilter, ScopePath};
+use cyclesd_store::Tx;
+use ipnet::IpNet;
 
 use super::correlation::Correlation;
+use super::{Answer, Json, Plane};
 use crate::app::App;
+
+pub(crate) enum Principal {
+    Admin,
+    /// The admin key on a route that tenants use too.
+    AdminOnBehalf,
+    Key(Arc<Credential>),
+}
 
 /// One request's surroundings. A handler gets it only from an extractor in [`crate::auth`], so it
 /// cannot reach the store without saying who may call it.
 pub(crate) struct Call {
     pub app: Arc<App>,
+    pub plane: Plane,
     pub ids: Correlation,
     pub source: IpAddr,
     pub user_agent: Option<HeaderValue>,
-    /// Set once the caller is known. `None` inside is the admin key.
-    pub principal: OnceLock<Option<Arc<Credential>>>,
+    /// Set once the caller is known.
+    pub principal: OnceLock<Principal>,
+    pub(super) route: OnceLock<MatchedPath>,
 }
 
 impl Call {
-    pub(super) fn new(app: Arc<App>, source: IpAddr, headers: &HeaderMap) -> Arc<Self> {
+    pub(super) fn new(app: Arc<App>, plane: Plane, peer: IpAddr, headers: &HeaderMap) -> Arc<Self> {
         Arc::new(Self {
+            source: source(peer, headers, &app.settings.trusted_proxies),
             app,
+            plane,
             ids: Correlation::of(headers),
-            source,
             user_agent: headers.get(USER_AGENT).cloned(),
             principal: OnceLock::new(),
+            route: OnceLock::new(),
         })
     }
 
     /// For work that the server does on its operator's command line.
     pub fn internal(app: Arc<App>) -> Arc<Self> {
-        Self::new(app, Ipv4Addr::LOCALHOST.into(), &HeaderMap::new())
+        Self::new(app, Plane::Admin, Ipv4Addr::LOCALHOST.into(), &HeaderMap::new())
     }
 
     pub fn of(request: &Parts) -> Arc<Self> {
-        request.extensions.get::<Arc<Self>>().expect("the port attaches it").clone()
+        let call = request.extensions.get::<Arc<Self>>().expect("the port attaches it");
+        if let Some(route) = request.extensions.get::<MatchedPath>() {
+            call.route.get_or_init(|| route.clone());
+        }
+        call.clone()
     }
 
     /// The tenant's key that is calling, if one is.
-    pub fn key(&self) -> Option<&Credential> {
-        self.principal.get()?.as_deref()
+    pub fn key(&self) -> Option<&Arc<Credential>> {
+        if let Principal::Key(key) = self.principal.get()? { Some(key) } else { None }
     }
+
+    pub fn actor_type(&self) -> ActorType {
+        match self.principal.get() {
+            Some(Principal::Admin) => ActorType::Admin,
+            Some(Principal::AdminOnBehalf) => ActorType::AdminOnBehalfOf,
+            Some(Principal::Key(_)) | None => ActorType::ApiKey,
+        }
+    }
+
+    /// Confines a tenant's key to its tenant and its scopes.
+    pub fn require_access(&self, tenant_id: &str, scope: &ScopePath) -> Result<(), ApiError> {
+        self.key().map_or(Ok(()), |key| key.require_tenant(tenant_id).and(key.require_scope(scope)))
+    }
+
+    pub fn scope_filter(&self) -> ScopeFilter {
+        self.key().map(|key| key.scope_filter.clone()).unwrap_or_default()
+    }
+
+    /// Whose turn at the store a list takes.
+    pub fn party(&self) -> &str {
+        self.key().map_or("", |key| &key.tenant_id)
+    }
+
+    /// Reads a page in the caller's turn, and answers with it as the list `L`.
+    pub async fn list<T, L, F, Fut>(&self, read: F) -> Answer<L>
+    where
+        T: Send + 'static,
+        L: From<Page<T>>,
+        F: FnOnce(Tx) -> Fut + Send + 'static,
+        Fut: Future<Output = cyclesd_store::Result<Page<T>>> + Send,
+    {
+        Ok(Json(self.app.store.scan(self.party(), read).await?.into()))
+    }
+}
+
+/// Each proxy appends the address that it saw, so the last one that no trusted proxy has is the
+/// client. Whatever stands before it is the client's own word.
+fn source(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {
+    let is_proxy = |address: IpAddr| proxies.iter().any(|range| range.contains(&address));
+    if !is_proxy(peer) {
+        return peer;
+    }
+    let lines = headers.get_all("x-forwarded-for").iter().rev();
+    let hops = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(','));
+    let mut hops =
+        hops.map_while(|hop| hop.trim().parse().ok().map(|it: IpAddr| it.to_canonical()));
+    hops.find(|&hop| !is_proxy(hop)).unwrap_or(peer)
 }

@@ -1,6 +1,7 @@
 //! The two ids that tie a response to its log lines and audit entries.
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
+use cyclesd_protocol::admin::is_lowercase_hex;
 use uuid::Uuid;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -9,6 +10,8 @@ const TRACE_ID: HeaderName = HeaderName::from_static("x-cycles-trace-id");
 pub(crate) struct Correlation {
     request_id: HeaderValue,
     trace_id: HeaderValue,
+    /// Those of a valid `traceparent`.
+    pub trace_flags: Option<u8>,
 }
 
 impl Correlation {
@@ -16,13 +19,15 @@ impl Correlation {
     pub(super) fn of(headers: &HeaderMap) -> Self {
         let text = |name| headers.get(name).and_then(|value: &HeaderValue| value.to_str().ok());
         let mut buffer = Uuid::encode_buffer();
-        let sent = text(HeaderName::from_static("traceparent")).and_then(trace_id_of_traceparent);
+        let sent = text(HeaderName::from_static("traceparent")).and_then(parse_traceparent);
+        let (sent, trace_flags) = sent.unzip();
         let trace_id = sent.or_else(|| text(TRACE_ID).filter(|id| is_id(id, 32)));
         let trace_id =
             trace_id.unwrap_or_else(|| Uuid::new_v4().simple().encode_lower(&mut buffer));
         let header = |id: &str| HeaderValue::from_str(id).expect("hex digits and hyphens");
         Self {
             trace_id: header(trace_id),
+            trace_flags,
             // Ordered by time, so that the audit log's index of them grows at one end.
             request_id: header(Uuid::now_v7().hyphenated().encode_lower(&mut buffer)),
         }
@@ -42,16 +47,14 @@ impl Correlation {
     }
 }
 
-fn trace_id_of_traceparent(header: &str) -> Option<&str> {
+/// The trace id and the flags.
+fn parse_traceparent(header: &str) -> Option<(&str, u8)> {
     let (trace_id, rest) = header.strip_prefix("00-")?.split_once('-')?;
     let (span_id, flags) = rest.split_once('-')?;
-    (is_id(trace_id, 32) && is_id(span_id, 16) && is_hex(flags, 2)).then_some(trace_id)
+    (is_id(trace_id, 32) && is_id(span_id, 16) && is_lowercase_hex(flags, 2))
+        .then_some((trace_id, u8::from_str_radix(flags, 16).ok()?))
 }
 
 fn is_id(text: &str, digits: usize) -> bool {
-    is_hex(text, digits) && text.bytes().any(|digit| digit != b'0')
-}
-
-fn is_hex(text: &str, digits: usize) -> bool {
-    text.len() == digits && text.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+    is_lowercase_hex(text, digits) && text.bytes().any(|digit| digit != b'0')
 }

@@ -1,31 +1,56 @@
-//! One port's routes, and what is added to each of their responses.
+//! One port's routes, and what happens around each of their handlers.
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::Router;
-use axum::http::header::{ALLOW, RETRY_AFTER};
-use axum::http::{HeaderName, HeaderValue, Method, Request, StatusCode};
+use axum::http::header::{CONTENT_LENGTH, RETRY_AFTER};
+use axum::http::{HeaderName, Method, Request, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use axum::routing::get;
 use cyclesd_protocol::{ApiError, ErrorCode, ErrorResponse};
+use foldhash::HashSet;
 use hyper::body::Incoming;
+use tower_http::cors::{AllowOrigin, CorsLayer};
 use tower_service::Service;
 
 use super::{Call, Failure, Json};
-use crate::actuator;
 use crate::app::App;
+use crate::auth::Admin;
+use crate::{actuator, admin, log, runtime};
 
 const TENANT: HeaderName = HeaderName::from_static("x-cycles-tenant");
+const RATE_LIMIT_RESET: HeaderName = HeaderName::from_static("x-ratelimit-reset");
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Plane {
+    Runtime,
+    Admin,
+}
 
 pub(crate) struct Port {
     pub(super) app: Arc<App>,
+    plane: Plane,
     router: Router,
+    paths: HashSet<&'static str>,
 }
 
 impl Port {
-    pub fn new(app: Arc<App>, routes: Router) -> Self {
-        let router = routes
-            .merge(actuator::routes())
+    pub fn new(app: Arc<App>, plane: Plane) -> Self {
+        let (title, routes) = match plane {
+            Plane::Runtime => ("cyclesd runtime API", runtime::routes()),
+            Plane::Admin => ("cyclesd admin API", admin::routes()),
+        };
+        let routes = actuator::add_to(routes);
+        let paths = routes.table.iter().map(|route| route.path).collect();
+        let document = app.settings.api_docs.then(|| Arc::new(routes.document(title).0));
+        let mut router = routes.router;
+        if let Some(document) = document {
+            let serve = get(async move |_: Admin| Json(document));
+            router = router.route("/api-docs", serve.clone()).route("/v3/api-docs", serve);
+        }
+        router = router
             .fallback(async || {
                 Failure(ApiError::new(ErrorCode::NotFound, "No such route on this port"))
             })
@@ -34,42 +59,109 @@ impl Port {
                     ApiError::invalid("method", format!("{method} is not allowed here"))
                         .with_status(405),
                 )
-            })
-            // Builds each route's service now, instead of for every request.
-            .with_state(());
-        Self { app, router }
+            });
+        if plane == Plane::Admin {
+            router = router.layer(cors(&app.settings.cors_origins));
+        }
+        // Giving it its state builds each route's service now, instead of for every request.
+        Self { app, plane, router: router.with_state(()), paths }
     }
 
     pub(super) async fn answer(&self, peer: IpAddr, mut request: Request<Incoming>) -> Response {
-        let call = Call::new(self.app.clone(), peer, request.headers());
+        let started = Instant::now();
+        let call = Call::new(self.app.clone(), self.plane, peer, request.headers());
         request.extensions_mut().insert(call.clone());
+        let (method, uri) = (request.method().clone(), request.uri().clone());
         let Ok(mut response) = self.router.clone().call(request).await;
+
+        let mut signed_in = call.principal.get().is_some();
         if let Some(error) = response.extensions_mut().remove::<ApiError>() {
-            let allowed = response.headers_mut().remove(ALLOW);
-            response = envelope(&call, &error);
-            response.headers_mut().extend(allowed.map(|methods| (ALLOW, methods)));
+            signed_in &= error.status != 401;
+            // Boxed, so that the usual request does not carry this path's state around.
+            Box::pin(refuse(&call, &method, &uri, error, &mut response)).await;
+        }
+        if signed_in {
+            self.app.activity.note_sign_in(call.key(), self.app.store.clock().now_ms());
         }
         let headers = response.headers_mut();
         call.ids.write(headers);
-        if let Some(tenant) = call.key().and_then(|key| key.tenant_id.parse().ok()) {
+        if let Some(tenant) =
+            call.key().filter(|_| signed_in).and_then(|key| key.tenant_id.parse().ok())
+        {
             headers.insert(TENANT, tenant);
         }
+        let route = call.route.get().and_then(|route| self.paths.get(route.as_str())).copied();
+        self.app.metrics.time_request(
+            self.plane,
+            &method,
+            route,
+            response.status(),
+            started.elapsed(),
+        );
         response
     }
 }
 
-fn envelope(call: &Call, error: &ApiError) -> Response {
-    let status = StatusCode::from_u16(error.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    let body = ErrorResponse {
-        error: error.code,
-        message: &error.message,
-        request_id: call.ids.request_id(),
-        trace_id: call.ids.trace_id(),
-        details: error.details.as_ref(),
-    };
-    let mut response = (status, Json(body)).into_response();
-    if status == StatusCode::SERVICE_UNAVAILABLE {
-        response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+/// Records the refusal, and writes it into the response as the protocol's error.
+async fn refuse(
+    call: &Arc<Call>,
+    method: &Method,
+    uri: &Uri,
+    error: ApiError,
+    response: &mut Response,
+) {
+    let (request_id, trace_id, path) = (call.ids.request_id(), call.ids.trace_id(), uri.path());
+    let (status, cause) = (error.status, error.cause.as_deref().unwrap_or(&error.message));
+    if status >= 500 && log::has_room() {
+        tracing::error!(request_id, trace_id, %method, ?path, status, ?cause, "request failed");
+    } else {
+        tracing::debug!(request_id, trace_id, %method, ?path, status, ?cause, "request refused");
     }
-    response
+    let error = admin::record_failure(call, method, path, error).await;
+
+    let (head, body) =
+        Json(ErrorResponse::new(&error, request_id, trace_id)).into_response().into_parts();
+    *response.status_mut() =
+        StatusCode::from_u16(error.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    *response.body_mut() = body;
+    let headers = response.headers_mut();
+    headers.remove(CONTENT_LENGTH);
+    headers.extend(head.headers);
+    if let Some(seconds) = error.retry_after_seconds {
+        headers.insert(RETRY_AFTER, seconds.into());
+        if error.status == 429 {
+            let reset = call.app.store.clock().now_ms() / 1_000 + i64::from(seconds);
+            headers.insert(RATE_LIMIT_RESET, reset.into());
+        }
+    }
+}
+
+fn cors(origins: &[String]) -> CorsLayer {
+    let names = |names: &[&'static str]| {
+        names.iter().copied().map(HeaderName::from_static).collect::<Vec<_>>()
+    };
+    let origins = origins.to_vec();
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(move |origin, _| {
+            origins.iter().any(|it| it == "*" || it == origin)
+        }))
+        .allow_methods([
+            Method::GET,
+            Method::POST,
+            Method::PUT,
+            Method::PATCH,
+            Method::DELETE,
+            Method::OPTIONS,
+        ])
+        .allow_headers(names(&[
+            "x-admin-api-key",
+            "x-cycles-api-key",
+            "x-request-id",
+            "x-cycles-trace-id",
+            "traceparent",
+            "tracestate",
+            "content-type",
+        ]))
+        .expose_headers(names(&["x-request-id", "x-cycles-trace-id", "retry-after"]))
+        .max_age(Duration::from_secs(3_600))
 }

@@ -1,13 +1,19 @@
 //! Requests that go through the writer.
 
+use std::sync::Arc;
+
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
-use cyclesd_ledger::{Command, Reply};
+use cyclesd_ledger::{Command, Reply, Witness};
+use cyclesd_protocol::admin::{AuditEntry, TenantId};
 use cyclesd_protocol::{
-    ApiError, CommitRequest, DecideRequest, DirectEventRequest, ExtendRequest, ReleaseRequest,
-    ReserveRequest, Timestamp, parse_json,
+    ApiError, CommitRequest, DecideRequest, DirectEventRequest, DirectEventResponse, Evaluation,
+    ExtendRequest, ExtendResponse, ReleaseRequest, ReserveAnswer, ReserveRequest, SettleResponse,
+    Shaped, Timestamp, parse_json,
 };
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use uuid::Uuid;
@@ -15,9 +21,11 @@ use uuid::Uuid;
 use super::{reads, reservation_id};
 use crate::admin::Deed;
 use crate::auth::may::{self, Right};
-use crate::auth::{Admin, Spender};
-use crate::http::{Answer, Call, Failure, Id, Json, RawBody};
-use crate::writer::Actor;
+use crate::auth::{Admin, AdminOrKey, Spender};
+use crate::http::{Answer, Call, Caller, Described, Failure, Id, Json, Operation, RawBody};
+use crate::metrics::CommandKind;
+
+type Replied<Shape> = Answer<Shaped<Shape, Reply>>;
 
 /// A command's body, or why it is none. The refusal waits, because the key is judged first.
 pub(super) struct Sent<T> {
@@ -40,12 +48,31 @@ impl<T: DeserializeOwned> FromRequest<()> for Sent<T> {
     }
 }
 
-impl<T> Sent<T> {
+impl<T: JsonSchema> Described for Sent<T> {
+    fn describe(operation: &mut Operation<'_>) {
+        operation.takes_body::<T>(true);
+        operation.takes_parameter("header", "X-Idempotency-Key", false, &json!({"type": "string"}));
+    }
+}
+
+/// Whether a kind of request gets evidence, when the server signs any.
+#[derive(Clone, Copy, PartialEq)]
+enum Attested {
+    Yes,
+    No,
+}
+
+impl<T: Serialize> Sent<T> {
     fn into_command(
         self,
+        call: &Call,
+        attested: Attested,
         make: impl FnOnce(T) -> Result<Command, ApiError>,
     ) -> Result<Command, ApiError> {
-        let command = make(self.request?)?;
+        let request = self.request?;
+        let witness = (attested == Attested::Yes && call.app.notary.is_some())
+            .then(|| Witness::new(&request, call.ids.request_id(), call.ids.trace_id()));
+        let command = Command { witness: witness.transpose()?, ..make(request)? };
         if self.key_header.is_some_and(|key| key.as_bytes() != command.idempotency.key.as_bytes()) {
             return Err(ApiError::invalid(
                 "X-Idempotency-Key",
@@ -57,77 +84,91 @@ impl<T> Sent<T> {
 }
 
 /// `make` gets the id of the key's tenant.
-async fn submit<T>(
+async fn submit<T: Serialize, Shape>(
     spender: Spender<impl Right>,
     sent: Sent<T>,
+    attested: Attested,
     make: impl FnOnce(&str, T) -> Result<Command, ApiError>,
-) -> Answer<Reply> {
+) -> Replied<Shape> {
     let (holder, size) = (&spender.0, sent.size);
     let tenant_id = &holder.key.tenant_id;
-    match sent.into_command(|request| make(tenant_id, request)) {
-        Ok(command) => {
-            let actor = Actor::Key(holder.key.clone());
-            Ok(Json(holder.app.writer.run(tenant_id.clone(), actor, command, size).await?.reply))
-        }
-        Err(error) => Err(spender.refuse(error).await.into()),
+    match sent.into_command(holder, attested, |request| make(tenant_id, request)) {
+        Ok(command) => run(holder, tenant_id, command, size, None).await,
+        Err(error) => Err(Box::pin(spender.refuse(error)).await.into()),
     }
+}
+
+async fn run<Shape>(
+    call: &Arc<Call>,
+    tenant_id: &TenantId,
+    command: Command,
+    size: usize,
+    audit: Option<Box<AuditEntry>>,
+) -> Replied<Shape> {
+    let (app, kind) = (&call.app, CommandKind::of(&command.operation, audit.is_some()));
+    let result = app.writer.run(tenant_id.clone(), call.clone(), command, size, audit).await;
+    if let Some(kind) = kind {
+        app.metrics.runtime.count(kind, app.metrics.tenant(tenant_id), &result);
+    }
+    Ok(Json(result?.reply.into()))
 }
 
 pub(super) async fn decide(
     spender: Spender<may::Reserve>,
     sent: Sent<DecideRequest>,
-) -> Answer<Reply> {
-    submit(spender, sent, Command::decide).await
+) -> Replied<Evaluation> {
+    submit(spender, sent, Attested::Yes, Command::decide).await
 }
 
 pub(super) async fn reserve(
     spender: Spender<may::Reserve>,
     sent: Sent<ReserveRequest>,
-) -> Answer<Reply> {
-    submit(spender, sent, |tenant, request| Command::reserve(tenant, Uuid::now_v7(), request)).await
+) -> Replied<ReserveAnswer> {
+    let make = |tenant: &str, request| Command::reserve(tenant, Uuid::now_v7(), request);
+    submit(spender, sent, Attested::Yes, make).await
 }
 
 pub(super) async fn direct_event(
     spender: Spender<may::Charge>,
     sent: Sent<DirectEventRequest>,
-) -> Result<(StatusCode, Json<Reply>), Failure> {
+) -> Result<(StatusCode, Json<Shaped<DirectEventResponse, Reply>>), Failure> {
     let make = |tenant: &str, request| Command::direct_event(tenant, Uuid::now_v7(), request);
-    Ok((StatusCode::CREATED, submit(spender, sent, make).await?))
+    Ok((StatusCode::CREATED, submit(spender, sent, Attested::No, make).await?))
 }
 
 pub(super) async fn commit(
     spender: Spender<may::Commit>,
     Id(id): Id,
     sent: Sent<CommitRequest>,
-) -> Answer<Reply> {
-    submit(spender, sent, |tenant, request| {
-        Ok(Command::commit(tenant, reservation_id(&id), request))
-    })
-    .await
+) -> Replied<SettleResponse> {
+    let make = |tenant: &str, request| Ok(Command::commit(tenant, reservation_id(&id), request));
+    submit(spender, sent, Attested::Yes, make).await
 }
 
 pub(super) async fn extend(
     spender: Spender<may::Extend>,
     Id(id): Id,
     sent: Sent<ExtendRequest>,
-) -> Answer<Reply> {
-    submit(spender, sent, |tenant, request| {
-        Ok(Command::extend(tenant, reservation_id(&id), request))
-    })
-    .await
+) -> Replied<ExtendResponse> {
+    let make = |tenant: &str, request| Ok(Command::extend(tenant, reservation_id(&id), request));
+    submit(spender, sent, Attested::No, make).await
 }
 
 pub(super) enum Releaser {
-    Admin(Admin),
+    Admin(Arc<Call>),
     Key(Spender<may::Release>),
+}
+
+impl Caller for Releaser {
+    const SCHEMES: &[&str] = AdminOrKey::<may::Release>::SCHEMES;
 }
 
 impl FromRequestParts<()> for Releaser {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
-        match Admin::if_presented(request)? {
-            Some(admin) => Ok(Self::Admin(admin)),
+        match Admin::on_behalf(request)? {
+            Some(call) => Ok(Self::Admin(call)),
             None => Spender::from_request_parts(request, &()).await.map(Self::Key),
         }
     }
@@ -137,20 +178,18 @@ pub(super) async fn release(
     releaser: Releaser,
     Id(id): Id,
     sent: Sent<ReleaseRequest>,
-) -> Answer<Reply> {
+) -> Replied<SettleResponse> {
     let id = reservation_id(&id);
     let make = |tenant: &str, request| Ok(Command::release(tenant, id, request));
-    let admin = match releaser {
-        Releaser::Key(spender) => return submit(spender, sent, make).await,
-        Releaser::Admin(admin) => admin,
+    let call = match releaser {
+        Releaser::Key(spender) => return submit(spender, sent, Attested::Yes, make).await,
+        Releaser::Admin(call) => call,
     };
     let (reason, size) = (sent.request.as_ref().map_err(Clone::clone)?.reason.clone(), sent.size);
-    let tenant_id = reads::find(&admin, id).await?.tenant_id;
-    let command = sent.into_command(|request| make(&tenant_id, request))?;
+    let tenant_id = call.app.store.read(move |tx| reads::find(tx, id)).await?.tenant_id;
+    let command = sent.into_command(&call, Attested::Yes, |request| make(&tenant_id, request))?;
     let deed = Deed::new("releaseReservation", &tenant_id, "reservation", id)
         .with(json!({"reason": reason}));
-    let entry = deed.into_entry(&admin, Timestamp(admin.app.store.clock().now_ms()));
-    Ok(Json(
-        admin.app.writer.run(tenant_id, Actor::Admin(entry.into()), command, size).await?.reply,
-    ))
+    let entry = deed.into_entry(&call, Timestamp(call.app.store.clock().now_ms()));
+    run(&call, &tenant_id, command, size, Some(entry.into())).await
 }

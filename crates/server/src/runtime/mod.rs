@@ -3,19 +3,25 @@
 mod commands;
 mod reads;
 
-use axum::Router;
-use axum::routing::{get, post};
+use axum::http::Method as M;
 
-pub(crate) fn routes() -> Router {
-    Router::new()
-        .route("/v1/decide", post(commands::decide))
-        .route("/v1/reservations", post(commands::reserve).get(reads::list))
-        .route("/v1/reservations/{reservation_id}", get(reads::get))
-        .route("/v1/reservations/{reservation_id}/commit", post(commands::commit))
-        .route("/v1/reservations/{reservation_id}/release", post(commands::release))
-        .route("/v1/reservations/{reservation_id}/extend", post(commands::extend))
-        .route("/v1/events", post(commands::direct_event))
-        .route("/v1/balances", get(reads::balances))
+use crate::evidence;
+use crate::http::Routes;
+
+#[rustfmt::skip]
+pub(crate) fn routes() -> Routes {
+    Routes::default()
+        .add(M::POST, "/v1/decide", "decide", commands::decide)
+        .add(M::POST, "/v1/reservations", "createReservation", commands::reserve)
+        .add(M::POST, "/v1/reservations/{reservation_id}/commit", "commitReservation", commands::commit)
+        .add(M::POST, "/v1/reservations/{reservation_id}/release", "releaseReservation", commands::release)
+        .add(M::POST, "/v1/reservations/{reservation_id}/extend", "extendReservation", commands::extend)
+        .add(M::POST, "/v1/events", "createEvent", commands::direct_event)
+        .add(M::GET, "/v1/reservations", "listReservations", reads::list)
+        .add(M::GET, "/v1/reservations/{reservation_id}", "getReservation", reads::get)
+        .add(M::GET, "/v1/balances", "getBalances", reads::balances)
+        .add(M::GET, "/v1/evidence/{evidence_id}", "getEvidence", evidence::get)
+        .add(M::GET, "/v1/.well-known/cycles-jwks.json", "getEvidenceJwks", evidence::jwks)
 }
 
 /// Text that is no id of ours names no reservation, and so does the nil UUID.

@@ -1,45 +1,42 @@
 //! Requests that change nothing.
 
-use cyclesd_ledger::Reservation;
+use cyclesd_ledger::{Attached, Reservation};
 use cyclesd_protocol::{
-    ApiError, Balance, BalanceQuery, ErrorCode, Level, NamedPage, PageQuery, ReservationDetail,
-    ReservationQuery, ReservationStatus, SubjectQuery,
+    ApiError, BalanceList, BalanceQuery, Level, PageQuery, PageRequest, ReservationDetail,
+    ReservationList, ReservationQuery, ReservationStatus, SubjectQuery,
 };
-use cyclesd_store::{budgets, reservations};
+use cyclesd_store::{Result, Tx, attachments, budgets, reservations};
 use uuid::Uuid;
 
 use super::reservation_id;
+use crate::admin::tenant_to_read;
 use crate::auth::{AdminOrKey, KeyHolder, may};
-use crate::http::{Answer, Call, Id, Json, Query};
+use crate::http::{Answer, Id, Json, Query};
 
-pub(super) async fn find(call: &Call, id: Uuid) -> Result<Reservation, ApiError> {
-    let found = call.app.store.read(move |tx| reservations::by_ids(&tx, [&id]));
-    found.await?.pop().ok_or_else(Reservation::not_found)
+const SHOWN: [Attached; 2] = [Attached::Metadata, Attached::CommittedMetadata];
+
+/// A page ends early when its metadata would pass this size.
+const MOST_ATTACHED_BYTES: i64 = 4 << 20;
+
+pub(super) async fn find(tx: Tx, id: Uuid) -> Result<Reservation> {
+    Ok(reservations::by_ids(&tx, [&id]).await?.pop().ok_or_else(Reservation::not_found)?)
 }
 
 pub(super) async fn get(
     caller: AdminOrKey<may::ListReservations>,
     Id(id): Id,
 ) -> Answer<ReservationDetail> {
-    let reservation = find(&caller, reservation_id(&id)).await?;
-    caller.require_access(&reservation.tenant_id, &reservation.scope_path)?;
-    if reservation.status == ReservationStatus::Expired {
-        return Err(reservation.expired().into());
-    }
-    Ok(Json(reservation.into()))
-}
-
-/// A key reads its own tenant, and the admin the one that it names.
-fn tenant_to_read(call: &Call, subject: &SubjectQuery) -> Result<String, ApiError> {
-    match (call.key(), &subject.tenant) {
-        (Some(key), Some(named)) => key.require_tenant(named).map(|()| named.to_string()),
-        (Some(key), None) => Ok(key.tenant_id.to_string()),
-        (None, Some(named)) => Ok(named.to_string()),
-        (None, None) => Err(ApiError::new(
-            ErrorCode::InvalidRequest,
-            "tenant query parameter is required when using admin key authentication",
-        )),
-    }
+    let (id, call) = (reservation_id(&id), caller.clone());
+    let read = caller.app.store.read(move |tx| async move {
+        let attached = attachments::get(&tx, &[id], &SHOWN);
+        let reservation = find(tx, id).await?;
+        call.require_access(&reservation.tenant_id, &reservation.scope_path)?;
+        if reservation.status == ReservationStatus::Expired {
+            return Err(reservation.expired().into());
+        }
+        Ok(reservation.into_detail(&attached.await?, call.app.notary.as_deref()))
+    });
+    Ok(Json(read.await?))
 }
 
 pub(super) async fn list(
@@ -47,20 +44,29 @@ pub(super) async fn list(
     Query(subject): Query<SubjectQuery>,
     Query(query): Query<ReservationQuery>,
     Query(page): Query<PageQuery>,
-) -> Answer<NamedPage<ReservationDetail>> {
+) -> Answer<ReservationList> {
     query.check_windows()?;
-    let tenant_id = tenant_to_read(&caller, &subject)?;
-    let permitted = caller.scope_filter();
-    let read = caller.app.store.read(move |tx| async move {
-        let filters = [&permitted, &subject.scope_filter()];
-        let page = reservations::list(&tx, &tenant_id, &query, filters, &page.into()).await?;
-        Ok(page.map(|mut reservation| {
-            reservation.metadata.take_if(|_| !query.includes("metadata"));
-            reservation.committed_metadata.take_if(|_| !query.includes("committed_metadata"));
-            reservation.into()
-        }))
+    let tenant_id = tenant_to_read(&caller, subject.tenant.as_deref())?;
+    let (permitted, asked) = (caller.scope_filter(), subject.scope_filter());
+    let notary = caller.app.notary.clone().filter(|_| query.includes("evidence"));
+    let fields: Vec<_> = SHOWN.into_iter().filter(|field| query.includes(field.as_str())).collect();
+    let list = caller.list(move |tx| async move {
+        let mut request = PageRequest::from(page);
+        loop {
+            let page =
+                reservations::list(&tx, &tenant_id, &query, [&permitted, &asked], &request).await?;
+            let ids: Vec<_> = page.items.iter().map(|it| it.reservation_id).collect();
+            if ids.len() > 1 && attachments::size(&tx, &ids, &fields).await? > MOST_ATTACHED_BYTES {
+                request.limit = ids.len() / 2;
+                continue;
+            }
+            let attached = attachments::get(&tx, &ids, &fields).await?;
+            return Ok(
+                page.map(|reservation| reservation.into_detail(&attached, notary.as_deref()))
+            );
+        }
     });
-    Ok(Json(read.await?.named("reservations")))
+    list.await
 }
 
 pub(super) async fn balances(
@@ -68,15 +74,17 @@ pub(super) async fn balances(
     Query(subject): Query<SubjectQuery>,
     _: Query<BalanceQuery>,
     Query(page): Query<PageQuery>,
-) -> Answer<NamedPage<Balance>> {
+) -> Answer<BalanceList> {
     let asked = subject.scope_filter();
     if subject.tenant.is_none() && asked.0.is_empty() {
         return Err(ApiError::invalid("query", Level::AT_LEAST_ONE).into());
     }
-    let tenant_id = tenant_to_read(&holder, &subject)?;
-    let key = holder.key.clone();
-    let read = holder.app.store.read(move |tx| async move {
-        budgets::balances(&tx, &tenant_id, [&key.scope_filter, &asked], &page.into()).await
+    let (tenant_id, key) =
+        (tenant_to_read(&holder, subject.tenant.as_deref())?, holder.key.clone());
+    let list = holder.list(move |tx| async move {
+        let page =
+            budgets::balances(&tx, &tenant_id, [&key.scope_filter, &asked], &page.into()).await?;
+        Ok(page.map(|budget| budget.balance()))
     });
-    Ok(Json(read.await?.map(|budget| budget.balance()).named("balances")))
+    list.await
 }

@@ -1,19 +1,25 @@
 //! One transaction: load, decide, write.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use cyclesd_ledger::{Changes, Outcome};
-use cyclesd_protocol::admin::AuditEntry;
+use cyclesd_ledger::{Changes, Outcome, Repeats, Spend, Tally};
+use cyclesd_protocol::admin::{AuditEntry, TenantId};
+use cyclesd_protocol::{ApiError, Timestamp};
 use cyclesd_store::{Lock, Result, Tx, audit, changes};
 
-use super::books::Books;
-use super::task::{Actor, Share, Task, Verdict};
-use crate::auth::{Credentials, unknown_key};
+use super::books::{Books, Desk};
+use super::task::{Share, Task, Verdict};
+use crate::app::App;
+use crate::auth::unknown_key;
+use crate::events::{Origin, Outbox, Published};
+
+/// A batch that takes longer counts towards `system.high_latency`.
+const SLOW: Duration = Duration::from_secs(1);
 
 pub(super) struct Batch {
+    pub app: Arc<App>,
     pub shares: Vec<Share>,
-    pub credentials: Arc<Credentials>,
-    pub retention_ms: i64,
     pub lock: Lock,
 }
 
@@ -21,38 +27,78 @@ pub(super) struct Batch {
 /// awaits more of the sweep than one batch does.
 pub(super) type Verdicts = Vec<Option<Vec<Option<Verdict>>>>;
 
+/// The rows that a batch writes besides the ledger's.
+#[derive(Default)]
+struct Records {
+    entries: Vec<AuditEntry>,
+    outbox: Outbox,
+}
+
+/// What may be counted and remembered once the batch has committed.
+struct Aftermath {
+    published: Published,
+    tenants: Vec<(TenantId, Tally, Repeats)>,
+    spend: Vec<Spend>,
+    set_aside: Vec<TenantId>,
+    decided_at: Instant,
+}
+
 impl Batch {
-    pub async fn run(self, tx: Tx) -> Result<Verdicts> {
+    pub async fn commit(self) -> Result<Verdicts> {
+        let (app, started) = (self.app.clone(), Instant::now());
+        let size: usize = self.shares.iter().map(|share| share.tasks.len()).sum();
+        let written = app.store.write_batch(|tx| self.run(tx)).await;
+        let now_ms = app.store.clock().now_ms();
+        app.activity.note_batch(started.elapsed() > SLOW, now_ms);
+        let (verdicts, aftermath) = written?;
+        app.metrics.runtime.batch_size.observe(size as f64);
+        aftermath.settle(&app, now_ms);
+        Ok(verdicts)
+    }
+
+    async fn run(self, tx: Tx) -> Result<(Verdicts, Aftermath)> {
         let mut books = Books::load(&tx, &self).await?;
         let undecided = |share: &Share| {
-            books.by_tenant.contains_key(&share.tenant_id).then(|| vec![None; share.tasks.len()])
+            books.desks.contains_key(&share.tenant_id).then(|| vec![None; share.tasks.len()])
         };
         let mut verdicts: Verdicts = self.shares.iter().map(undecided).collect();
-        let mut entries = Vec::new();
+        let mut records = Records::default();
 
-        self.decide(&mut books, &mut verdicts, &mut entries);
+        self.decide(&mut books, &mut verdicts, &mut records);
         let awaiting_sweep = self.shares.iter().zip(&verdicts).filter_map(|(share, verdicts)| {
             verdicts.as_ref()?.iter().any(Option::is_none).then_some(&share.tenant_id)
         });
         let awaiting_sweep: Vec<_> = awaiting_sweep.collect();
+        let mut set_aside = Vec::new();
         if !awaiting_sweep.is_empty() {
-            books.sweep(&tx, &awaiting_sweep).await?;
-            self.decide(&mut books, &mut verdicts, &mut entries);
+            set_aside = books.sweep(&tx, &awaiting_sweep).await?;
+            for desk in books.desks.values_mut() {
+                records.take_events(desk, books.now, || Origin::background("expiry-sweeper"));
+            }
+            self.decide(&mut books, &mut verdicts, &mut records);
         }
 
-        let mut changed = Changes::default();
-        books.by_tenant.into_values().for_each(|book| book.close_into(&mut changed));
+        let (mut changed, mut tenants) = (Changes::default(), Vec::new());
+        for (tenant_id, Desk { book, .. }) in books.desks {
+            tenants.push((tenant_id, book.tally, book.repeats.clone()));
+            book.close_into(&mut changed);
+        }
         changes::write(&tx, &changed)?;
-        audit::insert(&tx, &entries)?;
-        Ok(verdicts)
+        audit::insert(&tx, &records.entries)?;
+        let published = records.outbox.write(&tx)?;
+        let spend = std::mem::take(&mut changed.spend);
+        Ok((
+            verdicts,
+            Aftermath { published, tenants, spend, set_aside, decided_at: Instant::now() },
+        ))
     }
 
     /// Applies each tenant's undecided tasks in order, up to the first that needs the sweep.
-    fn decide(&self, books: &mut Books, verdicts: &mut Verdicts, entries: &mut Vec<AuditEntry>) {
+    fn decide(&self, books: &mut Books, verdicts: &mut Verdicts, records: &mut Records) {
         for (share, verdicts) in self.shares.iter().zip(verdicts) {
             let slots = share.tasks.iter().zip(verdicts.iter_mut().flatten());
             for (task, slot) in slots.filter(|(_, slot)| slot.is_none()) {
-                *slot = apply(books, share, task, entries);
+                *slot = apply(books, share, task, records);
                 if slot.is_none() && task.command().is_some() {
                     break;
                 }
@@ -61,29 +107,69 @@ impl Batch {
     }
 }
 
-fn apply(
-    books: &mut Books,
-    share: &Share,
-    task: &Task,
-    entries: &mut Vec<AuditEntry>,
-) -> Option<Verdict> {
-    let book = books.by_tenant.get_mut(&share.tenant_id)?;
-    let Task::Command { actor, command, .. } = task else {
-        return (!book.awaits_sweep()).then_some(Ok(None));
+fn apply(books: &mut Books, share: &Share, task: &Task, records: &mut Records) -> Option<Verdict> {
+    let desk = books.desks.get_mut(&share.tenant_id)?;
+    let Task::Command { call, command, audit, .. } = task else {
+        return (!desk.book.awaits_sweep()).then_some(Ok(None));
     };
-    let key = match actor {
-        Actor::Admin(_) => None,
-        Actor::Key(key) if key.tenant_version == book.tenant().version => Some(key),
-        Actor::Key(stale) => match books.fresh_keys.get(&stale.secret_hash) {
-            None => return Some(Err(unknown_key())),
-            fresh => fresh,
-        },
+    let key = match call.key() {
+        Some(stale) if stale.tenant_version != desk.book.tenant().version => {
+            let Some(fresh) = books.fresh_keys.get(&stale.secret_hash) else {
+                return Some(Err(unknown_key()));
+            };
+            Some(fresh)
+        }
+        key => key,
     };
-    let Outcome::Done(result) = book.apply(key.map(|key| &**key), command) else { return None };
-    if let (Actor::Admin(entry), Ok(success)) = (actor, &result)
+    if command.witness.is_some() && !desk.setup.may_sign() {
+        let message =
+            "This replica's evidence key has been retired; retry on one that has the new key";
+        return Some(Err(ApiError::unavailable(message)));
+    }
+    let Outcome::Done(result) = desk.book.apply(key.map(|key| &**key), command) else {
+        return None;
+    };
+    records.take_events(desk, books.now, || Origin::of(call));
+    if let (Some(entry), Ok(success)) = (audit, &result)
         && !success.replayed
     {
-        entries.push(AuditEntry::clone(entry));
+        records.entries.push(AuditEntry::clone(entry));
     }
     Some(result.map(Some))
+}
+
+impl Records {
+    fn take_events(&mut self, desk: &mut Desk, now: Timestamp, origin: impl Fn() -> Origin) {
+        for occurrence in desk.book.take_occurrences() {
+            let event = origin().event(&desk.book.tenant().tenant_id, now, occurrence);
+            self.outbox.add(event, desk.setup.subscriptions());
+        }
+    }
+}
+
+impl Aftermath {
+    fn settle(self, app: &Arc<App>, now_ms: i64) {
+        let metrics = &app.metrics.runtime;
+        metrics.commit_seconds.observe(self.decided_at.elapsed().as_secs_f64());
+        self.published.announce(app);
+        for (tenant_id, tally, repeats) in self.tenants {
+            app.writer.memory.keep_repeats(&tenant_id, repeats);
+            app.activity.note_tally(&tenant_id, &tally, now_ms);
+            let counts = [
+                (&metrics.expired, tally.expiries),
+                (&metrics.overdrafts, tally.overdrafts),
+                (&metrics.denials, tally.denials),
+            ];
+            for (counters, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
+                counters.get_or_create(&[app.metrics.tenant(&tenant_id)]).inc_by(count);
+            }
+        }
+        for tenant_id in self.set_aside {
+            metrics
+                .quarantined
+                .get_or_create(&[app.metrics.tenant(&tenant_id), ("reason", "INCONSISTENT_ROWS")])
+                .inc();
+        }
+        self.spend.into_iter().for_each(|spend| app.activity.note_spend(spend, now_ms));
+    }
 }

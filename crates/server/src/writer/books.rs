@@ -5,19 +5,27 @@ use std::sync::Arc;
 
 use cyclesd_ledger::{Book, Budget, Credential, Hold, Namespace, Reservation};
 use cyclesd_protocol::admin::TenantId;
-use cyclesd_protocol::{ApiError, ScopePath};
-use cyclesd_store::{Result, Rows, Tx, answers, budgets, holds, keys, reservations, tenants};
+use cyclesd_protocol::{ApiError, ScopePath, Timestamp};
+use cyclesd_store::{
+    Result, Rows, Tx, answers, budgets, holds, keys, reservations, system, tenants,
+};
 use foldhash::{HashMap, HashSet};
 
 use super::batch::Batch;
-use super::task::{Actor, Share, Task};
+use super::setup::Setup;
+use super::task::{Share, Task};
 
 /// The books of the tenants that a batch has locked.
 pub(super) struct Books {
-    pub by_tenant: HashMap<TenantId, Book>,
+    pub desks: HashMap<TenantId, Desk>,
     /// The present state of the keys whose tenants have changed since they were last seen.
     pub fresh_keys: HashMap<[u8; 32], Arc<Credential>>,
-    now_ms: i64,
+    pub now: Timestamp,
+}
+
+pub(super) struct Desk {
+    pub book: Book,
+    pub setup: Arc<Setup>,
 }
 
 /// The ledgers that reservations hold, as `(tenant, scope)`.
@@ -40,16 +48,23 @@ impl Books {
         let target_ids: HashSet<_> = commands().filter_map(|it| it.operation.target()).collect();
 
         let locked = tenants::lock(tx, shares.iter().map(|share| &*share.tenant_id), batch.lock);
-        let now_ms = tx.now_ms();
+        let (now_ms, system_version) = (tx.now_ms(), system::version(tx));
         let budgets = budgets::at_scopes(tx, scopes);
         let reserved = reservations::by_key_hashes(tx, key_hashes(|it| it == Namespace::Reserve));
         let answered = answers::by_key_hashes(tx, key_hashes(|it| it != Namespace::Settle));
         let targets = reservations::by_ids::<Reservation>(tx, &target_ids);
 
         let (locked, now_ms) = (locked.await?, now_ms.await?);
-        let open = |tenant| Book::new(tenant, now_ms, batch.retention_ms);
-        let by_tenant = locked.into_iter().map(|it| (it.tenant_id.clone(), open(it))).collect();
-        let mut books = Self { by_tenant, fresh_keys: HashMap::default(), now_ms };
+        let app = &batch.app;
+        let setups = app.writer.memory.recall(app, tx, &locked, system_version.await?[0]).await?;
+        let desks = locked.into_iter().zip(setups).map(|(tenant, (setup, repeats))| {
+            let tenant_id = tenant.tenant_id.clone();
+            let mut book = Book::new(tenant, now_ms, setup.terms.clone());
+            book.repeats = repeats;
+            (tenant_id, Desk { book, setup })
+        });
+        let mut books =
+            Self { desks: desks.collect(), fresh_keys: HashMap::default(), now: Timestamp(now_ms) };
         books.file_budgets(budgets).await?;
         for answer in answered.await? {
             books.with(&answer.tenant_id.clone(), |book| book.load_answer(answer));
@@ -61,37 +76,41 @@ impl Books {
 
         let held = budgets::at_scopes(tx, held.iter().map(|(tenant, scope)| (&**tenant, &**scope)));
         for key in keys::credentials(tx, books.stale_keys(shares)).await? {
-            books.fresh_keys.insert(key.secret_hash, batch.credentials.remember(key));
+            books.fresh_keys.insert(key.secret_hash, app.credentials.remember(key));
         }
         books.file_budgets(held).await?;
         Ok(books)
     }
 
-    /// Expires a slice of each tenant's lapsed holds.
-    pub async fn sweep(&mut self, tx: &Tx, tenant_ids: &[&TenantId]) -> Result<()> {
-        let lapsed = holds::lapsed(tx, tenant_ids.iter().map(|id| &***id), self.now_ms).await?;
+    /// Expires a slice of each tenant's lapsed holds. Returns the owner of each that it set aside.
+    pub async fn sweep(&mut self, tx: &Tx, tenant_ids: &[&TenantId]) -> Result<Vec<TenantId>> {
+        let lapsed = holds::lapsed(tx, tenant_ids.iter().map(|id| &***id), self.now.0).await?;
         let ids = lapsed.iter().map(|hold| &hold.reservation_id);
         let found = reservations::by_ids::<Result<Reservation>>(tx, ids).await?;
         let held = self.file_reservations(found.into_iter().flatten());
         let held = budgets::at_scopes(tx, held.iter().map(|(tenant, scope)| (&**tenant, &**scope)));
         self.file_budgets(held).await?;
 
+        let mut owners = Vec::new();
         for &tenant_id in tenant_ids {
-            let book = self.by_tenant.get_mut(tenant_id).expect("a locked tenant");
+            let book = &mut self.desks.get_mut(tenant_id).expect("a locked tenant").book;
             let slice: Vec<_> = lapsed.iter().filter(|hold| hold.tenant_id == *tenant_id).collect();
             if slice.len() < holds::SLICE {
                 book.mark_swept();
             }
             for hold in slice {
-                book.expire(hold).or_else(|cause| set_aside(tx, hold, &cause))?;
+                if let Err(cause) = book.expire(hold) {
+                    set_aside(tx, hold, &cause)?;
+                    owners.push(tenant_id.clone());
+                }
             }
         }
-        Ok(())
+        Ok(owners)
     }
 
     /// Rows of tenants that are locked elsewhere were read in vain.
     fn with(&mut self, tenant_id: &str, file: impl FnOnce(&mut Book)) {
-        self.by_tenant.get_mut(tenant_id).map(file);
+        self.desks.get_mut(tenant_id).map(|desk| &mut desk.book).map(file);
     }
 
     async fn file_budgets(&mut self, budgets: Rows<Budget>) -> Result<()> {
@@ -129,9 +148,10 @@ impl Books {
     fn stale_keys<'a>(&self, shares: &'a [Share]) -> HashSet<&'a [u8; 32]> {
         let mut stale = HashSet::default();
         for share in shares {
-            let Some(book) = self.by_tenant.get(&share.tenant_id) else { continue };
+            let Some(Desk { book, .. }) = self.desks.get(&share.tenant_id) else { continue };
             for task in &share.tasks {
-                if let Task::Command { actor: Actor::Key(key), .. } = &**task
+                if let Task::Command { call, .. } = &**task
+                    && let Some(key) = call.key()
                     && key.tenant_version != book.tenant().version
                 {
                     stale.insert(&key.secret_hash);

@@ -197,6 +197,10 @@ impl Queue {
         }
     }
 
+    pub fn depth(&self) -> usize {
+        self.lines.lock().by_tenant.values().map(|line| line.jobs.len()).sum()
+    }
+
     pub fn close(&self) {
         self.lines.lock().closed = true;
         self.changed.notify_one();

@@ -3,19 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cyclesd_ledger::{Command, Credential, Success};
+use cyclesd_ledger::{Command, Success};
 use cyclesd_protocol::ApiError;
 use cyclesd_protocol::admin::{AuditEntry, TenantId};
 
-pub(crate) enum Actor {
-    Key(Arc<Credential>),
-    /// The admin key, with the entry to write if the command takes effect.
-    Admin(Box<AuditEntry>),
-}
+use crate::http::Call;
 
 #[expect(clippy::large_enum_variant, reason = "nearly every task is a command")]
 pub(super) enum Task {
-    Command { actor: Actor, command: Command, size: usize },
+    Command {
+        call: Arc<Call>,
+        command: Command,
+        /// That of the request's body, which the command holds while it waits.
+        size: usize,
+        /// The entry to write if the command takes effect.
+        audit: Option<Box<AuditEntry>>,
+    },
     Sweep,
 }
 

@@ -87,7 +87,7 @@ impl App {
         clock: Clock,
         configure: impl FnOnce(&mut Settings),
     ) -> Self {
-        let mut settings = Settings::new(ADMIN_KEY.into());
+        let mut settings = Settings::new(ADMIN_KEY.into(), [7; 32]);
         settings.runtime_addr = "127.0.0.1:0".into();
         settings.admin_addr = "127.0.0.1:0".into();
         settings.sweep_interval = None;

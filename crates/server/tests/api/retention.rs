@@ -63,7 +63,7 @@ async fn stored_answers_are_deleted_with_their_window() {
 async fn audit_entries_have_their_own_retention() {
     for (setting, days) in [(None, 400), (Some(2), 2)] {
         let app = App::start_with(|settings| {
-            settings.audit_retention_days = setting.unwrap_or(settings.audit_retention_days);
+            settings.audit.retention_days = setting.unwrap_or(settings.audit.retention_days);
         })
         .await;
         app.admin.create_tenant("acme").await.created();

@@ -1,14 +1,21 @@
 //! The shared store: a pool of connections to one PostgreSQL primary.
 
+mod pooler;
 mod schema;
 mod session;
 mod tls;
 mod url;
 mod wire;
 
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use deadpool_postgres::{Manager, Pool, Runtime};
+use futures_util::FutureExt;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 pub(crate) use self::session::{Plan, Session};
 use self::url::DatabaseUrl;
@@ -21,6 +28,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) struct Postgres {
     pool: Pool,
+    /// Writes can wait for locks, so they must leave connections for the lanes.
+    writes: Semaphore,
+    behind_pooler: Arc<AtomicBool>,
 }
 
 impl Postgres {
@@ -34,12 +44,20 @@ impl Postgres {
             .create_timeout(Some(CONNECT_TIMEOUT))
             .build()
             .map_err(|error| invalid(error.to_string()))?;
-        let mut client = pool.get().await.map_err(|error| {
-            OpenError(format!("cannot connect to PostgreSQL: {}{}", describe(&error), tls.hint()))
-        })?;
+        let connect = async || {
+            pool.get().await.map_err(|error| {
+                OpenError(format!(
+                    "cannot connect to PostgreSQL: {}{}",
+                    describe(&error),
+                    tls.hint()
+                ))
+            })
+        };
+        let mut client = connect().await?;
         schema::check_settings(&client).await?;
         schema::migrate(&mut client).await?;
-        Ok(Self { pool })
+        let behind_pooler = Arc::new(pooler::is_between(&client, &*connect().await?).await?.into());
+        Ok(Self { writes: Semaphore::new(connections / 4), behind_pooler, pool })
     }
 
     pub fn connections(&self) -> usize {
@@ -47,10 +65,19 @@ impl Postgres {
     }
 
     pub async fn run<T>(&self, access: Access, clock: Clock, work: impl Work<T>) -> Result<T> {
+        let busy = |_| Error::Unavailable("too many writes are waiting for locks".into());
+        let _turn = match access {
+            Access::Write => {
+                Some(timeout(CONNECT_TIMEOUT, self.writes.acquire()).await.map_err(busy)?)
+            }
+            _ => None,
+        };
         let client = self.pool.get().await.map_err(|error| Error::Unavailable(describe(&error)))?;
-        let session = Session::begin(client, access);
-        let result = work(Tx { arm: Arm::Postgres(session.clone()), clock }).await;
-        if result.is_ok() && access != Access::Read {
+        let session = Session::begin(client, access, self.behind_pooler.clone());
+        let tx = Tx { arm: Arm::Postgres(session.clone()), clock };
+        let result = AssertUnwindSafe(async { work(tx).await }).catch_unwind().await;
+        let result = result.unwrap_or_else(|_| Err(Error::Fault("a transaction panicked".into())));
+        if result.is_ok() && access.writes() {
             return session.end("COMMIT").await.and(result);
         }
         // Nothing depends on how this ends, so the caller is spared the round trip.
@@ -81,7 +108,9 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         // SQLSTATE classes: bad data, a broken constraint, bad SQL, a limit, an internal error.
         match error.code().map(|state| &state.code()[..2]) {
-            Some("22" | "23" | "42" | "54" | "XX") => Self::Fault(describe(&error)),
+            Some("22" | "23" | "42" | "54" | "XX") if !pooler::is_cause_of(&error) => {
+                Self::Fault(describe(&error))
+            }
             _ => Self::Unavailable(describe(&error)),
         }
     }

@@ -63,6 +63,7 @@ fn translate(sqlite: &str) -> String {
     sqlite
         .replace(" TEXT", " TEXT COLLATE \"C\"")
         .replace(" INTEGER", " BIGINT")
+        .replace(" REAL", " DOUBLE PRECISION")
         .replace(" BLOB", " BYTEA")
         .replace(" STRICT, WITHOUT ROWID;", ";")
         .replace(" STRICT;", ";")

@@ -10,6 +10,7 @@ use futures_util::{FutureExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use super::pooler;
 use super::wire::Param;
 use crate::record::Field;
 use crate::store::Access;
@@ -66,6 +67,7 @@ struct Shared {
     /// Held during a round trip. Keeps the first error, which dooms the transaction.
     failure: tokio::sync::Mutex<Option<Error>>,
     ended: AtomicBool,
+    behind_pooler: Arc<AtomicBool>,
 }
 
 /// A connection returns to the pool only if its transaction is known to be over.
@@ -81,17 +83,18 @@ impl Drop for Shared {
 pub(crate) struct Session(Arc<Shared>);
 
 impl Session {
-    pub(super) fn begin(client: Object, access: Access) -> Self {
+    pub(super) fn begin(client: Object, access: Access, behind_pooler: Arc<AtomicBool>) -> Self {
         let session = Self(Arc::new(Shared {
             client: Some(client),
             queue: Mutex::default(),
             failure: tokio::sync::Mutex::default(),
             ended: AtomicBool::new(false),
+            behind_pooler,
         }));
         // A writer must see what was committed while it waited for its lock.
-        let opening = match access {
-            Access::Read => ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", READ_SETTINGS],
-            _ => ["BEGIN ISOLATION LEVEL READ COMMITTED", WRITE_SETTINGS],
+        let opening = match access.writes() {
+            false => ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", READ_SETTINGS],
+            true => ["BEGIN ISOLATION LEVEL READ COMMITTED", WRITE_SETTINGS],
         };
         for sql in opening {
             session.enqueue(sql.into(), Vec::new(), Plan::Kept);
@@ -195,17 +198,22 @@ impl Session {
             let queue = std::mem::take(&mut *self.0.queue.lock());
             let silent = |_| Err(Error::Unavailable("PostgreSQL did not answer in time".into()));
             let sent = tokio::time::timeout(ROUND_TRIP_TIMEOUT, self.round_trip(queue)).await;
-            *failure = sent.unwrap_or_else(silent).err();
+            let noticed = |error| {
+                self.0.behind_pooler.fetch_or(pooler::is_cause_of(&error), Ordering::Relaxed);
+                Error::from(error)
+            };
+            *failure = sent.map_or_else(silent, |sent| sent.map_err(noticed)).err();
         }
         failure.clone().map_or(Ok(()), Err)
     }
 
     /// The driver sends a prepared statement when it is first polled, so all are prepared before
     /// any is sent. Every result is checked: COMMIT of an aborted transaction reports success.
-    async fn round_trip(&self, queue: Vec<Queued>) -> Result<()> {
+    async fn round_trip(&self, queue: Vec<Queued>) -> Result<(), tokio_postgres::Error> {
+        let behind_pooler = self.0.behind_pooler.load(Ordering::Relaxed);
         let client = self.0.client.as_ref().expect("a live session has its connection");
         let statements = try_join_all(queue.iter().map(async |queued| {
-            if queued.plan == Plan::Fresh {
+            if queued.plan == Plan::Fresh || behind_pooler {
                 return Ok(None);
             }
             let types: Vec<_> = queued.params.iter().map(Param::sql_type).collect();
@@ -222,7 +230,7 @@ impl Session {
                 }
             };
             let _ = rows.send(stream.try_collect().await?);
-            Ok::<_, Error>(())
+            Ok::<_, tokio_postgres::Error>(())
         }))
         .await?;
         Ok(())

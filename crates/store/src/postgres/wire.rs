@@ -41,6 +41,7 @@ impl Param {
 fn types_of(value: &Value<'_>) -> (Type, Type) {
     match value {
         Value::Int(_) => (Type::INT8, Type::INT8_ARRAY),
+        Value::Real(_) => (Type::FLOAT8, Type::FLOAT8_ARRAY),
         Value::Text(_) => (Type::TEXT, Type::TEXT_ARRAY),
         Value::Bytes(_) => (Type::BYTEA, Type::BYTEA_ARRAY),
     }
@@ -62,6 +63,7 @@ impl ToSql for Value<'_> {
     fn to_sql(&self, sql_type: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
         match self {
             Self::Int(int) => int.to_sql(sql_type, out),
+            Self::Real(real) => real.to_sql(sql_type, out),
             Self::Text(text) => text.to_sql(sql_type, out),
             Self::Bytes(bytes) => bytes.to_sql(sql_type, out),
         }
@@ -79,6 +81,7 @@ impl<'a> FromSql<'a> for Value<'a> {
         Ok(match *sql_type {
             Type::INT8 => Self::Int(Some(i64::from_sql(sql_type, raw)?)),
             Type::INT4 => Self::Int(Some(i32::from_sql(sql_type, raw)?.into())),
+            Type::FLOAT8 => Self::Real(Some(f64::from_sql(sql_type, raw)?)),
             Type::BYTEA => Self::Bytes(Some(Cow::Borrowed(raw))),
             _ => Self::Text(Some(Cow::Borrowed(str::from_utf8(raw)?))),
         })
@@ -89,7 +92,7 @@ impl<'a> FromSql<'a> for Value<'a> {
     }
 
     fn accepts(sql_type: &Type) -> bool {
-        matches!(*sql_type, Type::INT8 | Type::INT4 | Type::BYTEA | Type::TEXT)
+        matches!(*sql_type, Type::INT8 | Type::INT4 | Type::FLOAT8 | Type::BYTEA | Type::TEXT)
     }
 }
 

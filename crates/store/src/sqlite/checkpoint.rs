@@ -18,11 +18,16 @@ const PAGES: i32 = 8_000;
 /// How long the writer waits for readers to leave the log before it leaves that for next time.
 const READER_PATIENCE: Duration = Duration::from_millis(10);
 
+/// Scans hold this to read. Overlapping ones could keep the log from ever starting over, so when it
+/// has missed its turn, the copying thread shuts them out until it has.
+pub(super) type ScanGate = Arc<tokio::sync::RwLock<()>>;
+
 /// Returns the work of the copying thread, which ends when `writer` is closed.
 pub(super) fn arrange(
     writer: &mut Connection,
     copier: Connection,
     database: Arc<File>,
+    scans: ScanGate,
 ) -> rusqlite::Result<impl FnOnce() + Send + use<>> {
     let (ask, asked) = crossbeam_channel::bounded(1);
     let copied = Arc::new(AtomicBool::new(false));
@@ -35,12 +40,13 @@ pub(super) fn arrange(
             let _ = log.checkpoint_v2(CheckpointMode::RESTART);
         } else if pages >= pages_at_last + PAGES {
             pages_at_last = pages;
-            let _ = ask.try_send(());
+            let _ = ask.try_send(pages);
         }
         Ok(())
     }))?;
     Ok(move || {
-        for () in asked {
+        for pages in asked {
+            let no_scans = (pages >= 2 * PAGES).then(|| scans.blocking_write());
             // Each round copies what was appended during the one before, which is ever less.
             for _ in 0..3 {
                 let _ = copier.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
@@ -48,6 +54,10 @@ pub(super) fn arrange(
                 let _ = database.sync_data();
             }
             copied.store(true, Ordering::Relaxed);
+            if no_scans.is_some() {
+                // A writer that is busy enough to matter finishes the checkpoint within this time.
+                std::thread::sleep(5 * READER_PATIENCE);
+            }
         }
     })
 }

@@ -14,7 +14,7 @@ use std::time::Instant;
 use crossbeam_channel::Sender;
 use futures_util::FutureExt;
 use parking_lot::{FairMutex, Mutex, RwLock};
-use tokio::sync::oneshot;
+use tokio::sync::{OwnedRwLockReadGuard, oneshot};
 
 pub use self::file::DATABASE_FILE;
 pub(crate) use self::session::Session;
@@ -40,16 +40,24 @@ pub(crate) struct Sqlite {
     threads: Mutex<Option<Threads>>,
     /// Admits one write at a time besides batches, so that no more than one ever delays a batch.
     side_door: Arc<tokio::sync::Mutex<()>>,
+    scan_gate: checkpoint::ScanGate,
 }
 
 impl Sqlite {
+    pub const SCANS: usize = READERS - 1;
+
     pub fn open(folder: &Path) -> Result<Self, OpenError> {
         let folder_lock = file::lock_folder(folder)?;
         let database = Arc::new(file::create(folder)?);
         let mut writer = file::open_writer(folder)?;
-        let copy_pages =
-            checkpoint::arrange(&mut writer, file::open_another(folder)?, database.clone())
-                .map_err(|error| OpenError(format!("cannot arrange checkpoints: {error}")))?;
+        let scan_gate = checkpoint::ScanGate::default();
+        let copy_pages = checkpoint::arrange(
+            &mut writer,
+            file::open_another(folder)?,
+            database.clone(),
+            scan_gate.clone(),
+        )
+        .map_err(|error| OpenError(format!("cannot arrange checkpoints: {error}")))?;
         let mut handles = vec![spawn("sqlite-checkpoint", copy_pages)?];
         let (reads, waiting) = crossbeam_channel::unbounded::<Read>();
         for _ in 0..READERS {
@@ -63,6 +71,7 @@ impl Sqlite {
             reads: RwLock::new(Some(reads)),
             threads: Mutex::new(Some(Threads { handles, database, folder_lock })),
             side_door: Arc::default(),
+            scan_gate,
         })
     }
 
@@ -73,7 +82,10 @@ impl Sqlite {
         work: impl Work<T>,
     ) -> Result<T> {
         match access {
-            Access::Read => self.read(clock, work).await,
+            Access::Read => self.read(None, clock, work).await,
+            Access::Scan => {
+                self.read(Some(self.scan_gate.clone().read_owned().await), clock, work).await
+            }
             // The caller is a lane, which has its thread to itself.
             Access::Batch => write(&self.writer, clock, work),
             Access::Write => {
@@ -86,13 +98,19 @@ impl Sqlite {
         }
     }
 
-    async fn read<T: Send + 'static>(&self, clock: Clock, work: impl Work<T>) -> Result<T> {
+    async fn read<T: Send + 'static>(
+        &self,
+        admitted: Option<OwnedRwLockReadGuard<()>>,
+        clock: Clock,
+        work: impl Work<T>,
+    ) -> Result<T> {
         let deadline = Instant::now() + READ_DEADLINE;
         let (reply, result) = oneshot::channel();
         let read: Read = Box::new(move |session| {
             if !reply.is_closed() {
                 let _ = reply.send(transact(session, Some(deadline), clock, work));
             }
+            drop(admitted);
         });
         self.reads.read().as_ref().ok_or_else(closed)?.send(read).map_err(|_| closed())?;
         result.await.map_err(|_| closed())?

@@ -104,6 +104,7 @@ impl ToSql for Value<'_> {
     fn to_sql(&self, parameter: Assign<'_>) -> rusqlite::Result<()> {
         match self {
             Self::Int(Some(int)) => parameter.assign_int(*int),
+            Self::Real(Some(real)) => parameter.assign_real(*real),
             Self::Text(Some(text)) => parameter.assign_transient_text(text),
             Self::Bytes(Some(bytes)) => parameter.assign_transient_blob(bytes),
             _ => parameter.assign_null(),
@@ -122,7 +123,7 @@ impl Cells for rusqlite::Row<'_> {
             ValueRef::Integer(int) => Value::Int(Some(int)),
             ValueRef::Text(text) => Value::Text(Some(Cow::Borrowed(str::from_utf8(text).ok()?))),
             ValueRef::Blob(bytes) => Value::Bytes(Some(Cow::Borrowed(bytes))),
-            ValueRef::Real(_) => return None,
+            ValueRef::Real(real) => Value::Real(Some(real)),
         })
     }
 }
@@ -135,6 +136,7 @@ impl From<rusqlite::Error> for Error {
             | Some(ConstraintViolation | DatabaseCorrupt | TooBig | TypeMismatch | Unknown) => {
                 Self::Fault(error.to_string())
             }
+            Some(OperationInterrupted) => Self::TooSlow,
             Some(_) => Self::Unavailable(error.to_string()),
         }
     }

@@ -1,7 +1,10 @@
 use cyclesd_ledger::{Budget, Figures};
-use cyclesd_protocol::{BudgetScope, Page, PageRequest, RawJson, ScopeFilter, SortDirection, Unit};
+use cyclesd_protocol::admin::{BudgetFilter, BudgetSort, Sort};
+use cyclesd_protocol::{
+    BudgetScope, Fraction, Page, PageRequest, RawJson, ScopeFilter, SortDirection, Unit,
+};
 
-use crate::list::{List, SortKey};
+use crate::list::{List, Matches, SortKey};
 use crate::record::{Record, record};
 use crate::{Result, Rows, ToValue, Tx, params};
 
@@ -37,15 +40,68 @@ pub async fn balances(
     let mut list = List::new();
     list.filter("tenant_id = ?", tenant_id).within("scope", filters[0]).within("scope", filters[1]);
     let order = [SortKey::of::<str>("scope"), SortKey::of::<str>("unit")];
-    list.page(tx, &order, SortDirection::Ascending, page).await
+    list.page(tx, order, SortDirection::Ascending, page).await
+}
+
+pub fn of_tenant(tx: &Tx, tenant_id: &str) -> Rows<Budget> {
+    tx.query(&Budget::select("WHERE tenant_id = ?1 ORDER BY scope, unit"), params![tenant_id])
+}
+
+/// As [`Figures::utilization`] computes it.
+const UTILIZATION: &str = "CASE allocated WHEN 0 THEN CAST(0 AS DOUBLE PRECISION)
+                           ELSE CAST(spent AS DOUBLE PRECISION) / allocated END";
+
+fn filtered(filter: &BudgetFilter) -> List<Budget> {
+    let mut list = List::new();
+    list.filter_if("tenant_id = ?", filter.tenant_id.as_ref())
+        .starting_with("scope", filter.scope_prefix.as_deref())
+        .filter_if("unit = ?", filter.unit)
+        .filter_if("status = ?", filter.status)
+        .filter_if("is_over_limit = ?", filter.over_limit)
+        .filter_if("(debt > 0) = (? = 1)", filter.has_debt)
+        .filter_if(format!("{UTILIZATION} >= ?"), filter.utilization_min.map(Fraction::get))
+        .filter_if(format!("{UTILIZATION} <= ?"), filter.utilization_max.map(Fraction::get))
+        // A scope begins with its tenant's id.
+        .search(&["scope"], filter.search.as_ref());
+    list
+}
+
+pub async fn list(
+    tx: &Tx,
+    filter: &BudgetFilter,
+    permitted: &ScopeFilter,
+    sort: &Sort<BudgetSort>,
+    page: &PageRequest,
+) -> Result<Page<Budget>> {
+    let first = match sort.sort_by.unwrap_or(BudgetSort::Utilization) {
+        BudgetSort::Scope => None,
+        BudgetSort::Utilization => Some(SortKey::of::<f64>(UTILIZATION)),
+        BudgetSort::Debt => Some(SortKey::of::<i64>("debt")),
+        BudgetSort::CommitOveragePolicy => {
+            Some(SortKey::of::<str>("coalesce(commit_overage_policy, '')"))
+        }
+        column => Some(SortKey::of::<str>(column.as_str())),
+    };
+    let order = first.into_iter().chain(["scope", "unit"].map(SortKey::of::<str>));
+    let mut list = filtered(filter);
+    list.within("scope", permitted);
+    list.page(tx, order, sort.direction(), page).await
+}
+
+/// Unlike a list's, the prefix here matches whole segments: `app:eng` is not `app:engine`.
+pub async fn matching(tx: &Tx, filter: &BudgetFilter) -> Result<Matches<Budget>> {
+    let mut list = filtered(filter);
+    let segments = filter.scope_prefix.as_ref().map(|it| format!("{}/", it.trim_end_matches('/')));
+    list.starting_with("scope || '/'", segments.as_deref());
+    list.matches(tx, "scope, unit").await
 }
 
 pub fn insert(tx: &Tx, budget: &Budget) -> Result<()> {
     tx.insert_many(std::slice::from_ref(budget))
 }
 
-pub fn update(tx: &Tx, budget: &Budget) -> Result<()> {
-    tx.replace(KEY, budget)
+pub fn update(tx: &Tx, budgets: &[Budget]) -> Result<()> {
+    tx.replace(KEY, budgets)
 }
 
 pub fn set_metadata(tx: &Tx, budget: &Budget, metadata: &RawJson) -> Result<()> {

@@ -17,5 +17,7 @@ pub fn write(tx: &Tx, changes: &Changes) -> Result<()> {
     holds::delete(tx, &changes.ended_holds)?;
     tx.insert_many(&changes.new_holds)?;
     tx.insert_many(&changes.direct_events)?;
+    tx.insert_many(&changes.attachments)?;
+    tx.insert_many(&changes.envelopes)?;
     answers::insert(tx, &changes.answers)
 }

@@ -22,10 +22,17 @@ pub fn lapsed<'a>(
     tx.query_each(&sql, tenant_ids.into_iter().map(|id| [id.to_value(), now_ms.to_value()]))
 }
 
-/// The tenants that a sweep has work for.
+/// The tenants that a sweep has work for. It steps from one tenant's holds to the next's, so it
+/// reads neither every hold nor every tenant.
 pub fn tenants_with_lapsed(tx: &Tx, now_ms: i64) -> Rows<TenantId> {
-    let sql = "SELECT tenant_id FROM tenants WHERE reservation_expiry_policy <> ?2 AND tenant_id IN
-                   (SELECT DISTINCT tenant_id FROM holds WHERE lapses_at_ms < ?1 AND set_aside = 0)";
+    let sql = "WITH RECURSIVE holders (id) AS (
+                   SELECT min(tenant_id) FROM holds
+                   UNION ALL SELECT (SELECT min(tenant_id) FROM holds WHERE tenant_id > id)
+                             FROM holders WHERE id IS NOT NULL)
+               SELECT id FROM holders
+               WHERE (SELECT 1 FROM holds WHERE tenant_id = id AND lapses_at_ms < ?1 AND set_aside = 0
+                      LIMIT 1) = 1
+                 AND (SELECT reservation_expiry_policy FROM tenants WHERE tenant_id = id) <> ?2";
     tx.query(sql, params![now_ms, ExpiryPolicy::ManualCleanup])
 }
 
@@ -34,6 +41,18 @@ pub fn set_aside(tx: &Tx, hold: &Hold) -> Result<()> {
     let sql = "UPDATE holds SET set_aside = 1
                WHERE tenant_id = ?1 AND lapses_at_ms = ?2 AND reservation_id = ?3";
     tx.execute(sql, params![hold.tenant_id, hold.lapses_at_ms, hold.reservation_id])
+}
+
+/// Ends every hold of a tenant that is closing, and returns how many there were. The caller zeroes
+/// `reserved` on all its budgets.
+pub async fn release_all(tx: &Tx, tenant_id: &str, reason: &str, now_ms: i64) -> Result<i64> {
+    let count = tx.query("SELECT count(*) FROM holds WHERE tenant_id = ?1", params![tenant_id]);
+    let release =
+        "UPDATE reservations SET status = 'RELEASED', release_reason = ?2, finished_at_ms = ?3
+                   WHERE reservation_id IN (SELECT reservation_id FROM holds WHERE tenant_id = ?1)";
+    drop(tx.query_once::<i64>(release, params![tenant_id, reason, now_ms]).await?);
+    tx.execute("DELETE FROM holds WHERE tenant_id = ?1", params![tenant_id])?;
+    Ok(count.await?[0])
 }
 
 pub(crate) fn delete(tx: &Tx, holds: &[Hold]) -> Result<()> {

@@ -1,8 +1,10 @@
 use cyclesd_ledger::Credential;
-use cyclesd_protocol::admin::ApiKey;
+use cyclesd_protocol::admin::{ApiKey, KeyFilter, KeySort, Sort, TenantId};
+use cyclesd_protocol::{Page, PageRequest, Timestamp};
 
+use crate::list::{List, SortKey};
 use crate::record::{Record, record};
-use crate::{FromRow, Result, Row, Rows, ToValue, Tx, params, tenants};
+use crate::{FromRow, Lock, Result, Row, Rows, ToValue, Tx, params, tenants};
 
 record!(ApiKey in "api_keys" {
     key_id, tenant_id, secret_hash, key_prefix, name, description, permissions, scope_filter, status,
@@ -45,6 +47,57 @@ pub fn insert(tx: &Tx, key: &ApiKey) -> Result<()> {
 }
 
 pub fn update(tx: &Tx, key: &ApiKey) -> Result<()> {
-    tx.replace(&["key_id"], key)?;
+    tx.replace(&["key_id"], std::slice::from_ref(key))?;
     tenants::raise_version(tx, &key.tenant_id)
+}
+
+pub fn unrevoked_of(tx: &Tx, tenant_id: &str) -> Rows<ApiKey> {
+    tx.query(&ApiKey::select("WHERE tenant_id = ?1 AND status <> 'REVOKED'"), params![tenant_id])
+}
+
+const NEWLY_EXPIRED: &str = "WHERE status = 'ACTIVE' AND expires_at < ?1";
+
+/// The tenants that have keys past their expiry that are still stored as active.
+pub fn tenants_with_expired(tx: &Tx, now_ms: i64) -> Rows<TenantId> {
+    tx.query(&format!("SELECT tenant_id FROM api_keys {NEWLY_EXPIRED} LIMIT 100"), params![now_ms])
+}
+
+pub fn newly_expired(tx: &Tx, tenant_id: &str, now: Timestamp) -> Rows<ApiKey> {
+    let sql = ApiKey::select(&format!("{NEWLY_EXPIRED} AND tenant_id = ?2 LIMIT 100"));
+    tx.query(&sql, params![now, tenant_id])
+}
+
+/// Passes over a key that is being changed, rather than wait for it.
+pub fn note_uses(tx: &Tx, uses: &[([u8; 32], i64)]) -> Result<()> {
+    let sql = format!(
+        "UPDATE api_keys SET last_used_at = ?2 WHERE key_id IN (SELECT key_id FROM api_keys
+         WHERE secret_hash = ?1 AND coalesce(last_used_at, 0) < ?2{})",
+        tx.locking(Lock::Skip)
+    );
+    uses.iter().try_for_each(|(secret_hash, at_ms)| tx.execute(&sql, params![secret_hash, at_ms]))
+}
+
+pub async fn list(
+    tx: &Tx,
+    filter: &KeyFilter,
+    sort: &Sort<KeySort>,
+    page: &PageRequest,
+) -> Result<Page<ApiKey>> {
+    const STATUS: &str =
+        "CASE WHEN status = 'ACTIVE' AND expires_at < ?1 THEN 'EXPIRED' ELSE status END";
+    let now = Timestamp(tx.now_ms().await?);
+    let mut list = List::<ApiKey>::as_of(now);
+    list.filter_if("tenant_id = ?", filter.tenant_id.as_ref())
+        .search(&["key_id", "name"], filter.search.as_ref());
+    if let Some(status) = filter.status {
+        list.require(format!("{STATUS} = '{status}'"));
+    }
+    let first = match sort.sort_by.unwrap_or(KeySort::CreatedAt) {
+        KeySort::KeyId => None,
+        KeySort::Status => Some(SortKey::of::<str>(STATUS)),
+        time @ (KeySort::CreatedAt | KeySort::ExpiresAt) => Some(SortKey::of::<i64>(time.as_str())),
+        column => Some(SortKey::of::<str>(column.as_str())),
+    };
+    let order = first.into_iter().chain([SortKey::of::<str>("key_id")]);
+    Ok(list.page(tx, order, sort.direction(), page).await?.map(|key| key.as_of(now)))
 }

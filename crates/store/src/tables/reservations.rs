@@ -13,8 +13,8 @@ record!(Reservation in "reservations" {
     reservation_id, tenant_id, key_hash, status, unit, estimate, overage_policy, created_at_ms,
     expires_at_ms, grace_period_ms, extensions_left, scope_path, held_scopes, idempotency_key,
     fingerprint, granted_ttl_ms, granted_figures, finished_at_ms, actual, charged, settlement_key,
-    settlement_fingerprint, settled_figures, release_reason, subject, action, metadata, metrics,
-    committed_metadata,
+    settlement_fingerprint, settled_figures, release_reason, subject, action, extensions_used,
+    reserve_evidence, settlement_evidence,
 });
 
 /// The columns that can change after a reserve.
@@ -29,8 +29,8 @@ const LIFECYCLE: &[&str] = &[
     "settlement_fingerprint",
     "settled_figures",
     "release_reason",
-    "metrics",
-    "committed_metadata",
+    "extensions_used",
+    "settlement_evidence",
 ];
 
 /// `T` is [`Reservation`], or a `Result` of one so that a bad row fails alone.
@@ -86,6 +86,6 @@ pub async fn list(
         ReservationSort::CreatedAt => Some(SortKey::of::<i64>("created_at_ms")),
         ReservationSort::ExpiresAt => Some(SortKey::of::<i64>("expires_at_ms")),
     };
-    let order: Vec<_> = first.into_iter().chain([SortKey::of::<Uuid>("reservation_id")]).collect();
-    list.page(tx, &order, query.sort_dir.unwrap_or(SortDirection::Descending), page).await
+    let order = first.into_iter().chain([SortKey::of::<Uuid>("reservation_id")]);
+    list.page(tx, order, query.sort_dir.unwrap_or(SortDirection::Descending), page).await
 }

@@ -1,6 +1,8 @@
 use cyclesd_ledger::TenantRules;
-use cyclesd_protocol::admin::Tenant;
+use cyclesd_protocol::admin::{Sort, Tenant, TenantFilter, TenantSort};
+use cyclesd_protocol::{Page, PageRequest};
 
+use crate::list::{List, Matches, SortKey};
 use crate::record::{Record, record};
 use crate::tx::numbered;
 use crate::{Lock, Result, Rows, ToValue, Tx, params};
@@ -29,6 +31,10 @@ pub fn lock<'a>(
     tx.query_each(&sql, tenant_ids.into_iter().map(|id| [id.to_value()]))
 }
 
+pub fn rules(tx: &Tx, tenant_id: &str) -> Rows<TenantRules> {
+    tx.query(&TenantRules::select("WHERE tenant_id = ?1"), params![tenant_id])
+}
+
 pub async fn get(tx: &Tx, tenant_id: &str) -> Result<Option<Tenant>> {
     Ok(tx.query(&Tenant::select("WHERE tenant_id = ?1"), params![tenant_id]).await?.pop())
 }
@@ -42,6 +48,47 @@ pub async fn insert(tx: &Tx, tenant: &Tenant) -> Result<bool> {
         numbered("?", values.len()),
     );
     Ok(!tx.query::<i64>(&sql, &values).await?.is_empty())
+}
+
+/// Waits until every transaction that holds a tenant has ended, and keeps new ones waiting.
+pub fn lock_all(tx: &Tx) -> Result<()> {
+    let sql = format!(
+        "SELECT count(*) FROM (SELECT 1 FROM tenants ORDER BY tenant_id{}) t",
+        tx.locking(Lock::Wait)
+    );
+    tx.execute(&sql, &[])
+}
+
+pub fn update(tx: &Tx, tenant: &Tenant) -> Result<()> {
+    tx.replace(&["tenant_id"], std::slice::from_ref(tenant))?;
+    raise_version(tx, &tenant.tenant_id)
+}
+
+fn filtered(filter: &TenantFilter) -> List<Tenant> {
+    let mut list = List::new();
+    list.filter_if("status = ?", filter.status)
+        .filter_if("parent_tenant_id = ?", filter.parent_tenant_id.as_ref())
+        .search(&["tenant_id", "name"], filter.search.as_ref());
+    list
+}
+
+pub async fn list(
+    tx: &Tx,
+    filter: &TenantFilter,
+    sort: &Sort<TenantSort>,
+    page: &PageRequest,
+) -> Result<Page<Tenant>> {
+    let first = match sort.sort_by.unwrap_or(TenantSort::CreatedAt) {
+        TenantSort::TenantId => None,
+        TenantSort::CreatedAt => Some(SortKey::of::<i64>("created_at")),
+        column => Some(SortKey::of::<str>(column.as_str())),
+    };
+    let order = first.into_iter().chain([SortKey::of::<str>("tenant_id")]);
+    filtered(filter).page(tx, order, sort.direction(), page).await
+}
+
+pub async fn matching(tx: &Tx, filter: &TenantFilter) -> Result<Matches<Tenant>> {
+    filtered(filter).matches(tx, "tenant_id").await
 }
 
 /// Tells every replica that what it has cached for the tenant is stale.

@@ -1,0 +1,107 @@
+//! The events and counts that commands leave in a book.
+
+use std::sync::Arc;
+
+use cyclesd_protocol::admin::EventType;
+use cyclesd_protocol::{ApiError, ErrorCode, ScopePath, Timestamp};
+use serde_json::{Value, json};
+
+use crate::book::Entry;
+use crate::{Book, Intent, Occurrence, Reservation, Throttle};
+
+/// What can repeat at a scope without any money moving: an error code, or an event type.
+pub type Repeats = Arc<Throttle<(ScopePath, &'static str)>>;
+
+/// How often things happened in one book. Replays are not counted.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    /// Reserves, dry runs and decides, granted or denied.
+    pub attempts: u64,
+    pub denials: u64,
+    /// Reservations that were committed, released or expired.
+    pub endings: u64,
+    pub expiries: u64,
+    pub overdrafts: u64,
+}
+
+impl Book {
+    /// What has occurred since the last call.
+    pub fn take_occurrences(&mut self) -> Vec<Occurrence> {
+        std::mem::take(&mut self.occurrences)
+    }
+
+    pub(crate) fn may_repeat(&mut self, scope: &ScopePath, kind: &'static str) -> bool {
+        let kind = (scope.clone(), kind);
+        let admitted = self.repeats.admits(&kind, self.now_ms);
+        if admitted {
+            Arc::make_mut(&mut self.repeats).count(kind, self.now_ms);
+        }
+        admitted
+    }
+
+    /// Reports what the ledgers touched by the last command have crossed.
+    pub(crate) fn report_crossings(&mut self) {
+        for index in 0..self.touched.len() {
+            let (ledger, before) = self.touched[index];
+            for occurrence in self.budget(ledger).crossings(&before, &self.terms.thresholds) {
+                // Holds that come and go can exhaust a ledger on every request.
+                let repeats = occurrence.event_type == EventType::BudgetExhausted;
+                let scope = self.budget(ledger).scope.clone();
+                if !repeats || self.may_repeat(&scope, occurrence.event_type.as_str()) {
+                    self.occurrences.push(occurrence);
+                }
+            }
+        }
+        self.touched.clear();
+    }
+
+    /// Counts a denial. Returns whether it is among the few that are also recorded.
+    pub(crate) fn report_denial(
+        &mut self,
+        intent: &Intent,
+        reason: ErrorCode,
+        denial: &ApiError,
+    ) -> bool {
+        self.tally.attempts += 1;
+        self.tally.denials += 1;
+        if !self.may_repeat(&intent.scope_path, reason.as_str()) {
+            return false;
+        }
+        let details: Value =
+            denial.details.as_ref().and_then(|it| it.parse().ok()).unwrap_or_default();
+        let blocker = details["scope"].as_str().unwrap_or(&intent.scope_path);
+        let data = json!({
+            "scope": blocker, "unit": intent.unit, "reason_code": reason,
+            "requested_amount": intent.amount, "remaining": details["remaining"],
+            "policy_id": details["policy_id"], "action": intent.action, "subject": intent.subject,
+        });
+        let occurrence = Occurrence::new(EventType::ReservationDenied, data).at(&intent.scope_path);
+        self.occurrences.push(occurrence.of_ledger(blocker, intent.unit));
+        true
+    }
+
+    pub(crate) fn report_expiry(&mut self, entry: Entry) {
+        let reservation = self.reservation(entry);
+        let data = json!({
+            "created_at": Timestamp(reservation.created_at_ms),
+            "expired_at": Timestamp(reservation.expires_at_ms),
+            "ttl_ms": reservation.expires_at_ms - reservation.created_at_ms,
+            "extensions_used": reservation.extensions_used,
+        });
+        self.occurrences.push(reservation.report(EventType::ReservationExpired, data));
+        self.tally.endings += 1;
+        self.tally.expiries += 1;
+    }
+}
+
+impl Reservation {
+    /// An event about this reservation. What identifies it is added to `data`.
+    pub(crate) fn report(&self, event_type: EventType, mut data: Value) -> Occurrence {
+        data["reservation_id"] = json!(self.reservation_id);
+        data["scope"] = json!(self.scope_path);
+        data["unit"] = json!(self.unit);
+        data["estimated_amount"] = json!(self.estimate);
+        let occurrence = Occurrence::new(event_type, data).at(&self.scope_path);
+        occurrence.correlated(format!("reservation:{}", self.reservation_id))
+    }
+}

@@ -1,0 +1,150 @@
+use axum::http::StatusCode;
+use cyclesd_ledger::Occurrence;
+use cyclesd_protocol::admin::{
+    AdminPageQuery, EventType, Policy, PolicyCreateRequest, PolicyFilter, PolicyStatus,
+    PolicyUpdateRequest,
+};
+use cyclesd_protocol::{ApiError, Count, ErrorCode, PolicyList, Text, check_order};
+use cyclesd_store::{Result, Tx, policies};
+use serde_json::json;
+
+use super::Deed;
+use super::audited::{self, Locked};
+use super::ownership::{listed_tenant, require_creator};
+use super::patch::Patch;
+use crate::auth::{AdminOrKey, may};
+use crate::events::new_id;
+use crate::http::{Answer, Body, Failure, Id, Json, Query};
+
+const MOST_OF_ONE_TENANT: i64 = 10_000;
+
+pub(super) async fn create(
+    caller: AdminOrKey<may::WritePolicies>,
+    Body(request): Body<PolicyCreateRequest>,
+) -> Result<(StatusCode, Json<Policy>), Failure> {
+    let root = request.scope_pattern.root.clone();
+    require_creator(&caller, request.tenant_id.as_deref(), "scope_pattern", &root)?;
+    let write = audited::write(&caller, root.tenant(), move |locked| async move {
+        let policy = Policy {
+            policy_id: new_id("pol"),
+            tenant_id: locked.named_owner()?.tenant_id.clone(),
+            by_operator: locked.call.key().is_none(),
+            name: request.name,
+            description: request.description,
+            scope_pattern: request.scope_pattern,
+            priority: request.priority.map_or(0, Count::get),
+            caps: request.caps,
+            commit_overage_policy: request.commit_overage_policy,
+            reservation_ttl_override: request.reservation_ttl_override,
+            rate_limits: request.rate_limits,
+            status: PolicyStatus::Active,
+            effective_from: request.effective_from,
+            effective_until: request.effective_until,
+            created_at: locked.now,
+            updated_at: locked.now,
+        };
+        check(&locked.tx, &policy).await?;
+        if policies::count(&locked.tx, &policy.tenant_id).await? >= MOST_OF_ONE_TENANT {
+            let message = format!("A tenant can have at most {MOST_OF_ONE_TENANT} policies");
+            return Err(ApiError::new(ErrorCode::LimitExceeded, message).with_status(400).into());
+        }
+        policies::insert(&locked.tx, &policy)?;
+        let deed = report(&locked, "createPolicy", EventType::PolicyCreated, &policy, &[]);
+        Ok((policy, deed.answered(201)))
+    });
+    Ok((StatusCode::CREATED, Json(write.await?)))
+}
+
+pub(super) async fn update(
+    caller: AdminOrKey<may::WritePolicies>,
+    Id(id): Id,
+    Body(request): Body<PolicyUpdateRequest>,
+) -> Answer<Policy> {
+    let policy_id = id.clone();
+    let Policy { tenant_id, scope_pattern, .. } =
+        caller.app.store.read(|tx| find(tx, policy_id)).await?;
+    caller.require_access(&tenant_id, scope_pattern.root.path())?;
+    let write = audited::write(&caller, &tenant_id, move |locked| async move {
+        locked.require_open()?;
+        let mut policy = find(locked.tx.clone(), id).await?;
+        let by_operator = locked.call.key().is_none();
+        if policy.by_operator && !by_operator {
+            let message = "Only the admin key can change a policy that the admin key has set";
+            return Err(ApiError::new(ErrorCode::Forbidden, message).into());
+        }
+        let mut patch = Patch::default();
+        patch
+            .set("name", &mut policy.name, request.name)
+            .set("description", &mut policy.description, request.description)
+            .set("priority", &mut policy.priority, request.priority.map(Count::get))
+            .set("caps", &mut policy.caps, request.caps)
+            .set(
+                "commit_overage_policy",
+                &mut policy.commit_overage_policy,
+                request.commit_overage_policy,
+            )
+            .set(
+                "reservation_ttl_override",
+                &mut policy.reservation_ttl_override,
+                request.reservation_ttl_override,
+            )
+            .set("rate_limits", &mut policy.rate_limits, request.rate_limits)
+            .set("effective_from", &mut policy.effective_from, request.effective_from)
+            .set("effective_until", &mut policy.effective_until, request.effective_until)
+            .set("status", &mut policy.status, request.status);
+        (policy.by_operator, policy.updated_at) = (by_operator, locked.now);
+        check(&locked.tx, &policy).await?;
+        policies::update(&locked.tx, &policy)?;
+        let deed =
+            report(&locked, "updatePolicy", EventType::PolicyUpdated, &policy, &patch.changed);
+        Ok((policy, deed.with(json!({"new_status": request.status}))))
+    });
+    Ok(Json(write.await?))
+}
+
+pub(super) async fn list(
+    caller: AdminOrKey<may::ReadPolicies>,
+    Query(mut filter): Query<PolicyFilter>,
+    Query(page): Query<AdminPageQuery>,
+) -> Answer<PolicyList> {
+    let missing = || ApiError::invalid("tenant_id", "is required with the admin key");
+    filter.tenant_id = Some(listed_tenant(&caller, filter.tenant_id).ok_or_else(missing)?);
+    let permitted = caller.scope_filter();
+    caller
+        .list(move |tx| async move { policies::list(&tx, &filter, &permitted, &page.into()).await })
+        .await
+}
+
+async fn check(tx: &Tx, policy: &Policy) -> Result<()> {
+    check_order(
+        ("effective_from", policy.effective_from),
+        ("effective_until", policy.effective_until),
+    )?;
+    if policies::name_is_taken(tx, policy).await? {
+        let message =
+            format!("Tenant {} already has a policy named {:?}", policy.tenant_id, &*policy.name);
+        return Err(ApiError::new(ErrorCode::DuplicateResource, message).into());
+    }
+    Ok(())
+}
+
+async fn find(tx: Tx, id: Text<256>) -> Result<Policy> {
+    let unknown = || ApiError::new(ErrorCode::NotFound, format!("Policy not found: {id}"));
+    Ok(policies::get(&tx, &id).await?.ok_or_else(unknown)?)
+}
+
+/// Emits the event, and returns the deed.
+fn report(
+    locked: &Locked,
+    operation: &str,
+    event_type: EventType,
+    policy: &Policy,
+    changed: &[&str],
+) -> Deed {
+    let Policy { policy_id, tenant_id, name, scope_pattern, priority, .. } = policy;
+    let data = json!({"policy_id": policy_id, "name": name, "scope_pattern": scope_pattern, "changed_fields": changed});
+    locked.emit(tenant_id, Occurrence::new(event_type, data.clone()).at(scope_pattern.root.path()));
+    Deed::new(operation, tenant_id, "policy", policy_id)
+        .with(data)
+        .with(json!({"priority": priority}))
+}

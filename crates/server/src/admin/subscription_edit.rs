@@ -1,0 +1,160 @@
+//! What a subscription may be. Creating one is editing a blank one, so every path has one check.
+
+use std::collections::BTreeMap;
+
+use axum::http::{HeaderName, HeaderValue};
+use cyclesd_protocol::admin::{
+    EventCategory, MASK, RetryPolicy, Subscription, TenantId, WebhookRequest, WebhookStatus,
+};
+use cyclesd_protocol::{AnyText, ApiError, ErrorCode, Int, RawJson, ScopePath, Text, Timestamp};
+use cyclesd_store::system;
+
+use super::patch::Patch;
+use crate::events::new_id;
+use crate::http::Call;
+use crate::webhooks::{Guard, RESERVED_HEADERS, Vault};
+
+pub(super) fn blank(tenant_id: TenantId, now: Timestamp) -> Subscription {
+    Subscription {
+        subscription_id: new_id("whsub"),
+        tenant_id,
+        name: None,
+        description: None,
+        url: String::new(),
+        event_types: Vec::new(),
+        event_categories: Vec::new(),
+        scope_filter: None,
+        thresholds: None,
+        signing_secret: String::new(),
+        headers: BTreeMap::new(),
+        status: WebhookStatus::Active,
+        retry_policy: RetryPolicy::default(),
+        disable_after_failures: 10,
+        consecutive_failures: 0,
+        created_at: now,
+        updated_at: now,
+        last_triggered_at: None,
+        last_success_at: None,
+        last_failure_at: None,
+        metadata: None,
+    }
+}
+
+/// A request whose URL, if it has one, the guard has admitted.
+pub(super) struct Edit(WebhookRequest);
+
+impl Edit {
+    /// Looks up the URL's host, so it comes before the transaction.
+    pub async fn admit(call: &Call, mut request: WebhookRequest) -> Result<Self, ApiError> {
+        if let Some(url) = &mut request.url {
+            let security = call.app.store.read(|tx| system::webhook_security(&tx)).await?;
+            let guard = Guard::new(&security, call.app.settings.webhooks.allow_private_networks)?;
+            let refused =
+                |why: String| ApiError::new(ErrorCode::WebhookUrlInvalid, format!("url: {why}"));
+            let admitted =
+                guard.admit(url).await.map_err(|refusal| refused(refusal.to_string()))?;
+            // The caller's spelling is kept where it differs by no more than the final slash.
+            if admitted.as_str().strip_suffix('/') != Some(url) {
+                *url = admitted.as_str().parse().map_err(refused)?;
+            }
+        }
+        Ok(Self(request))
+    }
+
+    /// Returns the names of the fields that changed.
+    pub fn apply(self, call: &Call, to: &mut Subscription) -> Result<Vec<&'static str>, ApiError> {
+        let (request, vault) = (self.0, &call.app.vault);
+        if request.status == Some(WebhookStatus::Disabled) {
+            return Err(ApiError::invalid("status", "must be ACTIVE or PAUSED"));
+        }
+        let scope_filter = request.scope_filter.as_deref().map(scope_filter).transpose()?;
+        let headers =
+            request.headers.map(|sent| seal_headers(vault, &sent, &to.headers)).transpose()?;
+        let secret = request.signing_secret.filter(|secret| !secret.is_empty());
+        let mut patch = Patch::default();
+        patch
+            .set("name", &mut to.name, request.name)
+            .set("description", &mut to.description, request.description)
+            .set("url", &mut to.url, request.url.as_deref())
+            .set("event_types", &mut to.event_types, request.event_types.map(|it| it.to_vec()))
+            .set(
+                "event_categories",
+                &mut to.event_categories,
+                request.event_categories.map(|it| it.to_vec()),
+            )
+            .set("scope_filter", &mut to.scope_filter, scope_filter)
+            .set("thresholds", &mut to.thresholds, request.thresholds)
+            .set("signing_secret", &mut to.signing_secret, secret.map(|secret| vault.seal(&secret)))
+            .set("headers", &mut to.headers, headers)
+            .set("retry_policy", &mut to.retry_policy, request.retry_policy)
+            .set(
+                "disable_after_failures",
+                &mut to.disable_after_failures,
+                request.disable_after_failures.map(Int::get),
+            )
+            .set("metadata", &mut to.metadata, request.metadata.map(RawJson::from));
+        to.status = request.status.unwrap_or(to.status);
+        if request.status == Some(WebhookStatus::Active) {
+            to.consecutive_failures = 0;
+        }
+        check_selectors(to)?;
+        call.require_access(&to.tenant_id, &confinement(to))?;
+        Ok(patch.changed)
+    }
+}
+
+/// The scope that every event it receives is at or below. A key with a `scope_filter` can only have
+/// subscriptions that are confined as it is.
+pub(super) fn confinement(subscription: &Subscription) -> ScopePath {
+    let filter = subscription.scope_filter.as_deref().unwrap_or_default();
+    let whole_segments = filter.rsplit_once('/').map_or("", |(above, _)| above);
+    ScopePath::from_stored(if filter.ends_with('*') { whole_segments } else { filter })
+}
+
+fn check_selectors(subscription: &Subscription) -> Result<(), ApiError> {
+    let Subscription { tenant_id, event_types, event_categories, .. } = subscription;
+    if event_types.is_empty() && event_categories.is_empty() {
+        return Err(ApiError::invalid("event_types", "must not be empty when event_categories is"));
+    }
+    let of_types = event_types.iter().map(|it| ("event_types", it.category()));
+    let mut selected = of_types.chain(event_categories.iter().map(|&it| ("event_categories", it)));
+    match selected.find(|(_, category)| !EventCategory::FOR_TENANTS.contains(category)) {
+        Some((field, category)) if *tenant_id != TenantId::SYSTEM => Err(ApiError::invalid(
+            field,
+            format!("{category} events cannot go to a tenant's subscription"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Scopes are lowercase, so a filter that was not would never match. A blank one is none.
+fn scope_filter(sent: &str) -> Result<Option<Text<1024>>, ApiError> {
+    let filter = sent.trim().to_ascii_lowercase();
+    if filter.strip_suffix('*').unwrap_or(&filter).contains('*') {
+        return Err(ApiError::invalid("scope_filter", "may have * only at its end"));
+    }
+    Ok(filter.parse().ok().filter(|_| !filter.is_empty()))
+}
+
+/// A value sent as it was shown, masked, stays what it was.
+fn seal_headers(
+    vault: &Vault,
+    sent: &BTreeMap<AnyText, Text<4096>>,
+    stored: &BTreeMap<String, String>,
+) -> Result<BTreeMap<String, String>, ApiError> {
+    let seal = |(name, value): (&AnyText, &Text<4096>)| {
+        let refuse = |problem| Err(ApiError::invalid(&format!("headers.{name}"), problem));
+        match (name.parse::<HeaderName>(), stored.get(&**name)) {
+            (Err(_), _) => refuse("is not a valid header name"),
+            (Ok(header), _) if RESERVED_HEADERS.contains(&header.as_str()) => {
+                refuse("is set by the server")
+            }
+            _ if HeaderValue::from_bytes(value.as_bytes()).is_err() => {
+                refuse("must be one line of text")
+            }
+            (_, Some(kept)) if &**value == MASK => Ok((name.to_string(), kept.clone())),
+            _ => Ok((name.to_string(), vault.seal(value))),
+        }
+    };
+    sent.iter().map(seal).collect()
+}

@@ -1,0 +1,51 @@
+use std::sync::Arc;
+
+use cyclesd_protocol::admin::{EventType, KeyStatus, TenantId};
+use cyclesd_protocol::{ApiError, Timestamp};
+use cyclesd_store::{Lock, Result, Tx, holds, keys, tenants};
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+
+use crate::admin::keys::lifecycle;
+use crate::app::App;
+use crate::events::{Origin, Outbox, Published};
+
+const TENANTS_AT_ONCE: usize = 16;
+
+pub(super) async fn expire_holds(app: &App) -> Result<(), ApiError> {
+    let due = |tx: Tx| async move { holds::tenants_with_lapsed(&tx, tx.now_ms().await?).await };
+    let sweeps =
+        stream::iter(app.store.read(due).await?).map(|tenant_id| app.writer.sweep(tenant_id));
+    // One tenant's failure must not keep the others' funds held.
+    let results: Vec<_> = sweeps.buffer_unordered(TENANTS_AT_ONCE).collect().await;
+    results.into_iter().collect()
+}
+
+/// A key stops working at its expiry whether or not this has run. It is here for the event.
+pub(super) async fn expire_keys(app: &Arc<App>) -> Result<(), ApiError> {
+    let due = |tx: Tx| async move { keys::tenants_with_expired(&tx, tx.now_ms().await?).await };
+    let mut tenant_ids = app.store.read(due).await?;
+    tenant_ids.sort();
+    tenant_ids.dedup();
+    for tenant_id in tenant_ids {
+        app.store.write(|tx| expire_keys_of(tx, tenant_id)).await?.announce(app);
+    }
+    Ok(())
+}
+
+async fn expire_keys_of(tx: Tx, tenant_id: TenantId) -> Result<Published> {
+    tenants::lock(&tx, [&*tenant_id], Lock::Wait).await?;
+    let (origin, now) = (Origin::background("expiry-sweeper"), Timestamp(tx.now_ms().await?));
+    let mut events = Vec::new();
+    for key in keys::newly_expired(&tx, &tenant_id, now).await? {
+        let key = key.as_of(now);
+        keys::update(&tx, &key)?;
+        let expired = lifecycle(
+            EventType::ApiKeyExpired,
+            &key,
+            json!({"previous_status": KeyStatus::Active}),
+        );
+        events.push(origin.event(&tenant_id, now, expired));
+    }
+    Outbox::publish(&tx, events).await
+}

@@ -1,0 +1,138 @@
+//! Serving signed evidence, and the keys that verify it.
+
+use std::sync::Arc;
+
+use axum::http::HeaderName;
+use axum::http::header::CACHE_CONTROL;
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use cyclesd_protocol::admin::is_lowercase_hex;
+use cyclesd_protocol::{ApiError, ErrorCode, EvidenceId, Jwk, Jwks, RawJson, SigningKey};
+use cyclesd_store::{Error, Tx, evidence, system, tenants};
+
+use crate::app::App;
+use crate::auth::Anyone;
+use crate::http::{Call, Failure, Id, Json};
+use crate::{EvidenceSettings, StartError};
+
+type Cached<T> = Result<([(HeaderName, &'static str); 1], Json<T>), Failure>;
+
+fn admit(call: &Call) -> Result<(), ApiError> {
+    call.app.public_limiter.count(call.source, 0, call.app.store.clock().now_ms())
+}
+
+/// The id is unguessable, and holding it is the permission.
+pub(crate) async fn get(Anyone(call): Anyone, Id(text): Id) -> Cached<RawJson> {
+    admit(&call)?;
+    let mut id = EvidenceId::default();
+    if !is_lowercase_hex(&text, 64) || hex::decode_to_slice(&*text, &mut id).is_err() {
+        return Err(ApiError::invalid("evidence_id", "must be 64 lowercase hex digits").into());
+    }
+    let found = call.app.store.read(move |tx| async move { evidence::get(&tx, &id).await }).await?;
+    let envelope = found.ok_or_else(|| ApiError::new(ErrorCode::NotFound, "Evidence not found"))?;
+    let body =
+        RawJson::from_text(envelope.body).map_err(|error| Error::Fault(error.to_string()))?;
+    Ok(([(CACHE_CONTROL, "max-age=31536000, public, immutable")], Json(body)))
+}
+
+/// Keys stay published after evidence is turned off, for the envelopes that they signed.
+pub(crate) async fn jwks(Anyone(call): Anyone) -> Cached<Jwks> {
+    admit(&call)?;
+    let keys = call.app.store.read(|tx| evidence::signing_keys(&tx)).await?;
+    if keys.is_empty() {
+        return Err(ApiError::new(ErrorCode::NotFound, "This server signs no evidence").into());
+    }
+    let jwk = |key: SigningKey| Jwk {
+        kty: "OKP",
+        crv: "Ed25519",
+        alg: "EdDSA",
+        x: BASE64_URL_SAFE_NO_PAD.encode(hex::decode(&key.signer_did).unwrap_or_default()),
+        kid: key.kid,
+        cycles_nbf_ms: key.nbf_ms,
+        cycles_exp_ms: key.exp_ms,
+        status: if key.exp_ms.is_some() { "retired" } else { "active" },
+    };
+    let keys = keys.into_iter().rev().map(jwk).collect();
+    Ok(([(CACHE_CONTROL, "max-age=300, public")], Json(Jwks { keys })))
+}
+
+/// Makes this server's key the active one, and retires the one before it.
+pub(crate) async fn publish_key(app: &Arc<App>) -> Result<(), StartError> {
+    let Some((settings, notary)) = app.settings.evidence.clone().zip(app.notary.as_ref()) else {
+        return Ok(());
+    };
+    let signer_did = notary.signer_did().to_owned();
+    if settings.signer_did.as_ref().is_some_and(|given| !given.eq_ignore_ascii_case(&signer_did)) {
+        return Err(StartError::Setting(format!(
+            "EVIDENCE_SIGNING_SIGNER_DID is not the public key of the signing seed, which is {signer_did}"
+        )));
+    }
+    let published = app.store.write(move |tx: Tx| async move {
+        system::lock(&tx)?;
+        let stored = evidence::signing_keys(&tx).await?;
+        if stored.last().is_some_and(|active| active.signer_did != signer_did) {
+            // No replica can then be signing with the old key after the time that retires it.
+            tenants::lock_all(&tx)?;
+        }
+        let keys = succession(stored.clone(), signer_did, settings, tx.now_ms().await?);
+        match &keys {
+            Ok(keys) if *keys != stored => evidence::set_signing_keys(&tx, keys)?,
+            _ => {}
+        }
+        Ok(keys.map(drop))
+    });
+    published.await?.map_err(StartError::Setting)
+}
+
+/// The keys in order, with windows that do not overlap and cover all that each has signed.
+fn succession(
+    mut keys: Vec<SigningKey>,
+    signer_did: String,
+    settings: EvidenceSettings,
+    now_ms: i64,
+) -> Result<Vec<SigningKey>, String> {
+    if settings.nbf_ms > now_ms {
+        return Err(
+            "EVIDENCE_SIGNING_NBF_MS is in the future, and the key signs from now on".into()
+        );
+    }
+    let active = keys.pop_if(|last| last.signer_did == signer_did);
+    if let Some(previous) = keys.last_mut().filter(|last| last.exp_ms.is_none()) {
+        previous.exp_ms = Some(now_ms.max(previous.nbf_ms) + 1);
+    }
+    for mut retired in settings.retired_keys {
+        retired.signer_did.make_ascii_lowercase();
+        if !is_lowercase_hex(&retired.signer_did, 64) || retired.exp_ms <= Some(retired.nbf_ms) {
+            return Err("each of EVIDENCE_SIGNING_RETIRED_KEYS needs a signer_did of 64 hex digits, and an exp_ms after its nbf_ms".into());
+        }
+        // What the store saw of a key outranks what it is told.
+        if !keys.iter().any(|known| known.signer_did == retired.signer_did) {
+            keys.push(retired);
+        }
+    }
+    keys.sort_by_key(|key| key.nbf_ms);
+    let nbf_ms = keys.iter().filter_map(|key| key.exp_ms).fold(settings.nbf_ms, i64::max);
+    let new_key = || SigningKey { signer_did, kid: String::new(), nbf_ms, exp_ms: None };
+    let mut active = active.unwrap_or_else(new_key);
+    active.kid = settings.kid.unwrap_or(active.kid);
+    // A key that has been active from the beginning of time gives way to history added later.
+    active.nbf_ms = if active.nbf_ms == 0 { nbf_ms } else { active.nbf_ms };
+    keys.push(active);
+
+    for index in 0..keys.len() {
+        let (earlier, [key, ..]) = keys.split_at_mut(index) else { continue };
+        if earlier.last().is_some_and(|before| before.exp_ms > Some(key.nbf_ms)) {
+            return Err(format!(
+                "EVIDENCE_SIGNING_RETIRED_KEYS overlaps the time in which {} signed",
+                key.signer_did
+            ));
+        }
+        if key.kid.is_empty() {
+            key.kid = key.signer_did[..16].into();
+        }
+        if earlier.iter().any(|other| other.kid == key.kid) {
+            key.kid = format!("{}-{}", key.kid, key.nbf_ms);
+        }
+    }
+    Ok(keys)
+}

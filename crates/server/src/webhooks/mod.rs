@@ -1,0 +1,14 @@
+//! Sending events to subscribers, at least once.
+
+mod attempt;
+mod bookkeeping;
+mod dispatcher;
+mod guard;
+mod sender;
+mod vault;
+
+pub(crate) use bookkeeping::lifecycle;
+pub(crate) use dispatcher::{Dispatcher, finish, wake, wake_due};
+pub(crate) use guard::Guard;
+pub(crate) use sender::{RESERVED_HEADERS, Senders};
+pub(crate) use vault::{Vault, check_key};

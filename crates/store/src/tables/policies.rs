@@ -1,0 +1,54 @@
+use cyclesd_protocol::admin::{Policy, PolicyFilter};
+use cyclesd_protocol::{Page, PageRequest, ScopeFilter, SortDirection};
+
+use crate::list::{List, SortKey};
+use crate::record::{Record, record};
+use crate::{Result, Tx, params, tenants};
+
+record!(Policy in "policies" {
+    policy_id, tenant_id, by_operator, name, description, scope_pattern, priority, caps,
+    commit_overage_policy, reservation_ttl_override, rate_limits, status, effective_from,
+    effective_until, created_at, updated_at,
+});
+
+pub async fn get(tx: &Tx, policy_id: &str) -> Result<Option<Policy>> {
+    Ok(tx.query(&Policy::select("WHERE policy_id = ?1"), params![policy_id]).await?.pop())
+}
+
+/// Whether another of its tenant's policies has this one's name.
+pub async fn name_is_taken(tx: &Tx, policy: &Policy) -> Result<bool> {
+    let sql = "SELECT 1 FROM policies WHERE tenant_id = ?1 AND name = ?2 AND policy_id <> ?3";
+    let others = tx.query::<i64>(sql, params![policy.tenant_id, policy.name, policy.policy_id]);
+    Ok(!others.await?.is_empty())
+}
+
+pub async fn count(tx: &Tx, tenant_id: &str) -> Result<i64> {
+    Ok(tx.query("SELECT count(*) FROM policies WHERE tenant_id = ?1", params![tenant_id]).await?[0])
+}
+
+pub fn insert(tx: &Tx, policy: &Policy) -> Result<()> {
+    tx.insert_many(std::slice::from_ref(policy))?;
+    tenants::raise_version(tx, &policy.tenant_id)
+}
+
+pub fn update(tx: &Tx, policy: &Policy) -> Result<()> {
+    tx.replace(&["policy_id"], std::slice::from_ref(policy))?;
+    tenants::raise_version(tx, &policy.tenant_id)
+}
+
+pub async fn list(
+    tx: &Tx,
+    filter: &PolicyFilter,
+    permitted: &ScopeFilter,
+    page: &PageRequest,
+) -> Result<Page<Policy>> {
+    let mut list = List::new();
+    list.filter_if("tenant_id = ?", filter.tenant_id.as_ref())
+        .filter_if(
+            "scope_pattern = ?",
+            filter.scope_pattern.as_ref().map(|it| it.to_ascii_lowercase()),
+        )
+        .filter_if("status = ?", filter.status)
+        .within("scope_pattern", permitted);
+    list.page(tx, [SortKey::of::<str>("policy_id")], SortDirection::Descending, page).await
+}
