@@ -1,0 +1,1 @@
+//! The operator's commands, as a client of the admin API.

@@ -1,0 +1,1 @@
+//! The web console, as a client of the admin API.
