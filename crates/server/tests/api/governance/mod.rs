@@ -1,0 +1,1 @@
+//! The governance plane: tenants, budgets, keys, lists, audit and the operator's surface.

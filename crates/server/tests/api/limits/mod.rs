@@ -1,0 +1,1 @@
+//! Enforced policies, allowances and usage.
