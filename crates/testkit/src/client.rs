@@ -115,6 +115,14 @@ impl Client {
         self.request("POST", path).json(body)
     }
 
+    pub fn patch(&self, path: &str, body: Value) -> Request {
+        self.request("PATCH", path).json(body)
+    }
+
+    pub fn delete(&self, path: &str) -> Request {
+        self.request("DELETE", path)
+    }
+
     fn post_idempotent(&self, path: &str, body: Value) -> Request {
         self.post(path, body).set("idempotency_key", Uuid::new_v4().to_string())
     }
@@ -183,7 +191,7 @@ impl Client {
     }
 
     pub fn revoke_key(&self, key_id: &str) -> Request {
-        self.request("DELETE", &format!("/v1/admin/api-keys/{key_id}"))
+        self.delete(&format!("/v1/admin/api-keys/{key_id}"))
     }
 
     pub fn create_budget(&self, scope: &str, allocated: i64) -> Request {

@@ -33,3 +33,4 @@ pub use database::ScratchDatabase;
 pub use request::{Plane, Request};
 pub use response::Response;
 pub use serde_json::{Value, json};
+pub use spec::Spec;

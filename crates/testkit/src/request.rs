@@ -21,8 +21,8 @@ pub enum Plane {
 #[must_use = "a request does nothing until it is awaited"]
 pub struct Request {
     client: Client,
-    plane: Plane,
-    method: Method,
+    pub plane: Plane,
+    pub(crate) method: Method,
     path: String,
     query: BTreeMap<String, String>,
     headers: BTreeMap<String, String>,
@@ -145,7 +145,12 @@ impl Request {
         }
     }
 
-    fn url(&self) -> Url {
+    /// The rows of all [`Self::pages`].
+    pub async fn rows(self, field: &str) -> Vec<Value> {
+        self.pages(field).await.concat()
+    }
+
+    pub(crate) fn url(&self) -> Url {
         let url = format!("{}{}", self.client.url(self.plane), self.path);
         let mut url = Url::parse(&url).expect("a URL");
         if !self.query.is_empty() {

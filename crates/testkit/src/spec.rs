@@ -8,7 +8,7 @@ use std::{env, fs};
 use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use crate::{Plane, Response};
+use crate::{Plane, Request, Response};
 
 static RUNTIME: LazyLock<Option<Spec>> = LazyLock::new(|| Spec::load("cycles-protocol-v0.yaml"));
 static ADMIN: LazyLock<Option<Spec>> =
@@ -25,8 +25,10 @@ pub(crate) fn check(
         Plane::Runtime => &*RUNTIME,
         Plane::Admin => &*ADMIN,
     };
+    let is_protocol = path.starts_with("/v1/") && !path.starts_with("/v1/x-cyclesd/");
+    let is_preflight = method == "OPTIONS" && response.status < 400;
     match spec {
-        Some(spec) if !path.starts_with("/actuator") => {
+        Some(spec) if is_protocol && !is_preflight => {
             spec.check_body(method, path, response.status, &response.body)
         }
         _ => Ok(()),
@@ -51,7 +53,8 @@ fn spec_dir(dir: Option<PathBuf>, required: bool) -> Option<PathBuf> {
     dir
 }
 
-struct Spec {
+/// An OpenAPI document.
+pub struct Spec {
     document: Value,
     /// Compiled on first use, by the schema's text.
     validators: Mutex<HashMap<String, Arc<Validator>>>,
@@ -67,8 +70,26 @@ impl Spec {
     }
 
     fn parse(yaml: &str) -> Self {
-        let document = serde_norway::from_str(yaml).expect("an OpenAPI document");
+        Self::new(serde_norway::from_str(yaml).expect("an OpenAPI document"))
+    }
+
+    pub fn new(document: Value) -> Self {
         Self { document, validators: Mutex::default() }
+    }
+
+    pub fn operations(&self) -> impl Iterator<Item = &Value> {
+        let items = self.document["paths"].as_object().expect("paths").values();
+        items.flat_map(|item| item.as_object().expect("a path item").values())
+    }
+
+    /// The operation that would serve the request.
+    pub fn operation_of(&self, request: &Request) -> Option<&Value> {
+        self.operation(request.method.as_str(), request.url().path())
+    }
+
+    pub fn check(&self, request: &Request, response: &Response) -> Result<(), String> {
+        let (method, url) = (request.method.as_str(), request.url());
+        self.check_body(method, url.path(), response.status, &response.body)
     }
 
     fn check_body(
@@ -78,10 +99,15 @@ impl Spec {
         status: u16,
         body: &Value,
     ) -> Result<(), String> {
-        let schema = match self.schema(method, path, status) {
-            Some(schema) => schema.clone(),
-            None if status >= 400 => json!({ "$ref": "#/components/schemas/ErrorResponse" }),
-            None => return Err(format!("the spec has no {status} for {method} {path}")),
+        let content = self.response(method, path, status).map(|response| &response["content"]);
+        let schema = match content {
+            Some(content) if let Some(json) = content.get("application/json") => {
+                json["schema"].clone()
+            }
+            Some(content) if content.get("text/plain").is_some() => json!({ "type": "string" }),
+            Some(_) if status < 400 => json!({ "const": "" }),
+            _ if status >= 400 => json!({ "$ref": "#/components/schemas/ErrorResponse" }),
+            _ => return Err(format!("the spec has no {status} for {method} {path}")),
         };
         let faults: Vec<_> = self
             .validator(&schema)
@@ -91,18 +117,24 @@ impl Spec {
         if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
     }
 
-    fn schema(&self, method: &str, path: &str, status: u16) -> Option<&Value> {
+    fn operation(&self, method: &str, path: &str) -> Option<&Value> {
         // A literal path wins over a template that also fits.
         let (_, item) = self.document["paths"]
             .as_object()?
             .iter()
             .filter(|(template, _)| fits(template, path))
             .min_by_key(|(template, _)| template.matches('{').count())?;
-        let mut response = &item[method.to_lowercase()]["responses"][status.to_string()];
-        if let Some(reference) = response["$ref"].as_str() {
-            response = self.document.pointer(reference.trim_start_matches('#'))?;
+        item.get(method.to_lowercase())
+    }
+
+    fn response(&self, method: &str, path: &str, status: u16) -> Option<&Value> {
+        let responses = &self.operation(method, path)?["responses"];
+        let range = format!("{}XX", status / 100);
+        let response = responses.get(status.to_string()).or(responses.get(range))?;
+        match response["$ref"].as_str() {
+            Some(reference) => self.document.pointer(reference.trim_start_matches('#')),
+            None => Some(response),
         }
-        response["content"]["application/json"].get("schema")
     }
 
     fn validator(&self, schema: &Value) -> Arc<Validator> {
@@ -131,6 +163,7 @@ paths:
     get:
       responses:
         "200": {content: {application/json: {schema: {$ref: "#/components/schemas/Thing"}}}}
+        "204": {description: Nothing}
         "410": {$ref: "#/components/responses/Gone"}
   /things/count:
     get:
@@ -159,6 +192,8 @@ components:
             ("GET", "/things/1", 200, json!({ "made": null }), false),
             ("GET", "/things/1", 200, json!({}), false),
             ("GET", "/things/1", 201, json!({ "made": made }), false),
+            ("GET", "/things/1", 204, json!(""), true),
+            ("GET", "/things/1", 204, json!({}), false),
             ("GET", "/things/1", 410, json!("gone"), true),
             ("GET", "/things/1", 410, error.clone(), false),
             ("GET", "/things/1", 503, error.clone(), true),
