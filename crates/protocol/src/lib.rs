@@ -6,6 +6,7 @@ mod bounded;
 mod error;
 mod evidence;
 mod metadata;
+pub mod money;
 mod page;
 mod parse;
 mod query;
