@@ -1,8 +1,10 @@
 //! Wire types of the Cycles Protocol. A value of any type here has passed validation.
 
 pub mod admin;
+mod allowance_scope;
 mod amount;
 mod bounded;
+mod calendar;
 mod error;
 mod evidence;
 mod metadata;
@@ -18,8 +20,10 @@ mod subject;
 mod time;
 mod wire;
 
+pub use allowance_scope::*;
 pub use amount::*;
 pub use bounded::*;
+pub use calendar::*;
 pub use error::*;
 pub use evidence::*;
 pub use metadata::*;

@@ -3,7 +3,8 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::admin::{
-    ApiKey, AuditEntry, BudgetLedger, Delivery, Event, Policy, Subscription, Tenant,
+    Allowance, ApiKey, AuditEntry, BudgetLedger, Charge, Delivery, Event, Policy, Subscription,
+    Tenant,
 };
 use crate::{Balance, ReservationDetail};
 
@@ -48,6 +49,8 @@ lists! {
     BudgetList { ledgers: BudgetLedger }
     LedgerBalanceList { balances: BudgetLedger }
     PolicyList { policies: Policy }
+    AllowanceList { allowances: Allowance }
+    ChargeList { charges: Charge }
     AuditList { logs: AuditEntry }
     EventList { events: Event }
     WebhookList { subscriptions: Subscription }

@@ -11,7 +11,7 @@ use crate::{
     ScopePath, SignedAmount, string_enum,
 };
 
-string_enum!(Decision { Allow = "ALLOW", Deny = "DENY" });
+string_enum!(Decision { Allow = "ALLOW", AllowWithCaps = "ALLOW_WITH_CAPS", Deny = "DENY" });
 
 string_enum!(ReservationStatus {
     Active = "ACTIVE",

@@ -6,7 +6,6 @@ use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use compact_str::CompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -98,12 +97,12 @@ fn split_segment(segment: &str) -> Result<(Level, &str), String> {
 }
 
 fn parse_name(name: &str) -> Result<Name, String> {
-    CompactString::from(name).try_into().map_err(|problem| format!("a name {problem}"))
+    name.parse().map_err(|problem| format!("a name {problem}"))
 }
 
 /// The scope of a budget as an operator writes it, rooted at its tenant.
 #[derive(Clone, Debug, Serialize)]
-pub struct BudgetScope(ScopePath);
+pub struct BudgetScope(pub(crate) ScopePath);
 
 impl BudgetScope {
     pub fn tenant(&self) -> &str {
@@ -119,6 +118,9 @@ impl FromStr for BudgetScope {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if text.contains(crate::ALLOWANCE_SEGMENT) {
+            return Err("belongs to an allowance, which makes its own ledgers".into());
+        }
         let mut segments: Vec<(Level, Name)> = Vec::new();
         for segment in text.split('/') {
             let (level, name) = split_segment(segment)?;

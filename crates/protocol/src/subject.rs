@@ -1,6 +1,7 @@
 //! Who spends, and on what.
 
 use std::ops::Deref;
+use std::str::FromStr;
 
 use compact_str::CompactString;
 use schemars::JsonSchema;
@@ -25,6 +26,14 @@ impl TryFrom<CompactString> for Name {
         } else {
             Err("must be 1 to 128 letters, digits, '_', '.' or '-'")
         }
+    }
+}
+
+impl FromStr for Name {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        CompactString::from(name).try_into()
     }
 }
 

@@ -47,8 +47,13 @@ pub struct BudgetCreateRequest {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct BudgetQuery {
     pub tenant_id: Option<TenantId>,
+    #[serde(deserialize_with = "any_ledger")]
     pub scope: BudgetScope,
     pub unit: Unit,
+}
+
+fn any_ledger<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BudgetScope, D::Error> {
+    BudgetScope::of_any_ledger(&String::deserialize(from)?).map_err(serde::de::Error::custom)
 }
 
 /// Fingerprinted like a runtime request, so the order of its fields is part of the stored format.

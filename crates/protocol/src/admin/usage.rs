@@ -1,0 +1,157 @@
+//! `GET /v1/x-cyclesd/usage` and `GET /v1/x-cyclesd/charges`. Both also take `tenant`, and the other
+//! subject levels as filters. The charges are paged like any list.
+
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
+use uuid::Uuid;
+
+use crate::parse::blank_as_none;
+use crate::{ScopePath, Timestamp, Unit, Zone, described, string_enum};
+
+string_enum!(Bucket { Hour = "hour", Day = "day", Week = "week", Month = "month" });
+
+string_enum!(Format { Json = "json", Csv = "csv" });
+
+string_enum!(Grouping {
+    Tenant = "tenant",
+    Workspace = "workspace",
+    App = "app",
+    Workflow = "workflow",
+    Agent = "agent",
+    Toolset = "toolset",
+    ActionKind = "action_kind",
+    ActionName = "action_name",
+    Unit = "unit",
+});
+
+/// Groupings separated by commas.
+#[derive(Clone, Debug, Default)]
+pub struct GroupBy(pub Vec<Grouping>);
+
+impl FromStr for GroupBy {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut groupings = Vec::new();
+        for grouping in text.split(',').map(|name| name.trim().parse()) {
+            let grouping = grouping?;
+            if !groupings.contains(&grouping) {
+                groupings.push(grouping);
+            }
+        }
+        Ok(Self(groupings))
+    }
+}
+
+described!(GroupBy => { "type": "string", "examples": ["agent,action_name"] });
+
+/// What totals and line items have in common. `to` is exclusive, and both widen to whole hours.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SpendQuery {
+    #[serde(deserialize_with = "blank_as_none")]
+    pub unit: Option<Unit>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub from: Option<Timestamp>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub to: Option<Timestamp>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub format: Option<Format>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ReportQuery {
+    #[serde(deserialize_with = "blank_as_none")]
+    pub bucket: Option<Bucket>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub time_zone: Option<Zone>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub group_by: Option<GroupBy>,
+}
+
+/// A sum of 64-bit amounts may need more bits.
+pub type UsageFigures = [i128; 5];
+
+/// `{"rows": [{"bucket": start, …groups, "charged": N, …}]}`, in the order of the buckets and then of
+/// the groups. A level that the subjects left out is `null`. Unless the query names a unit, `unit`
+/// is among the groups.
+#[derive(Debug)]
+pub struct UsageReport {
+    pub groupings: Vec<Grouping>,
+    pub buckets: Vec<(Option<Timestamp>, Vec<UsageRow>)>,
+}
+
+#[derive(Debug)]
+pub struct UsageRow {
+    pub groups: Vec<Option<String>>,
+    pub figures: UsageFigures,
+}
+
+impl UsageReport {
+    pub const FIGURES: [&str; 5] =
+        ["charged", "uncharged", "count", "tokens_input", "tokens_output"];
+}
+
+impl Serialize for UsageReport {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        struct Named<'a>(&'a [Grouping], Option<&'a str>, &'a UsageRow);
+
+        impl Serialize for Named<'_> {
+            fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                use serde::ser::SerializeMap;
+                let Self(groupings, bucket, UsageRow { groups, figures }) = self;
+                let mut row = to.serialize_map(None)?;
+                bucket.iter().try_for_each(|start| row.serialize_entry("bucket", start))?;
+                groupings
+                    .iter()
+                    .zip(groups)
+                    .try_for_each(|(by, it)| row.serialize_entry(by, it))?;
+                for (name, figure) in UsageReport::FIGURES.iter().zip(figures) {
+                    row.serialize_entry(name, figure)?;
+                }
+                row.end()
+            }
+        }
+
+        let starts: Vec<_> = self.buckets.iter().map(|it| it.0.map(|at| at.to_string())).collect();
+        let rows = self.buckets.iter().zip(&starts).flat_map(|((_, rows), start)| {
+            rows.iter().map(|row| Named(&self.groupings, start.as_deref(), row))
+        });
+        to.collect_map([("rows", rows.collect::<Vec<_>>())])
+    }
+}
+
+described!(UsageReport => {
+    "type": "object",
+    "required": ["rows"],
+    "properties": { "rows": { "type": "array", "items": {
+        "type": "object", "required": UsageReport::FIGURES
+    } } }
+});
+
+string_enum!(ChargeKind {
+    Commit = "commit",
+    /// A reservation whose commit was refused for overage, and that has had no other.
+    RefusedCommit = "refused_commit",
+    Event = "event",
+});
+
+/// One line item. `id` is the reservation's or the direct event's.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Charge {
+    pub timestamp: Timestamp,
+    pub id: Uuid,
+    pub kind: ChargeKind,
+    pub tenant: String,
+    pub scope_path: ScopePath,
+    pub action_kind: String,
+    pub action_name: String,
+    pub unit: Unit,
+    pub charged: i64,
+    pub uncharged: i64,
+    pub tokens_input: i64,
+    pub tokens_output: i64,
+}
