@@ -18,5 +18,6 @@ mod webhooks;
 mod writer;
 
 pub use auth::random_secret;
+pub use http::{Loopback, Plane};
 pub use server::{Server, StartError};
 pub use settings::{AuditSettings, EvidenceSettings, Settings, WebhookSettings};

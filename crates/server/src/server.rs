@@ -1,6 +1,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use axum::Router;
 use cyclesd_protocol::ApiError;
 use cyclesd_store::Store;
 use tokio::net::TcpListener;
@@ -8,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::app::App;
-use crate::http::{self, Plane, Port};
+use crate::http::{self, FrontEnd, Plane, Port};
 use crate::{Settings, background, demo, evidence, webhooks, writer};
 
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +32,16 @@ pub struct Server {
 
 impl Server {
     pub async fn start(store: Store, settings: Settings) -> Result<Self, StartError> {
+        Self::start_with_pages(store, settings, None).await
+    }
+
+    /// `pages` answers the admin port's requests outside the API. Each of them carries a
+    /// [`crate::Loopback`] as an extension.
+    pub async fn start_with_pages(
+        store: Store,
+        settings: Settings,
+        pages: Option<Router>,
+    ) -> Result<Self, StartError> {
         let (runtime_listener, runtime_addr) = listen(&settings.runtime_addr).await?;
         let (admin_listener, admin_addr) = listen(&settings.admin_addr).await?;
         let app = Arc::new(App::new(store, settings));
@@ -39,10 +50,12 @@ impl Server {
 
         writer::start(&app);
         let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
-        for (listener, plane) in
-            [(runtime_listener, Plane::Runtime), (admin_listener, Plane::Admin)]
-        {
-            tasks.spawn(http::serve(listener, Port::new(app.clone(), plane), stopping.clone()));
+        let front_end = pages.map(|pages| FrontEnd::new(&app, pages, runtime_addr));
+        for (listener, port) in [
+            (runtime_listener, Port::new(app.clone(), Plane::Runtime)),
+            (admin_listener, Port::new(app.clone(), Plane::Admin).with_front_end(front_end)),
+        ] {
+            tasks.spawn(http::serve(listener, port, stopping.clone()));
         }
         if let Some(interval) = app.settings.sweep_interval {
             let jobs = background::keep_running(app.clone(), interval);

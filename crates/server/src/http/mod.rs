@@ -3,6 +3,7 @@
 mod call;
 mod correlation;
 mod extract;
+mod front_end;
 mod listener;
 mod openapi;
 mod port;
@@ -12,9 +13,12 @@ mod routes;
 
 pub(crate) use call::{Call, Principal};
 pub(crate) use extract::{Body, Id, OptionalBody, Query, RawBody};
+pub(crate) use front_end::FrontEnd;
+pub use front_end::Loopback;
 pub(crate) use listener::serve;
 pub(crate) use openapi::{Described, Operation};
-pub(crate) use port::{Plane, Port};
+pub use port::Plane;
+pub(crate) use port::Port;
 pub(crate) use rate_limit::RateLimiter;
 pub(crate) use reply::{Answer, Failure, Json};
 pub(crate) use routes::{Caller, Routes};

@@ -4,18 +4,18 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::Router;
+use axum::body::{Body, Bytes, HttpBody};
 use axum::http::header::{CONTENT_LENGTH, RETRY_AFTER};
 use axum::http::{HeaderName, Method, Request, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use cyclesd_protocol::{ApiError, ErrorCode, ErrorResponse};
+use axum::{BoxError, Router};
+use cyclesd_protocol::{ApiError, ErrorCode, ErrorResponse, RawJson};
 use foldhash::HashSet;
-use hyper::body::Incoming;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 use tower_service::Service;
 
-use super::{Call, Failure, Json};
+use super::{Call, Failure, FrontEnd, Json, Routes};
 use crate::app::App;
 use crate::auth::Admin;
 use crate::{actuator, admin, log, runtime};
@@ -24,9 +24,27 @@ const TENANT: HeaderName = HeaderName::from_static("x-cycles-tenant");
 const RATE_LIMIT_RESET: HeaderName = HeaderName::from_static("x-ratelimit-reset");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Plane {
+pub enum Plane {
     Runtime,
     Admin,
+}
+
+impl Plane {
+    fn routes(self) -> Routes {
+        actuator::add_to(match self {
+            Self::Runtime => runtime::routes(),
+            Self::Admin => admin::routes(),
+        })
+    }
+
+    /// The OpenAPI document.
+    pub fn describe(self) -> RawJson {
+        let title = match self {
+            Self::Runtime => "cyclesd runtime API",
+            Self::Admin => "cyclesd admin API",
+        };
+        self.routes().document(title).0
+    }
 }
 
 pub(crate) struct Port {
@@ -34,17 +52,14 @@ pub(crate) struct Port {
     plane: Plane,
     router: Router,
     paths: HashSet<&'static str>,
+    front_end: Option<Box<FrontEnd>>,
 }
 
 impl Port {
     pub fn new(app: Arc<App>, plane: Plane) -> Self {
-        let (title, routes) = match plane {
-            Plane::Runtime => ("cyclesd runtime API", runtime::routes()),
-            Plane::Admin => ("cyclesd admin API", admin::routes()),
-        };
-        let routes = actuator::add_to(routes);
+        let routes = plane.routes();
         let paths = routes.table.iter().map(|route| route.path).collect();
-        let document = app.settings.api_docs.then(|| Arc::new(routes.document(title).0));
+        let document = app.settings.api_docs.then(|| Arc::new(plane.describe()));
         let mut router = routes.router;
         if let Some(document) = document {
             let serve = get(async move |_: Admin| Json(document));
@@ -64,12 +79,25 @@ impl Port {
             router = router.layer(cors(&app.settings.cors_origins));
         }
         // Giving it its state builds each route's service now, instead of for every request.
-        Self { app, plane, router: router.with_state(()), paths }
+        Self { app, plane, router: router.with_state(()), paths, front_end: None }
     }
 
-    pub(super) async fn answer(&self, peer: IpAddr, mut request: Request<Incoming>) -> Response {
+    pub fn with_front_end(self, front_end: Option<FrontEnd>) -> Self {
+        Self { front_end: front_end.map(Box::new), ..self }
+    }
+
+    pub(super) async fn answer<B>(&self, peer: IpAddr, request: Request<B>) -> Response
+    where
+        B: HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+    {
         let started = Instant::now();
         let call = Call::new(self.app.clone(), self.plane, peer, request.headers());
+        let mut request = request.map(Body::new);
+        if let Some(front_end) = &self.front_end
+            && FrontEnd::serves(request.uri().path())
+        {
+            return Box::pin(front_end.answer(call, request)).await;
+        }
         request.extensions_mut().insert(call.clone());
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let Ok(mut response) = self.router.clone().call(request).await;
