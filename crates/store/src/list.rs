@@ -36,6 +36,12 @@ impl SortKey {
 /// The most rows that one bulk action changes.
 pub const MOST_MATCHES: usize = 500;
 
+/// Columns that hold a caller's JSON object, which may be as large as a request's body.
+const BULKY_COLUMNS: [&str; 3] = ["metadata", "caps", "data"];
+
+/// A page ends early when its bulky column would pass this size.
+const PAGE_BYTES: i64 = 4 << 20;
+
 pub struct Matches<R> {
     pub total: usize,
     /// Empty if `total` is above [`MOST_MATCHES`].
@@ -101,18 +107,17 @@ impl<R: Record> List<R> {
 
     /// Keeps the rows in which one of the columns holds the text, in any letter case.
     pub fn search(&mut self, columns: &[&str], text: Option<&Search>) -> &mut Self {
-        let Some(text) = text.map(|text| text.to_lowercase()) else { return self };
+        let Some(text) = text else { return self };
         // Both stores lower only ASCII, so the other letters that matter are replaced one by one.
         let mut folded = "lower(#)".to_owned();
-        for small in text.chars().filter(|letter| !letter.is_ascii()).collect::<BTreeSet<_>>() {
-            let capital = small.to_uppercase().to_string();
-            if capital.chars().eq([small]) || capital.chars().count() > 1 {
-                continue;
+        for letter in text.chars().flat_map(spellings).collect::<BTreeSet<_>>() {
+            if !letter.is_ascii() && letter != fold(letter) {
+                let [from, to] =
+                    [letter, fold(letter)].map(|it| self.bind(it.to_string().to_value()));
+                folded = format!("replace({folded}, {from}, {to})");
             }
-            let (from, to) =
-                (self.bind(capital.to_value()), self.bind(small.to_string().to_value()));
-            folded = format!("replace({folded}, {from}, {to})");
         }
+        let text: String = text.chars().map(fold).collect();
         let pattern = self.bind(format!("%{}%", escape_like(&text)).to_value());
         let holds =
             |column: &&str| format!("{} LIKE {pattern} ESCAPE '\\'", folded.replace('#', column));
@@ -182,24 +187,57 @@ impl<R: Record> List<R> {
         }
         // The keys are ordered by position, since one may also be among the record's columns.
         let positions = (1..=keys.len())
-            .map(|key| format!("{} {direction}", R::COLUMNS.split(',').count() + key));
-        let sql = format!(
-            "SELECT {}, {key_list} FROM {} WHERE {} ORDER BY {} LIMIT {}",
-            R::COLUMNS,
+            .map(|key| format!("{} {direction}", R::COLUMNS.split(',').count() + 1 + key));
+        let rest = format!(
+            "{key_list} FROM {} WHERE {} ORDER BY {}",
             R::TABLE,
             self.conditions.join(" AND "),
             positions.collect::<Vec<_>>().join(", "),
-            page.limit + 1,
         );
-        let mut rows: Vec<(R, Position)> = tx.query_once(&sql, &self.params).await?;
-        let has_more = rows.len() > page.limit;
-        rows.truncate(page.limit);
-        let next_cursor = rows.last().filter(|_| has_more).map(|(_, Position(last))| {
+        let (mut rows, limit) = self.fetch(tx, &rest, page.limit).await?;
+        let has_more = rows.len() > limit;
+        rows.truncate(limit);
+        let next_cursor = rows.last().filter(|_| has_more).map(|(_, (_, Position(last)))| {
             BASE64_URL_SAFE_NO_PAD.encode(RawJson::of(&(&query_digest, last)).as_str())
         });
         Ok(Page { items: rows.into_iter().map(|(row, _)| row).collect(), next_cursor })
     }
+
+    /// Reads a page and one row more. Returns the limit too, lowered if the rows are too bulky.
+    ///
+    /// The first query leaves out each value that exceeds its share of a page, and usually there is
+    /// none. So neither the store nor this process ever holds much more than a page's bytes.
+    async fn fetch(&self, tx: &Tx, rest: &str, limit: usize) -> Result<(Vec<Found<R>>, usize)> {
+        let read = |columns: &str, size: &str, limit: usize| {
+            let sql =
+                format!("SELECT {columns}, CAST({size} AS BIGINT), {rest} LIMIT {}", limit + 1);
+            tx.query_once::<Found<R>>(&sql, &self.params)
+        };
+        let columns = || R::COLUMNS.split(", ");
+        let Some(bulky) = columns().find(|column| BULKY_COLUMNS.contains(column)) else {
+            return Ok((read(R::COLUMNS, "0", limit).await?, limit));
+        };
+        let (size, share) =
+            (format!("coalesce(octet_length({bulky}), 0)"), PAGE_BYTES / limit as i64);
+        let capped = format!("CASE WHEN {size} > {share} THEN '{{}}' ELSE {bulky} END");
+        let lean: Vec<_> = columns().map(|it| if it == bulky { &capped } else { it }).collect();
+        let rows = read(&lean.join(", "), &size, limit).await?;
+
+        let sizes = || rows.iter().take(limit).map(|(_, (size, _))| *size);
+        if sizes().all(|size| size <= share) {
+            return Ok((rows, limit));
+        }
+        let totals = sizes().scan(0, |total, size| {
+            *total += size;
+            Some(*total)
+        });
+        let limit = totals.take_while(|&total| total <= PAGE_BYTES).count().max(1);
+        Ok((read(R::COLUMNS, &size, limit).await?, limit))
+    }
 }
+
+/// A record, the size of its bulky column, and its place in the order.
+type Found<R> = (R, (i64, Position));
 
 /// A row's sort values.
 struct Position(Vec<Value<'static>>);
@@ -228,6 +266,25 @@ fn read_cursor(
         }
         _ => Err(ApiError::invalid("cursor", "must be the next_cursor of an earlier page")),
     }
+}
+
+/// The one letter that stands for all cases of `letter`. Unlike `str::to_lowercase`, it never
+/// depends on the neighbours and never makes two letters of one.
+fn fold(letter: char) -> char {
+    only(capital(letter).to_lowercase()).unwrap_or(letter)
+}
+
+fn capital(letter: char) -> char {
+    only(letter.to_uppercase()).unwrap_or(letter)
+}
+
+fn only(mut letters: impl ExactSizeIterator<Item = char>) -> Option<char> {
+    letters.next().filter(|_| letters.len() == 0)
+}
+
+/// The letters that a search for `letter` should find. Sigma has a second small form.
+fn spellings(letter: char) -> impl Iterator<Item = char> {
+    [letter, capital(letter)].into_iter().chain((fold(letter) == 'σ').then_some('ς'))
 }
 
 fn escape_like(text: &str) -> String {
