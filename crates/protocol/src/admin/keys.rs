@@ -7,7 +7,7 @@ use serde_with::skip_serializing_none;
 use super::{Search, TenantId, Term};
 use crate::parse::blank_as_none;
 use crate::wire::objects_only;
-use crate::{Metadata, RawJson, ScopeFilter, Text, Timestamp, string_enum};
+use crate::{DAY_MS, Int, Metadata, RawJson, ScopeFilter, Text, Timestamp, string_enum};
 
 string_enum!(KeyStatus { Active = "ACTIVE", Revoked = "REVOKED", Expired = "EXPIRED" });
 
@@ -85,6 +85,16 @@ pub struct KeyUpdateRequest {
     pub metadata: Option<Metadata>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
+pub struct KeyRotateRequest {
+    /// How much longer the old key works, at most.
+    pub overlap_ms: Int<0, { 365 * DAY_MS }>,
+    /// Of the new key.
+    pub expires_at: Option<Timestamp>,
+}
+
 /// It has no `Debug`, to stay out of logs.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self")]
@@ -93,7 +103,7 @@ pub struct KeyValidationRequest {
     pub key_secret: String,
 }
 
-objects_only!(KeyCreateRequest, KeyUpdateRequest, KeyValidationRequest);
+objects_only!(KeyCreateRequest, KeyUpdateRequest, KeyRotateRequest, KeyValidationRequest);
 
 #[skip_serializing_none]
 #[derive(Debug, Default, Serialize, JsonSchema)]

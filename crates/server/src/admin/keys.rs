@@ -2,7 +2,8 @@ use axum::http::StatusCode;
 use cyclesd_ledger::{Occurrence, hash_secret};
 use cyclesd_protocol::admin::{
     AdminPageQuery, ApiKey, EventType, KeyCreateRequest, KeyCreateResponse, KeyFilter,
-    KeyRevokeQuery, KeySort, KeyStatus, KeyUpdateRequest, Permission, Sort,
+    KeyRevokeQuery, KeyRotateRequest, KeySort, KeyStatus, KeyUpdateRequest, Permission, Sort,
+    TenantId,
 };
 use cyclesd_protocol::{ApiError, DAY_MS, ErrorCode, KeyList, RawJson, Text, Timestamp};
 use cyclesd_store::{Result, Tx, keys};
@@ -18,40 +19,76 @@ use crate::http::{Answer, Body, Failure, Id, Json, Query};
 const DEFAULT_LIFETIME_MS: i64 = 90 * DAY_MS;
 const PREFIX_LENGTH: usize = 14;
 
-pub(crate) async fn create(
-    admin: Admin,
-    Body(request): Body<KeyCreateRequest>,
-) -> Result<(StatusCode, Json<KeyCreateResponse>), Failure> {
-    let key_secret = format!("cyc_live_{}", random_secret());
-    let (secret_hash, key_prefix) =
-        (hash_secret(key_secret.as_bytes()), key_secret[..PREFIX_LENGTH].into());
+type Issued = Result<(StatusCode, Json<KeyCreateResponse>), Failure>;
+
+pub(crate) async fn create(admin: Admin, Body(request): Body<KeyCreateRequest>) -> Issued {
     let tenant_id = request.tenant_id.clone();
     let write = audited::write(&admin, &tenant_id, move |locked| async move {
         locked.named_owner()?;
-        let key = ApiKey {
-            key_id: new_id("key"),
-            tenant_id: request.tenant_id,
-            secret_hash,
-            key_prefix,
-            name: request.name,
-            description: request.description,
-            permissions: request.permissions.unwrap_or_else(|| Permission::DEFAULT.into()),
-            scope_filter: request.scope_filter.unwrap_or_default(),
-            status: KeyStatus::Active,
-            created_at: locked.now,
-            expires_at: request.expires_at.unwrap_or(Timestamp(locked.now.0 + DEFAULT_LIFETIME_MS)),
-            last_used_at: None,
-            revoked_at: None,
-            revoked_reason: None,
-            metadata: request.metadata.map(Into::into),
-        };
-        keys::insert(&locked.tx, &key)?;
-        locked.emit(&key.tenant_id, lifecycle(EventType::ApiKeyCreated, &key, json!({})));
-        let deed =
-            deed("createApiKey", &key).answered(201).with(json!({"permissions": key.permissions}));
-        Ok((key, deed))
+        let metadata = request.metadata.clone().map(Into::into);
+        issue(&locked, "createApiKey", request, metadata)
     });
-    let ApiKey { key_id, key_prefix, permissions, created_at, expires_at, .. } = write.await?;
+    Ok((StatusCode::CREATED, Json(write.await?)))
+}
+
+/// Issues a key like the old one, and lets the old one expire when the overlap ends.
+pub(super) async fn rotate(
+    admin: Admin,
+    Id(id): Id,
+    Body(request): Body<KeyRotateRequest>,
+) -> Issued {
+    let owner = owner_of(&admin, &id).await?;
+    let write = audited::write(&admin, &owner, move |locked| async move {
+        let mut old = unrevoked(&locked, id).await?;
+        if request.expires_at.is_some_and(|at| at <= locked.now) {
+            return Err(ApiError::invalid("expires_at", "must be in the future").into());
+        }
+        old.expires_at = Timestamp(old.expires_at.0.min(locked.now.0 + request.overlap_ms.get()));
+        keys::update(&locked.tx, &old)?;
+        let replaced = json!({"replaced_key_id": old.key_id, "replaced_until": old.expires_at});
+        let successor = KeyCreateRequest {
+            tenant_id: old.tenant_id,
+            name: old.name,
+            description: old.description,
+            permissions: Some(old.permissions),
+            scope_filter: Some(old.scope_filter),
+            expires_at: request.expires_at,
+            metadata: None,
+        };
+        let (response, deed) = issue(&locked, "rotateApiKey", successor, old.metadata)?;
+        Ok((response, deed.with(replaced)))
+    });
+    Ok((StatusCode::CREATED, Json(write.await?)))
+}
+
+fn issue(
+    locked: &Locked,
+    operation: &str,
+    request: KeyCreateRequest,
+    metadata: Option<RawJson>,
+) -> Result<(KeyCreateResponse, Deed)> {
+    let key_secret = format!("cyc_live_{}", random_secret());
+    let key = ApiKey {
+        key_id: new_id("key"),
+        tenant_id: request.tenant_id,
+        secret_hash: hash_secret(key_secret.as_bytes()),
+        key_prefix: key_secret[..PREFIX_LENGTH].into(),
+        name: request.name,
+        description: request.description,
+        permissions: request.permissions.unwrap_or_else(|| Permission::DEFAULT.into()),
+        scope_filter: request.scope_filter.unwrap_or_default(),
+        status: KeyStatus::Active,
+        created_at: locked.now,
+        expires_at: request.expires_at.unwrap_or(Timestamp(locked.now.0 + DEFAULT_LIFETIME_MS)),
+        last_used_at: None,
+        revoked_at: None,
+        revoked_reason: None,
+        metadata,
+    };
+    keys::insert(&locked.tx, &key)?;
+    locked.emit(&key.tenant_id, lifecycle(EventType::ApiKeyCreated, &key, json!({})));
+    let deed = deed(operation, &key).answered(201).with(json!({"permissions": key.permissions}));
+    let ApiKey { key_id, key_prefix, tenant_id, permissions, created_at, expires_at, .. } = key;
     let response = KeyCreateResponse {
         key_id,
         key_secret,
@@ -61,7 +98,7 @@ pub(crate) async fn create(
         created_at,
         expires_at,
     };
-    Ok((StatusCode::CREATED, Json(response)))
+    Ok((response, deed))
 }
 
 pub(super) async fn list(
@@ -130,20 +167,29 @@ async fn change(
     id: Text<256>,
     edit: impl FnOnce(&Locked, &mut ApiKey) -> Result<Deed, ApiError> + Send + 'static,
 ) -> Answer<ApiKey> {
-    let key_id = id.clone();
-    let owner = admin.app.store.read(|tx| find(tx, key_id)).await?.tenant_id;
+    let owner = owner_of(&admin, &id).await?;
     let write = audited::write(&admin, &owner, |locked| async move {
-        locked.require_open()?;
-        let mut key = find(locked.tx.clone(), id).await?.as_of(locked.now);
-        if key.status == KeyStatus::Revoked {
-            let message = format!("API key {} is already revoked", key.key_id);
-            return Err(ApiError::new(ErrorCode::KeyRevoked, message).into());
-        }
+        let mut key = unrevoked(&locked, id).await?.as_of(locked.now);
         let deed = edit(&locked, &mut key)?;
         keys::update(&locked.tx, &key)?;
         Ok((key, deed))
     });
     Ok(Json(write.await?))
+}
+
+async fn owner_of(admin: &Admin, id: &Text<256>) -> Result<TenantId> {
+    let id = id.clone();
+    Ok(admin.app.store.read(|tx| find(tx, id)).await?.tenant_id)
+}
+
+async fn unrevoked(locked: &Locked, id: Text<256>) -> Result<ApiKey> {
+    locked.require_open()?;
+    let key = find(locked.tx.clone(), id).await?;
+    if key.status == KeyStatus::Revoked {
+        let message = format!("API key {} is already revoked", key.key_id);
+        return Err(ApiError::new(ErrorCode::KeyRevoked, message).into());
+    }
+    Ok(key)
 }
 
 /// An `api_key.*` event. What identifies the key, and its state, are added to `data`.

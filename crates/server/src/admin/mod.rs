@@ -44,6 +44,7 @@ pub(crate) fn routes() -> Routes {
         .add(M::GET, "/v1/admin/api-keys", "listApiKeys", keys::list)
         .add(M::PATCH, "/v1/admin/api-keys/{key_id}", "updateApiKey", keys::update)
         .add(M::DELETE, "/v1/admin/api-keys/{key_id}", "revokeApiKey", keys::revoke)
+        .add(M::POST, "/v1/x-cyclesd/api-keys/{key_id}/rotate", "rotateApiKey", keys::rotate)
         .add(M::POST, "/v1/auth/validate", "validateApiKey", identity::validate)
         .add(M::GET, "/v1/auth/introspect", "introspectAuth", identity::introspect)
 
