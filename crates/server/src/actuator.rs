@@ -6,7 +6,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderName, Method};
 use serde_json::{Value, json};
 
-use crate::auth::{Admin, Anyone};
+use crate::auth::{Admin, Anyone, Scraper};
 use crate::http::{Json, Routes};
 
 pub(crate) fn add_to(routes: Routes) -> Routes {
@@ -44,7 +44,7 @@ async fn info(admin: Admin) -> Json<Value> {
     Json(json!({"build": build, "store": admin.app.store.name()}))
 }
 
-async fn metrics(admin: Admin) -> ([(HeaderName, &'static str); 1], String) {
+async fn metrics(Scraper(admin): Scraper) -> ([(HeaderName, &'static str); 1], String) {
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     ([(CONTENT_TYPE, format)], admin.app.metrics.encode(admin.plane, admin.app.writer.depth()))
 }

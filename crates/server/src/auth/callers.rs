@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, OptionalFromRequestParts};
 use axum::http::HeaderName;
+use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use cyclesd_ledger::{Credential, hash_secret};
 use cyclesd_protocol::{ApiError, ErrorCode};
@@ -18,6 +19,7 @@ use crate::http::{Call, Caller, Failure, Principal};
 
 const ADMIN_KEY: HeaderName = HeaderName::from_static("x-admin-api-key");
 const API_KEY: HeaderName = HeaderName::from_static("x-cycles-api-key");
+const BEARER: &[u8] = b"Bearer ";
 
 /// The hash of the secret in a header, unless it is absent or blank.
 fn presented(request: &Parts, header: &HeaderName) -> Option<[u8; 32]> {
@@ -57,8 +59,11 @@ impl Admin {
 
     /// A wrong admin key is refused, whatever else the request has.
     fn check(request: &Parts) -> Result<Option<Arc<Call>>, ApiError> {
+        presented(request, &ADMIN_KEY).map(|presented| Self::verify(request, presented)).transpose()
+    }
+
+    fn verify(request: &Parts, presented: [u8; 32]) -> Result<Arc<Call>, ApiError> {
         let call = Call::of(request);
-        let Some(presented) = presented(request, &ADMIN_KEY) else { return Ok(None) };
         let mut accepted = call
             .app
             .settings
@@ -68,7 +73,7 @@ impl Admin {
         if !accepted.any(|expected| presented.ct_eq(&expected).into()) {
             return Err(unauthorized("Invalid admin API key"));
         }
-        Ok(Some(call))
+        Ok(call)
     }
 }
 
@@ -86,6 +91,24 @@ impl OptionalFromRequestParts<()> for Admin {
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Option<Self>, Failure> {
         Ok(Self::check(request)?.map(Self::of))
+    }
+}
+
+/// The admin, who may also send its key as a bearer token: older Prometheus can send no other header.
+pub(crate) struct Scraper(pub Admin);
+
+impl FromRequestParts<()> for Scraper {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
+        let authorization = request.headers.get(AUTHORIZATION).map(|it| it.as_bytes());
+        let bearer = authorization
+            .and_then(|it| it.split_at_checked(BEARER.len()))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(BEARER))
+            .map(|(_, token)| hash_secret(token.trim_ascii()));
+        let missing = || unauthorized("Missing X-Admin-API-Key header or bearer token");
+        let presented = presented(request, &ADMIN_KEY).or(bearer).ok_or_else(missing)?;
+        Ok(Self(Admin::of(Admin::verify(request, presented)?)))
     }
 }
 
@@ -207,6 +230,10 @@ impl Caller for Anyone {
 
 impl Caller for Admin {
     const SCHEMES: &[&str] = &["AdminKeyAuth"];
+}
+
+impl Caller for Scraper {
+    const SCHEMES: &[&str] = &["AdminKeyAuth", "AdminBearerAuth"];
 }
 
 impl<R> Caller for KeyHolder<R> {

@@ -7,7 +7,7 @@ pub(crate) mod may;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-pub(crate) use callers::{Admin, AdminOrKey, Anyone, KeyHolder, SignedIn, Spender};
+pub(crate) use callers::{Admin, AdminOrKey, Anyone, KeyHolder, Scraper, SignedIn, Spender};
 pub(crate) use credentials::{Credentials, unknown_key};
 
 /// 192 random bits as 32 characters.

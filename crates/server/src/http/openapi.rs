@@ -16,23 +16,29 @@ impl Document {
     pub fn of(title: &str, routes: &[Route]) -> Self {
         let mut settings = SchemaSettings::draft2020_12();
         settings.definitions_path = "/components/schemas".into();
-        let mut types = settings.into_generator();
+        let mut answers = settings.clone().for_serialize().into_generator();
+        let mut requests = settings.into_generator();
         let mut paths = json!({});
         for Route { method, path, id, describe } in routes {
             let json = json!({"operationId": id, "parameters": []});
-            let mut operation = Operation { path, json, types: &mut types };
+            let mut operation =
+                Operation { path, json, requests: &mut requests, answers: &mut answers };
             describe(&mut operation);
             paths[path][method.as_str().to_lowercase()] = operation.json;
         }
+        // A type that travels both ways is described as it is accepted, which is the laxer.
+        let mut schemas = answers.take_definitions(true);
+        schemas.extend(requests.take_definitions(true));
         let key_in = |header| json!({"type": "apiKey", "in": "header", "name": header});
         Self(RawJson::of(&json!({
             "openapi": "3.1.0",
             "info": {"title": title, "version": env!("CARGO_PKG_VERSION")},
             "paths": paths,
             "components": {
-                "schemas": types.take_definitions(true),
+                "schemas": schemas,
                 "securitySchemes": {
                     "AdminKeyAuth": key_in("X-Admin-API-Key"),
+                    "AdminBearerAuth": {"type": "http", "scheme": "bearer"},
                     "ApiKeyAuth": key_in("X-Cycles-API-Key"),
                 },
             },
@@ -43,7 +49,8 @@ impl Document {
 pub(crate) struct Operation<'a> {
     path: &'static str,
     json: Value,
-    types: &'a mut SchemaGenerator,
+    requests: &'a mut SchemaGenerator,
+    answers: &'a mut SchemaGenerator,
 }
 
 impl Operation<'_> {
@@ -52,7 +59,8 @@ impl Operation<'_> {
     }
 
     pub fn takes_body<T: JsonSchema>(&mut self, required: bool) {
-        self.json["requestBody"] = json!({"required": required, "content": self.content::<T>()});
+        self.json["requestBody"] =
+            json!({"required": required, "content": content::<T>(self.requests)});
     }
 
     pub fn takes_parameter(&mut self, place: &str, name: &str, required: bool, schema: &Value) {
@@ -60,13 +68,13 @@ impl Operation<'_> {
         self.json["parameters"].as_array_mut().expect("set at the start").push(parameter);
     }
 
-    fn content<T: JsonSchema>(&mut self) -> Value {
-        json!({"application/json": {"schema": self.types.subschema_for::<T>()}})
-    }
-
     fn succeeds_with(&mut self, content: Value) {
         self.json["responses"]["2XX"] = json!({"description": "Success", "content": content});
     }
+}
+
+fn content<T: JsonSchema>(types: &mut SchemaGenerator) -> Value {
+    json!({"application/json": {"schema": types.subschema_for::<T>()}})
 }
 
 /// What an argument or a result of a handler adds to the description of its operation.
@@ -84,7 +92,7 @@ impl Described for Id {
 
 impl<T: JsonSchema> Described for Query<T> {
     fn describe(operation: &mut Operation<'_>) {
-        let schema = T::json_schema(operation.types).to_value();
+        let schema = T::json_schema(operation.requests).to_value();
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             let required =
                 schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
@@ -113,7 +121,7 @@ impl Described for Option<Admin> {
 
 impl<T: JsonSchema> Described for Json<T> {
     fn describe(operation: &mut Operation<'_>) {
-        let content = operation.content::<T>();
+        let content = content::<T>(operation.answers);
         operation.succeeds_with(content);
     }
 }
@@ -145,7 +153,7 @@ impl<T: Described, V, const N: usize> Described for ([(HeaderName, V); N], T) {
 impl<T: Described> Described for Result<T, Failure> {
     fn describe(operation: &mut Operation<'_>) {
         T::describe(operation);
-        let content = operation.content::<ErrorResponse<'_>>();
+        let content = content::<ErrorResponse<'_>>(operation.answers);
         operation.json["responses"]["default"] =
             json!({"description": "Refusal", "content": content});
     }
