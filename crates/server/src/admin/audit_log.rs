@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use crate::auth::Admin;
 use crate::http::{Answer, Call, Query};
+use crate::log::printable;
 use crate::settings::retention_ms;
 
 /// What a request did, for the audit log.
@@ -81,7 +82,7 @@ impl Deed {
             settings.unauthenticated_retention_days
         };
         if signed_in {
-            self.metadata.insert("actor_type".into(), call.actor_type().as_str().into());
+            self.metadata.entry("actor_type").or_insert(call.actor_type().as_str().into());
         }
         let user_agent = call.user_agent.as_ref().map(|it| String::from_utf8_lossy(it.as_bytes()));
         let (resource_type, resource_id) = self.resource.unzip();
@@ -92,7 +93,7 @@ impl Deed {
             timestamp: now,
             tenant_id: self.tenant_id,
             key_id: key_id.or_else(|| call.key().map(|key| key.key_id.clone())).unwrap_or_default(),
-            user_agent: user_agent.map(|text| one_line(&text, 256)),
+            user_agent: user_agent.map(|text| printable(&text, 256)),
             source_ip: call.source.to_string(),
             operation: self.operation,
             resource_type: resource_type.unwrap_or_default().into(),
@@ -106,11 +107,6 @@ impl Deed {
             keep_until_ms: now.0 + retention_ms(days),
         }
     }
-}
-
-/// A stranger's text, made safe to print.
-pub(super) fn one_line(text: &str, most: usize) -> String {
-    text.chars().take(most).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
 pub(super) async fn list(

@@ -3,7 +3,9 @@
 use std::time::Instant;
 
 use cyclesd_ledger::{Idempotency, Namespace};
-use cyclesd_protocol::admin::{ADMIN_SENTINEL, BulkKey, BulkResponse, RowOutcome, TenantId};
+use cyclesd_protocol::admin::{
+    ADMIN_SENTINEL, ActorType, BulkKey, BulkResponse, RowOutcome, TenantId,
+};
 use cyclesd_protocol::{ApiError, Count, ErrorCode, MINUTE_MS, RawJson, Shaped};
 use cyclesd_store::{MOST_MATCHES, Matches, Result, answers};
 use serde::Serialize;
@@ -42,6 +44,8 @@ impl Bulk {
         if let Some(filter) = sent["filter"].as_object_mut() {
             filter.retain(|_, value| !value.is_null());
         }
+        // The protocol asks for this, although no tenant's key can call these routes.
+        sent["actor_type"] = json!(ActorType::AdminOnBehalfOf);
         let tenant_id = if owner == TenantId::SYSTEM { ADMIN_SENTINEL } else { &owner };
         let long_key = key.parse().expect("a bulk key is a short idempotency key");
         Self {

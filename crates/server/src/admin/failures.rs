@@ -15,11 +15,12 @@ use cyclesd_store::audit;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::audit_log::{Deed, one_line};
+use super::Deed;
+use crate::AuditSettings;
 use crate::app::App;
 use crate::events::{Origin, Outbox};
 use crate::http::{Call, Plane, RateLimiter};
-use crate::{AuditSettings, log};
+use crate::log::{self, printable};
 
 /// Whatever the number of sources. At the default retention, that is 2.6 million entries.
 const UNAUTHENTICATED_PER_HOUR: u32 = 3_600;
@@ -147,9 +148,9 @@ fn queue_entry(call: &Call, method: &Method, path: &str, error: &ApiError, now: 
         metrics.admin.count_audit_writes("error", 1);
         return false;
     }
-    let (method, path) = (one_line(method.as_str(), 16), one_line(path, 200));
+    let (method, path) = (printable(method.as_str(), 16), printable(path, 200));
     let details =
-        json!({"method": method, "path": path, "error_message": one_line(&error.message, 1_024)});
+        json!({"method": method, "path": path, "error_message": printable(&error.message, 1_024)});
     let deed = Deed::on_nothing(&format!("{method}:{path}"), tenant_id)
         .answered(error.status)
         .with(details);

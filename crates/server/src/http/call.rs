@@ -1,4 +1,4 @@
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 
 use axum::extract::MatchedPath;
@@ -109,7 +109,8 @@ fn source(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {
     }
     let lines = headers.get_all("x-forwarded-for").iter().rev();
     let hops = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(','));
-    let mut hops =
-        hops.map_while(|hop| hop.trim().parse().ok().map(|it: IpAddr| it.to_canonical()));
+    // Some proxies append the client's port too.
+    let address = |hop: &str| hop.parse().or_else(|_| hop.parse().map(|it: SocketAddr| it.ip()));
+    let mut hops = hops.map_while(|hop| address(hop.trim()).ok().map(|it| it.to_canonical()));
     hops.find(|&hop| !is_proxy(hop)).unwrap_or(peer)
 }

@@ -65,11 +65,12 @@ impl Port {
             let serve = get(async move |_: Admin| Json(document));
             router = router.route("/api-docs", serve.clone()).route("/v3/api-docs", serve);
         }
+        // Both look for the admin key, so that the refusal is audited under the right caller.
         router = router
-            .fallback(async || {
+            .fallback(async |_: Result<Admin, Failure>| {
                 Failure(ApiError::new(ErrorCode::NotFound, "No such route on this port"))
             })
-            .method_not_allowed_fallback(async |method: Method| {
+            .method_not_allowed_fallback(async |_: Result<Admin, Failure>, method: Method| {
                 Failure(
                     ApiError::invalid("method", format!("{method} is not allowed here"))
                         .with_status(405),
@@ -140,10 +141,11 @@ async fn refuse(
 ) {
     let (request_id, trace_id, path) = (call.ids.request_id(), call.ids.trace_id(), uri.path());
     let (status, cause) = (error.status, error.cause.as_deref().unwrap_or(&error.message));
+    let safe = |text| log::printable(text, 1_024);
     if status >= 500 && log::has_room() {
-        tracing::error!(request_id, trace_id, %method, ?path, status, ?cause, "request failed");
+        tracing::error!(request_id, trace_id, %method, path = safe(path), status, cause = safe(cause), "request failed");
     } else {
-        tracing::debug!(request_id, trace_id, %method, ?path, status, ?cause, "request refused");
+        tracing::debug!(request_id, trace_id, %method, path = safe(path), status, cause = safe(cause), "request refused");
     }
     let error = admin::record_failure(call, method, path, error).await;
 

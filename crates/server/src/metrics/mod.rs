@@ -129,3 +129,16 @@ impl Metrics {
         text
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tenants_past_the_cap_share_a_label_and_earlier_ones_keep_theirs() {
+        let metrics = Metrics::new(true);
+        let labels: HashSet<_> = (0..3_000).map(|n| metrics.tenant(&n.to_string()).1).collect();
+        assert_eq!(labels.len(), MOST_TENANT_LABELS + 1);
+        assert_eq!([metrics.tenant("999").1, metrics.tenant("1000").1], ["999", "__other__"]);
+    }
+}
