@@ -90,6 +90,11 @@ impl Client {
         &self.credential.as_ref().expect("a caller with a key").1
     }
 
+    /// Whether it presents its key as the admin key.
+    pub fn is_admin(&self) -> bool {
+        self.credential.as_ref().is_some_and(|(header, _)| *header == "X-Admin-API-Key")
+    }
+
     pub fn url(&self, plane: Plane) -> &str {
         match plane {
             Plane::Runtime => &self.runtime_url,
@@ -249,7 +254,6 @@ impl Client {
 
     /// The admin key must name the tenant it acts for, and a tenant's key must not.
     fn on_behalf_of<'a>(&self, scope: &'a str) -> Option<&'a str> {
-        self.credential.as_ref().filter(|(header, _)| *header == "X-Admin-API-Key")?;
-        scope.strip_prefix("tenant:")?.split('/').next()
+        scope.strip_prefix("tenant:")?.split('/').next().filter(|_| self.is_admin())
     }
 }

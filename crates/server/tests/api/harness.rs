@@ -105,9 +105,13 @@ impl App {
 
     /// A new server on the same data, with new ports and nothing in memory.
     pub async fn restart(self) -> Self {
+        self.restart_with(|_| {}).await
+    }
+
+    pub async fn restart_with(self, configure: impl FnOnce(&mut Settings)) -> Self {
         self.server.shutdown().await;
         self.store.close().await;
-        Self::start_on(self.storage, self.clock, |_| {}).await
+        Self::start_on(self.storage, self.clock, configure).await
     }
 
     /// Moves the clock to `ms` after [`T0`].
