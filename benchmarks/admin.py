@@ -1,0 +1,139 @@
+"""Times the admin API's lists, its overview and a tenant's closing, on a large store."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+
+from benchmarks import admin_rows, harness
+from benchmarks.harness import Port, Server, percentile_ms, report, require
+
+INDEXED_MS, SCAN_MS, OVERVIEW_MS, CLOSE_MS = 10, 250, 100, 2_000
+
+# No row holds this, so a search for it reads them all.
+ABSENT = "no-such-text"
+
+
+def queries(admin: Port) -> Iterator[tuple[str, int]]:
+    """Each path under /v1/admin, and the milliseconds that it should stay below."""
+    oldest = admin.call("GET", "/v1/admin/audit/logs?status=200&sort_dir=asc&limit=1")["logs"][0]
+    tenant_id = oldest["tenant_id"]
+    indexed = [
+        "tenants",
+        "tenants?sort_by=tenant_id",
+        "tenants?status=SUSPENDED",
+        f"budgets?tenant_id={tenant_id}",
+        f"budgets?scope_prefix=tenant:{tenant_id}",
+        "budgets?sort_by=scope",
+        "budgets?sort_by=tenant_id",
+        "audit/logs",
+        f"audit/logs?to={oldest['timestamp']}",
+        "audit/logs?status=401",
+        "audit/logs?error_code=INVALID_REQUEST",
+        "audit/logs?operation=createApiKey",
+        "audit/logs?operation=createApiKey,updateTenant",
+        "audit/logs?status_min=400",
+        "audit/logs?resource_type=tenant",
+        f"audit/logs?tenant_id={tenant_id}&operation=fundBudget",
+        f"audit/logs?tenant_id={tenant_id}&status=200",
+        *(
+            f"audit/logs?{field}={oldest[field]}"
+            for field in ["tenant_id", "key_id", "resource_id", "request_id", "trace_id"]
+        ),
+        *(
+            f"audit/logs?sort_by={field}"
+            for field in ["operation", "resource_type", "tenant_id", "key_id", "status"]
+        ),
+    ]
+    scans = [
+        "tenants?sort_by=name",
+        "tenants?sort_by=status",
+        f"tenants?search={ABSENT}",
+        *(
+            f"budgets?sort_by={field}"
+            for field in ["utilization", "debt", "unit", "status", "commit_overage_policy"]
+        ),
+        "budgets?over_limit=true",
+        "budgets?utilization_min=0.9",
+        f"budgets?search={ABSENT}",
+        "audit/logs?search=updatetenant",
+        f"audit/logs?search={ABSENT}",
+        f"audit/logs?search={ABSENT}&sort_by=operation",
+        "audit/logs?status_min=500",
+        "audit/logs?status=401&sort_by=operation",
+    ]
+    yield from ((path, INDEXED_MS) for path in indexed)
+    yield from ((path, SCAN_MS) for path in scans)
+    yield "overview", OVERVIEW_MS
+
+
+def time_pages(admin: Port, query: str, count: int) -> list[float]:
+    """Follows the list's cursors, and starts again at its end. The first page only warms up."""
+    first = f"/v1/admin/{query}"
+    path, seconds = first, []
+    for _ in range(count + 1):
+        started = time.perf_counter()
+        page = admin.call("GET", path)
+        seconds.append(time.perf_counter() - started)
+        cursor = page.get("next_cursor")
+        path = f"{first}{'&' if '?' in first else '?'}cursor={cursor}" if cursor else first
+    return seconds[1:]
+
+
+def time_closing(server: Server, size: int) -> float:
+    """Closes a tenant that has `size` budgets, with a hold on each."""
+    tenant_id, key = server.add_tenant()
+    agents = [f"agent-{number}" for number in range(1, size)]
+    budgets = [harness.budget(f"tenant:{tenant_id}/agent:{agent}") for agent in agents]
+    holds = [harness.reservation(tenant=tenant_id, agent=agent) for agent in ["agent-0", *agents]]
+    admin, runtime = server.admin, server.runtime
+    asyncio.run(harness.post_all(f"{admin.url}/v1/admin/budgets", admin.headers, budgets))
+    asyncio.run(
+        harness.post_all(f"{runtime.url}/v1/reservations", {"X-Cycles-API-Key": key}, holds)
+    )
+
+    started = time.perf_counter()
+    admin.call("PATCH", f"/v1/admin/tenants/{tenant_id}", {"status": "CLOSED"})
+    seconds = time.perf_counter() - started
+
+    closed = admin.pages(f"/v1/admin/budgets?tenant_id={tenant_id}&sort_by=tenant_id", "ledgers")
+    states = [(ledger["status"], ledger["reserved"]["amount"]) for ledger in closed]
+    require(states == [("CLOSED", 0)] * size, "closing left a budget open, or funds reserved")
+    released = runtime.pages(f"/v1/reservations?tenant={tenant_id}&status=RELEASED", "reservations")
+    require(sum(1 for _ in released) == size, "closing did not release every hold")
+    return seconds
+
+
+def main() -> None:
+    parser = harness.command_line(__doc__)
+    add = parser.add_argument
+    add("--tenants", type=harness.positive, default=10_000, help="with 10 budgets and 100 entries")
+    add("--closing", type=harness.positive, default=10_000, help="budgets of the closed tenant")
+    add("--pages", type=harness.positive, default=11, help="timed for each query")
+    add("--keep", metavar="NAME", help="keep the store, or use the one kept under this name")
+    add("--seed-only", action="store_true", help="measure nothing; for use with --keep")
+    options = parser.parse_args()
+
+    with harness.scratch_store(options.postgres, options.keep) as store:
+        with harness.running(options.binary, store) as server:
+            is_empty = not server.admin.call("GET", "/v1/admin/tenants")["tenants"]
+        if is_empty:
+            admin_rows.seed(store, options.tenants)
+        if options.seed_only:
+            return
+        with harness.running(options.binary, store) as server:
+            overview = server.admin.call("GET", "/v1/admin/overview")
+            for kind in ["tenant", "budget"]:
+                report(f"{kind}s", f"{overview[f'{kind}_counts']['total']:,}")
+            report("GET /v1/admin/", "median, slowest")
+            for query, target_ms in queries(server.admin):
+                seconds = time_pages(server.admin, query, options.pages)
+                median, slowest = percentile_ms(seconds, 50), percentile_ms(seconds, 100)
+                figure = f"{median:.1f}, {slowest:.1f} ms"
+                report(query, figure, f"{target_ms} ms", median < target_ms)
+            took_ms = time_closing(server, options.closing) * 1_000
+            name = f"closing a tenant with {options.closing:,} budgets and as many holds"
+            report(name, f"{took_ms:.0f} ms", f"{CLOSE_MS} ms", took_ms < CLOSE_MS)
+
+
+if __name__ == "__main__":
+    main()

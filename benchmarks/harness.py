@@ -1,0 +1,244 @@
+"""A scratch store, a server of one's own on it, and the means to load and time that server."""
+
+import argparse
+import asyncio
+import base64
+import http.client
+import json
+import math
+import secrets
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+import psycopg
+from prometheus_client.openmetrics.parser import text_string_to_metric_families
+from psycopg import sql
+
+# A kept store must meet the same key again, and holds nothing worth hiding.
+ENCRYPTION_KEY = base64.b64encode(bytes(32)).decode()
+
+
+def positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return number
+
+
+def command_line(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    parser.add_argument("binary", type=Path, help="the cyclesd to measure")
+    parser.add_argument(
+        "--postgres",
+        metavar="URL",
+        help="use a scratch database on this PostgreSQL server instead of SQLite",
+    )
+    return parser
+
+
+def require(holds: bool, problem: str) -> None:
+    """A wrong result ends a benchmark. A slow one is only reported."""
+    if not holds:
+        raise SystemExit(f"error: {problem}")
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    database_url: str | None = None
+
+
+@contextmanager
+def scratch_store(postgres: str | None, keep_as: str | None = None) -> Iterator[Store]:
+    """It is deleted afterwards, unless it has a name by which a later run finds it."""
+    name = f"cyclesd_benchmark_{keep_as or secrets.token_hex(6)}"
+    folder = Path(tempfile.gettempdir()) / name
+    if postgres is None:
+        try:
+            yield Store(folder)
+        finally:
+            if keep_as is None:
+                shutil.rmtree(folder, ignore_errors=True)
+        return
+    with psycopg.connect(postgres, autocommit=True) as cluster:
+        if not cluster.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
+            cluster.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+        try:
+            yield Store(folder, urlsplit(postgres)._replace(path=f"/{name}").geturl())
+        finally:
+            if keep_as is None:
+                cluster.execute(sql.SQL("DROP DATABASE {} (FORCE)").format(sql.Identifier(name)))
+
+
+def tokens(amount: int) -> dict[str, Any]:
+    return {"unit": "TOKENS", "amount": amount}
+
+
+def budget(scope: str, allocated: int = 10**12) -> dict[str, Any]:
+    tenant_id = scope.removeprefix("tenant:").partition("/")[0]
+    return {
+        "tenant_id": tenant_id,
+        "scope": scope,
+        "unit": "TOKENS",
+        "allocated": tokens(allocated),
+    }
+
+
+def reservation(**subject: str) -> dict[str, Any]:
+    return {
+        "idempotency_key": secrets.token_hex(8),
+        "subject": subject,
+        "action": {"kind": "llm.completion", "name": "benchmark"},
+        "estimate": tokens(10),
+        "ttl_ms": 3_600_000,
+    }
+
+
+class Port:
+    """One of the server's two APIs, called with the admin key on one connection."""
+
+    def __init__(self, url: str, admin_key: str) -> None:
+        self.url = url
+        self.headers = {"X-Admin-API-Key": admin_key}
+        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def send(self, method: str, path: str, body: object = None, key: str | None = None) -> bytes:
+        """Sends a tenant's `key` in place of the admin's, and accepts only success."""
+        headers = self.headers if key is None else {"X-Cycles-API-Key": key}
+        content = None if body is None else json.dumps(body).encode()
+        self._connection.request(
+            method, path, content, {**headers, "Content-Type": "application/json"}
+        )
+        response = self._connection.getresponse()
+        answer = response.read()
+        require(response.status < 300, f"{method} {path} answered {response.status}: {answer!r}")
+        return answer
+
+    def call(self, method: str, path: str, body: object = None, key: str | None = None) -> Any:
+        return json.loads(self.send(method, path, body, key))
+
+    def pages(self, path: str, items: str) -> Iterator[Any]:
+        """Every item of the list at `path`, which must have a query."""
+        cursor: str | None = ""
+        while cursor is not None:
+            page = self.call("GET", f"{path}&limit=100&cursor={cursor}")
+            yield from page[items]
+            cursor = page.get("next_cursor")
+
+    def metric(self, name: str, **labels: str) -> float:
+        """The sum of the series that have these labels."""
+        # The connection may have been idle for longer than the server keeps one.
+        self.close()
+        families = text_string_to_metric_families(  # type: ignore[no-untyped-call]
+            self.send("GET", "/actuator/prometheus").decode()
+        )
+        return sum(
+            float(sample.value)
+            for family in families
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
+
+
+@dataclass(frozen=True)
+class Server:
+    runtime: Port
+    admin: Port
+    admin_key: str
+
+    def add_tenant(self, permissions: Sequence[str] | None = None) -> tuple[str, str]:
+        """Returns the id of a new tenant that has a budget, and its key."""
+        tenant_id = f"new-{secrets.token_hex(6)}"
+        named = {"tenant_id": tenant_id, "name": "Benchmark"}
+        self.admin.call("POST", "/v1/admin/tenants", named)
+        self.admin.call("POST", "/v1/admin/budgets", budget(f"tenant:{tenant_id}"))
+        key = named if permissions is None else {**named, "permissions": permissions}
+        return tenant_id, self.admin.call("POST", "/v1/admin/api-keys", key)["key_secret"]
+
+    def admit_only(self, receiver_url: str) -> None:
+        """Lets webhooks go to one loopback receiver, and nowhere else."""
+        security = {
+            "allow_http": True,
+            "blocked_cidr_ranges": [],
+            "allowed_url_patterns": [f"{receiver_url}/*"],
+        }
+        self.admin.call("PUT", "/v1/admin/config/webhook-security", security)
+
+
+@contextmanager
+def running(binary: Path, store: Store, **settings: str) -> Iterator[Server]:
+    """Starts the binary on free loopback ports, with nothing from the caller's environment."""
+    require(binary.is_file(), f"{binary} is not a file")
+    admin_key = secrets.token_hex(24)
+    settings |= {
+        "ADMIN_API_KEY": admin_key,
+        "CYCLES_ADMIN_ADDR": "127.0.0.1:0",
+        "CYCLES_MAX_CONNECTIONS": "256",
+        "CYCLES_RUNTIME_ADDR": "127.0.0.1:0",
+        "LOG_LEVEL": "warn",
+        "WEBHOOK_SECRET_ENCRYPTION_KEY": ENCRYPTION_KEY,
+    }
+    if store.database_url:
+        settings["DATABASE_URL"] = store.database_url
+    else:
+        settings["CYCLES_DATA_DIR"] = str(store.folder)
+    command = [str(binary.absolute()), "serve"]
+    with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as process:
+
+        def announced(label: str) -> closing[Port]:
+            line = process.stdout.readline() if process.stdout else ""
+            require(line.startswith(label), "cyclesd did not start")
+            return closing(Port(line.removeprefix(label).strip(), admin_key))
+
+        try:
+            with announced("Runtime API:") as runtime, announced("Admin API:") as admin:
+                yield Server(runtime, admin, admin_key)
+        finally:
+            process.terminate()
+
+
+async def in_parallel(
+    work: Callable[[aiohttp.ClientSession, int], Awaitable[None]], count: int, connections: int
+) -> None:
+    """Calls `work` with each number below `count`, on this many connections."""
+    numbers = iter(range(count))
+
+    async def take_turns(session: aiohttp.ClientSession) -> None:
+        for number in numbers:
+            await work(session, number)
+
+    async with aiohttp.ClientSession() as session:
+        await asyncio.gather(*(take_turns(session) for _ in range(connections)))
+
+
+async def post_all(
+    url: str, headers: Mapping[str, str], bodies: Sequence[object], connections: int = 16
+) -> None:
+    async def post(session: aiohttp.ClientSession, number: int) -> None:
+        async with session.post(url, headers=headers, json=bodies[number]) as response:
+            answer = await response.text()
+            require(response.ok, f"POST {url} answered {response.status}: {answer}")
+
+    await in_parallel(post, len(bodies), connections)
+
+
+def percentile_ms(seconds: Iterable[float], percent: int) -> float:
+    ordered = sorted(seconds)
+    return ordered[math.ceil(len(ordered) * percent / 100) - 1] * 1_000
+
+
+def report(name: str, figure: str, target: str | None = None, met: bool = True) -> None:
+    verdict = "" if target is None else f"target {target}{'' if met else ': MISSED'}"
+    print(f"{name:<68}{figure:>24}   {verdict}".rstrip(), flush=True)
