@@ -54,7 +54,7 @@ impl Operation {
             Self::DryRun(_) | Self::Reserve(_) => Some(("reserve", "/v1/reservations")),
             Self::Commit(..) => Some(("commit", "/v1/reservations/{reservation_id}/commit")),
             Self::Release(..) => Some(("release", "/v1/reservations/{reservation_id}/release")),
-            Self::DirectEvent(_) | Self::Extend(..) => None,
+            Self::DirectEvent(_) | Self::Extend(..) | Self::Explain(_) => None,
         }
     }
 }

@@ -3,23 +3,31 @@
 use std::sync::Arc;
 
 use cyclesd_evidence::{Envelope, Notary};
-use cyclesd_protocol::admin::TenantId;
+use cyclesd_protocol::admin::{Allowance, TenantId};
 use cyclesd_protocol::{ApiError, ErrorCode, RawJson, ScopePath, Unit};
 use foldhash::HashMap;
 use uuid::Uuid;
 
 use crate::attest::is_attested;
 use crate::command::Stop;
+use crate::ledgers::{Ledger, Ledgers};
+use crate::policy::Ruling;
 use crate::{
     Answer, Attached, Attachment, Budget, Command, Credential, DirectEvent, Figures, Hold,
-    Idempotency, Occurrence, Operation, Outcome, Repeats, Reply, Reservation, Success, Tally,
-    TenantRules,
+    Idempotency, Occurrence, Operation, Outcome, Policies, RateWindow, Repeats, Reply, Reservation,
+    Success, Tally, TenantRules, Usage,
 };
 
 /// The rows to write. Each appears once, however many commands touched it.
 #[derive(Debug, Default)]
 pub struct Changes {
+    /// Those on which only holds and charges have moved.
     pub budgets: Vec<Budget>,
+    pub new_budgets: Vec<Budget>,
+    pub restated_budgets: Vec<Budget>,
+    pub dropped_budgets: Vec<Budget>,
+    pub windows: Vec<RateWindow>,
+    pub usage: Vec<Usage>,
     pub new_reservations: Vec<Reservation>,
     pub changed_reservations: Vec<Reservation>,
     pub new_holds: Vec<Hold>,
@@ -50,11 +58,10 @@ pub struct Terms {
     pub notary: Option<Arc<Notary>>,
     /// When the notary's key became valid.
     pub signing_since_ms: i64,
+    /// In the order of their names.
+    pub allowances: Vec<Allowance>,
+    pub policies: Policies,
 }
-
-/// A position in [`Book::budgets`].
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Ledger(usize);
 
 /// A position in [`Book::reservations`].
 #[derive(Clone, Copy, Debug)]
@@ -84,9 +91,11 @@ pub struct Book {
     /// Whether every lapsed hold is known to have been refunded.
     pub(crate) swept: bool,
     pub(crate) direct_events: Vec<DirectEvent>,
-    /// Each budget with its figures as loaded.
-    budgets: Vec<(Budget, Figures)>,
-    ledgers: HashMap<ScopePath, [Option<Ledger>; Unit::ALL.len()]>,
+    pub(crate) usage: Vec<Usage>,
+    pub(crate) ledgers: Ledgers,
+    pub(crate) rulings: HashMap<ScopePath, Arc<Ruling>>,
+    /// Each with whether it has changed.
+    pub(crate) windows: HashMap<ScopePath, (RateWindow, bool)>,
     reservations: Vec<(Reservation, Stored)>,
     entries: HashMap<Uuid, Entry>,
     answers: Vec<Answer>,
@@ -107,8 +116,10 @@ impl Book {
             envelopes: Vec::new(),
             touched: Vec::new(),
             direct_events: Vec::new(),
-            budgets: Vec::new(),
-            ledgers: HashMap::default(),
+            usage: Vec::new(),
+            ledgers: Ledgers::default(),
+            rulings: HashMap::default(),
+            windows: HashMap::default(),
             reservations: Vec::new(),
             entries: HashMap::default(),
             answers: Vec::new(),
@@ -120,26 +131,12 @@ impl Book {
         &self.tenant
     }
 
-    /// Loading a row again keeps the book's copy, which may have changed since.
-    pub fn load_budget(&mut self, budget: Budget) {
-        let slot = &mut self.ledgers.entry(budget.scope.clone()).or_default()[budget.unit as usize];
-        if slot.is_none() {
-            *slot = Some(Ledger(self.budgets.len()));
-            let figures = budget.figures;
-            self.budgets.push((budget, figures));
-        }
-    }
-
     pub fn load_reservation(&mut self, reservation: Reservation) {
         self.insert(reservation, Stored::AsIs);
     }
 
     pub fn load_answer(&mut self, answer: Answer) {
         self.answers.push(answer);
-    }
-
-    pub fn has_scope(&self, scope: &str) -> bool {
-        self.ledgers.contains_key(scope)
     }
 
     /// Runs one command. `key` is `None` when the admin key acts on the tenant's behalf.
@@ -172,7 +169,7 @@ impl Book {
         error
     }
 
-    fn scope_of(&self, operation: &Operation) -> Result<ScopePath, ApiError> {
+    pub(crate) fn scope_of(&self, operation: &Operation) -> Result<ScopePath, ApiError> {
         let of_target = || {
             Ok(self
                 .reservation(self.entry(operation.target().unwrap_or_default())?)
@@ -190,6 +187,7 @@ impl Book {
         match operation {
             Operation::Decide(intent) => self.decide(command, intent),
             Operation::DryRun(intent) => self.dry_run(command, intent),
+            Operation::Explain(intent) => self.explain(intent),
             Operation::Reserve(reserve) => self.reserve(idempotency, reserve),
             Operation::DirectEvent(debit) => self.direct_event(idempotency, debit),
             Operation::Commit(id, commit) => self.commit(idempotency, self.entry(*id)?, commit),
@@ -213,17 +211,9 @@ impl Book {
     }
 
     pub fn close_into(self, changes: &mut Changes) {
-        for (budget, loaded) in self.budgets {
-            let cost = |figures: Figures| figures.spent.saturating_add(figures.debt);
-            let amount = cost(budget.figures) - cost(loaded);
-            if amount > 0 {
-                let (tenant_id, scope) = (budget.tenant_id.clone(), budget.scope.clone());
-                changes.spend.push(Spend { tenant_id, scope, unit: budget.unit, amount });
-            }
-            if budget.figures != loaded {
-                changes.budgets.push(budget);
-            }
-        }
+        self.ledgers.close_into(&self.terms.allowances, self.now_ms, changes);
+        changes.windows.extend(self.windows.into_values().filter(|it| it.1).map(|it| it.0));
+        changes.usage.extend(self.usage);
         changes.attachments.extend(self.attachments);
         changes.envelopes.extend(self.envelopes);
         changes.answers.extend(self.new_answers);
@@ -242,23 +232,6 @@ impl Book {
                 }
             }
         }
-    }
-
-    pub(crate) fn ledger(&self, scope: &str, unit: Unit) -> Option<Ledger> {
-        self.ledgers.get(scope)?[unit as usize]
-    }
-
-    pub(crate) fn budget(&self, ledger: Ledger) -> &Budget {
-        &self.budgets[ledger.0].0
-    }
-
-    pub(crate) fn figures_mut(&mut self, ledger: Ledger) -> &mut Figures {
-        self.touched.push((ledger, self.budget(ledger).figures));
-        &mut self.budgets[ledger.0].0.figures
-    }
-
-    pub(crate) fn figures(&self, ledgers: &[Ledger]) -> Vec<Figures> {
-        ledgers.iter().map(|&ledger| self.budget(ledger).figures).collect()
     }
 
     /// The ledgers on which an active reservation holds its estimate.

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use uuid::Uuid;
 
+use crate::Grant;
+
 /// A ledger's numbers. Every reservation keeps copies for its replays, so they serialize as a bare
 /// array.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,7 +70,7 @@ impl From<Figures> for [i64; 6] {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Budget {
     pub ledger_id: Uuid,
     pub tenant_id: TenantId,
@@ -82,6 +84,7 @@ pub struct Budget {
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
     pub figures: Figures,
+    pub grant: Grant,
 }
 
 impl Budget {
@@ -112,6 +115,7 @@ impl Budget {
             created_at: now,
             updated_at: now,
             figures,
+            grant: Grant::default(),
         })
     }
 
@@ -121,6 +125,9 @@ impl Budget {
         now: Timestamp,
     ) -> Result<(), ApiError> {
         self.require_not_closed()?;
+        if self.scope.allowance().is_some() {
+            return Err(ApiError::invalid("scope", "belongs to an allowance; edit that instead"));
+        }
         let figures = &mut self.figures;
         if let Some(limit) = request.overdraft_limit {
             figures.overdraft_limit = in_unit("overdraft_limit", limit, self.unit)?;
@@ -133,7 +140,7 @@ impl Budget {
 
     /// For the closing of a tenant, which releases every hold. Spend and debt stay on record.
     pub fn close(&mut self, now: Timestamp) {
-        self.figures.reserved = 0;
+        (self.figures.reserved, self.grant.holds) = (0, 0);
         self.status = BudgetStatus::Closed;
         self.updated_at = now;
     }
@@ -173,6 +180,18 @@ impl Budget {
         })
     }
 
+    /// Why the funds do not cover a new hold, if they do not.
+    pub(crate) fn lacks_funds(&self, requested: i64) -> Option<ApiError> {
+        let Figures { allocated, debt, overdraft_limit, .. } = self.figures;
+        if debt > 0 && overdraft_limit == 0 {
+            Some(self.denial(ErrorCode::DebtOutstanding, "Debt is outstanding", requested))
+        } else if allocated == 0 && self.scope.allowance().is_some() {
+            Some(self.denial(ErrorCode::BudgetExceeded, "The allowance is 0", requested))
+        } else {
+            self.short_of(requested)
+        }
+    }
+
     pub(crate) fn denial(&self, code: ErrorCode, cause: &str, requested: i64) -> ApiError {
         let Self { scope, unit, figures, .. } = self;
         let Figures { debt, overdraft_limit, .. } = *figures;
@@ -186,6 +205,10 @@ impl Budget {
             message += &format!(", debt {debt}, overdraft limit {overdraft_limit}");
             details["debt"] = debt.into();
             details["overdraft_limit"] = overdraft_limit.into();
+        }
+        if let Some(end) = self.period_end.filter(|_| scope.allowance().is_some()) {
+            message += &format!("; renews at {end}");
+            details["renews_at"] = json!(end);
         }
         ApiError::new(code, message).with_details(&details)
     }

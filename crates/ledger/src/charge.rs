@@ -5,9 +5,9 @@ use cyclesd_protocol::{ErrorCode, OveragePolicy};
 use serde_json::json;
 use uuid::Uuid;
 
-use crate::book::Ledger;
 use crate::budget::overflow;
 use crate::command::Stop;
+use crate::ledgers::Ledger;
 use crate::{Book, Budget, Figures};
 
 pub(crate) struct Charge {

@@ -2,15 +2,17 @@
 //!
 //! Hashing and serializing happen here, on the caller's thread, because the writer is serial.
 
+use cyclesd_protocol::admin::{ExplainRequest, Field, Permission};
 use cyclesd_protocol::{
     Action, Amount, ApiError, CommitRequest, Count, DecideRequest, DirectEventRequest,
     ExtendRequest, ExtendResponse, Metadata, Name, OveragePolicy, RawJson, ReleaseRequest,
-    ReserveRequest, ReserveResponse, ScopePath, SettleResponse, Subject, Text, TtlMs, Unit,
+    ReserveRequest, ReserveResponse, ScopePath, SettleResponse, Subject, Text, TextMap, TtlMs,
+    Unit, fold_case,
 };
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::{Idempotency, Namespace, Need, Witness};
+use crate::{Idempotency, Namespace, Need, Tokens, Witness};
 
 /// Who wants to spend how much on what.
 #[derive(Clone, Debug)]
@@ -22,12 +24,29 @@ pub struct Intent {
     pub unit: Unit,
     pub amount: i64,
     pub metadata: Option<RawJson>,
+    action_kind: Text<64>,
+    action_name: Text<256>,
+    dimensions: TextMap<16, Text<256>>,
 }
 
 impl Intent {
+    /// Empty where the request does not say.
+    pub(crate) fn value(&self, field: &Field) -> &str {
+        match field {
+            Field::Level(level) => self.scope_path.name_at(*level).unwrap_or_default(),
+            Field::ActionKind => &self.action_kind,
+            Field::ActionName => &self.action_name,
+            Field::Dimension(wanted) => {
+                let mut dimensions = self.dimensions.iter();
+                let found = dimensions.find(|(key, _)| fold_case(key).eq(wanted.chars()));
+                found.map_or("", |(_, value)| value)
+            }
+        }
+    }
+
     fn new(
         subject: Subject,
-        action: &Action,
+        action: Action,
         amount: Amount,
         metadata: Option<Metadata>,
     ) -> Result<Self, ApiError> {
@@ -35,7 +54,10 @@ impl Intent {
             scope_path: subject.scope_path()?,
             subject: RawJson::of(&subject),
             tenant: subject.tenant,
-            action: RawJson::of(action),
+            action: RawJson::of(&action),
+            action_kind: action.kind,
+            action_name: action.name,
+            dimensions: subject.dimensions.unwrap_or_default(),
             unit: amount.unit,
             amount: amount.amount.get(),
             metadata: metadata.map(RawJson::from),
@@ -58,6 +80,7 @@ pub struct Debit {
     pub intent: Intent,
     pub overage_policy: Option<OveragePolicy>,
     pub metrics: Option<RawJson>,
+    pub tokens: Tokens,
     pub client_time_ms: Option<i64>,
 }
 
@@ -65,6 +88,7 @@ pub struct Debit {
 pub struct Commit {
     pub actual: Amount,
     pub metrics: Option<RawJson>,
+    pub tokens: Tokens,
     pub metadata: Option<RawJson>,
 }
 
@@ -72,6 +96,7 @@ pub struct Commit {
 pub enum Operation {
     Decide(Intent),
     DryRun(Intent),
+    Explain(Intent),
     Reserve(Reserve),
     DirectEvent(Debit),
     Commit(Uuid, Commit),
@@ -84,6 +109,7 @@ impl Operation {
         match self {
             Self::Decide(intent)
             | Self::DryRun(intent)
+            | Self::Explain(intent)
             | Self::Reserve(Reserve { intent, .. })
             | Self::DirectEvent(Debit { intent, .. }) => Some(intent),
             _ => None,
@@ -106,6 +132,7 @@ impl Operation {
     pub(crate) fn need(&self) -> Need {
         match self {
             Self::Decide(_) | Self::DryRun(_) | Self::Reserve(_) => Need::RESERVE,
+            Self::Explain(_) => Need::to_read_or_settle(Permission::BalancesRead),
             Self::DirectEvent(_) => Need::DIRECT_EVENT,
             Self::Commit(..) => Need::COMMIT,
             Self::Release(..) => Need::RELEASE,
@@ -129,15 +156,23 @@ impl Command {
     pub fn decide(tenant_id: &str, request: DecideRequest) -> Result<Self, ApiError> {
         let idempotency =
             Idempotency::new(tenant_id, Namespace::Decide, &request.idempotency_key, &request);
-        let intent = Intent::new(request.subject, &request.action, request.estimate, None)?;
+        let intent = Intent::new(request.subject, request.action, request.estimate, None)?;
         Ok(Self::new(idempotency, Operation::Decide(intent)))
+    }
+
+    pub fn explain(tenant_id: &str, request: ExplainRequest) -> Result<Self, ApiError> {
+        // Nothing is stored under this key, and a settlement's is never looked up.
+        let key = "explain".parse().expect("a short key");
+        let idempotency = Idempotency::new(tenant_id, Namespace::Settle, &key, &request);
+        let intent = Intent::new(request.subject, request.action, request.estimate, None)?;
+        Ok(Self::new(idempotency, Operation::Explain(intent)))
     }
 
     pub fn reserve(tenant_id: &str, id: Uuid, request: ReserveRequest) -> Result<Self, ApiError> {
         let idempotency =
             Idempotency::new(tenant_id, Namespace::Reserve, &request.idempotency_key, &request);
         let intent =
-            Intent::new(request.subject, &request.action, request.estimate, request.metadata)?;
+            Intent::new(request.subject, request.action, request.estimate, request.metadata)?;
         let operation = if request.dry_run {
             Operation::DryRun(intent)
         } else {
@@ -161,14 +196,10 @@ impl Command {
             Idempotency::new(tenant_id, Namespace::DirectEvent, &request.idempotency_key, &request);
         let debit = Debit {
             event_id,
-            intent: Intent::new(
-                request.subject,
-                &request.action,
-                request.actual,
-                request.metadata,
-            )?,
+            intent: Intent::new(request.subject, request.action, request.actual, request.metadata)?,
             overage_policy: request.overage_policy,
             metrics: request.metrics.as_ref().map(RawJson::of),
+            tokens: Tokens::of(request.metrics.as_ref()),
             client_time_ms: request.client_time_ms.map(Count::get),
         };
         Ok(Self::new(idempotency, Operation::DirectEvent(debit)))
@@ -180,6 +211,7 @@ impl Command {
         let commit = Commit {
             actual: request.actual,
             metrics: request.metrics.as_ref().map(RawJson::of),
+            tokens: Tokens::of(request.metrics.as_ref()),
             metadata: request.metadata.map(RawJson::from),
         };
         Self::new(idempotency, Operation::Commit(id, commit))

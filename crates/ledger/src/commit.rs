@@ -4,10 +4,11 @@ use cyclesd_protocol::admin::EventType;
 use cyclesd_protocol::{ApiError, ErrorCode, OveragePolicy, ReservationStatus};
 use serde_json::json;
 
-use crate::book::{Entry, Ledger};
+use crate::book::Entry;
 use crate::budget::in_unit;
 use crate::charge::Charge;
 use crate::command::{Commit, Stop};
+use crate::ledgers::Ledger;
 use crate::{Attached, Book, Idempotency, Reply, Reservation, Success};
 
 impl Book {
@@ -25,12 +26,22 @@ impl Book {
         let actual = in_unit("actual", commit.actual, unit)?;
         self.require_not_lapsed(entry)?;
         if actual > estimate && overage_policy == OveragePolicy::Reject {
+            self.note_refused_cost(entry, actual);
             return Err(above_estimate(self.reservation(entry), actual).into());
         }
 
         let ledgers = self.held_ledgers(entry)?;
-        let Charge { charged, debt_incurred } =
-            self.charge(&ledgers, estimate, actual, overage_policy, Some(reservation_id))?;
+        let charge = self.charge(&ledgers, estimate, actual, overage_policy, Some(reservation_id));
+        if let Err(Stop::Refused(ApiError { code: ErrorCode::OverdraftLimitExceeded, .. })) = charge
+        {
+            self.note_refused_cost(entry, actual);
+        }
+        let Charge { charged, debt_incurred } = charge?;
+        for &ledger in &ledgers {
+            self.count_hold(ledger, -1);
+            self.note_use(ledger);
+        }
+        self.count_rate(&self.reservation(entry).scope_path.clone(), |window| &mut window.commits);
         if actual > estimate {
             let data = json!({
                 "actual_amount": actual, "overage": actual - estimate,
@@ -39,14 +50,15 @@ impl Book {
             self.occurrences
                 .push(self.reservation(entry).report(EventType::ReservationCommitOverage, data));
         }
-        let reservation = self.reservation_mut(entry);
-        reservation.actual = Some(actual);
-        reservation.charged = Some(charged);
         self.attach(reservation_id, Attached::Metrics, &commit.metrics);
         self.attach(reservation_id, Attached::CommittedMetadata, &commit.metadata);
-        Ok(self
-            .settle(idempotency, entry, ReservationStatus::Committed, &ledgers)
-            .under(overage_policy))
+        let success = self.recount(entry, |book| {
+            let reservation = book.reservation_mut(entry);
+            (reservation.actual, reservation.charged) = (Some(actual), Some(charged));
+            reservation.tokens = commit.tokens;
+            book.settle(idempotency, entry, ReservationStatus::Committed, &ledgers)
+        });
+        Ok(success.under(overage_policy))
     }
 
     /// The replay of a settlement already made. `None` means the reservation awaits one.

@@ -7,7 +7,7 @@ use cyclesd_protocol::{
 use uuid::Uuid;
 
 use crate::command::{Debit, Stop};
-use crate::{Book, Idempotency, Success};
+use crate::{Book, Idempotency, Success, Tokens};
 
 const REPLAY_MS: i64 = 7 * DAY_MS;
 
@@ -27,6 +27,7 @@ pub struct DirectEvent {
     pub action: RawJson,
     pub metrics: Option<RawJson>,
     pub metadata: Option<RawJson>,
+    pub tokens: Tokens,
 }
 
 impl Book {
@@ -55,8 +56,10 @@ impl Book {
         let ledgers = self.open_ledgers(intent)?;
         for &ledger in &ledgers {
             self.budget(ledger).require_active(actual)?;
+            self.require_room(ledger, actual)?;
         }
-        let policy = self.overage_policy(debit.overage_policy, &ledgers);
+        let ruled = self.ruling(&intent.scope_path).overage_policy;
+        let policy = self.overage_policy(debit.overage_policy.or(ruled), &ledgers);
         if policy == OveragePolicy::Reject
             && let Some(denial) = ledgers.iter().find_map(|&it| self.budget(it).short_of(actual))
         {
@@ -65,13 +68,14 @@ impl Book {
         }
 
         let charged = self.charge(&ledgers, 0, actual, policy, None)?.charged;
+        self.count_rate(&intent.scope_path, |window| &mut window.commits);
         let budgets = || ledgers.iter().map(|&ledger| self.budget(ledger));
         let response = DirectEventResponse {
             event_id: debit.event_id,
             charged: (charged < actual).then_some(intent.unit.of(charged)),
             balances: budgets().map(|budget| budget.balance()).collect(),
         };
-        self.direct_events.push(DirectEvent {
+        let event = DirectEvent {
             event_id: debit.event_id,
             tenant_id: self.tenant.tenant_id.clone(),
             created_at_ms: self.now_ms,
@@ -86,7 +90,10 @@ impl Book {
             action: intent.action.clone(),
             metrics: debit.metrics.clone(),
             metadata: intent.metadata.clone(),
-        });
+            tokens: debit.tokens,
+        };
+        self.usage.push(event.usage());
+        self.direct_events.push(event);
         Ok((RawJson::of(&response), policy))
     }
 }

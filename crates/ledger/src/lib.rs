@@ -4,6 +4,7 @@
 //! stores the book's [`Changes`].
 
 mod access;
+mod allowance;
 mod attest;
 mod book;
 mod budget;
@@ -13,16 +14,22 @@ mod commit;
 mod direct_event;
 mod events;
 mod expire;
+mod explain;
 mod extend;
 mod fund;
 mod idempotency;
+mod ledgers;
+mod policy;
+mod rate_limit;
 mod release;
 mod report;
 mod reservation;
 mod reserve;
 mod throttle;
+mod usage;
 
 pub use access::{Credential, Need, TenantRules, hash_secret};
+pub use allowance::Grant;
 pub use attest::Witness;
 pub use book::{Book, Changes, Spend, Terms};
 pub use budget::{Budget, Figures};
@@ -30,6 +37,9 @@ pub use command::{Command, Intent, Operation, Outcome, Reply, Success};
 pub use direct_event::DirectEvent;
 pub use events::Occurrence;
 pub use idempotency::{Answer, Fingerprint, Idempotency, Namespace};
+pub use policy::Policies;
+pub use rate_limit::RateWindow;
 pub use report::{Repeats, Tally};
 pub use reservation::{Attached, Attachment, Hold, Reservation};
 pub use throttle::Throttle;
+pub use usage::{Refusal, Tokens, Usage};

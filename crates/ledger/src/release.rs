@@ -1,7 +1,8 @@
 use cyclesd_protocol::{ApiError, ReservationStatus, Text};
 
-use crate::book::{Entry, Ledger};
+use crate::book::Entry;
 use crate::command::Stop;
+use crate::ledgers::Ledger;
 use crate::{Book, Idempotency, Success};
 
 impl Book {
@@ -28,6 +29,7 @@ impl Book {
         let estimate = self.reservation(entry).estimate;
         for &ledger in &ledgers {
             self.figures_mut(ledger).reserved -= estimate;
+            self.count_hold(ledger, -1);
         }
         Ok(ledgers)
     }

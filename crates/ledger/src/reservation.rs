@@ -9,7 +9,7 @@ use cyclesd_protocol::{
 };
 use uuid::Uuid;
 
-use crate::{Figures, Fingerprint};
+use crate::{Figures, Fingerprint, Refusal, Tokens};
 
 #[derive(Clone, Debug)]
 pub struct Reservation {
@@ -45,6 +45,9 @@ pub struct Reservation {
     pub settlement_evidence: Option<EvidenceId>,
     pub subject: RawJson,
     pub action: RawJson,
+    pub caps: Option<RawJson>,
+    pub refusal: Refusal,
+    pub tokens: Tokens,
 }
 
 string_enum!(Attached {
@@ -122,7 +125,8 @@ impl Reservation {
     pub(crate) fn reserve_response(&self, now_ms: i64) -> ReserveResponse {
         let expires_at_ms = self.created_at_ms + self.granted_ttl_ms;
         ReserveResponse {
-            decision: Decision::Allow,
+            decision: Decision::granting(&self.caps),
+            caps: self.caps.clone(),
             reservation_id: self.reservation_id,
             reserved: self.unit.of(self.estimate),
             expires_at_ms,

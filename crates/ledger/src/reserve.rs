@@ -2,13 +2,14 @@
 
 use cyclesd_protocol::{
     AffectedScopes, ApiError, DAY_MS, Decision, ErrorCode, Evaluation, OveragePolicy, RawJson,
-    ReservationStatus, Unit,
+    ReservationStatus,
 };
-use serde_json::json;
 
-use crate::book::Ledger;
 use crate::command::{Reserve, Stop};
-use crate::{Attached, Book, Command, Idempotency, Intent, Reply, Reservation, Success};
+use crate::ledgers::Ledger;
+use crate::{
+    Attached, Book, Command, Idempotency, Intent, Refusal, Reply, Reservation, Success, Tokens,
+};
 
 const EVALUATION_REPLAY_MS: i64 = DAY_MS;
 
@@ -29,22 +30,24 @@ impl Book {
         let ledgers = self.admit(intent)?;
         for &ledger in &ledgers {
             self.figures_mut(ledger).reserved += intent.amount;
+            self.count_hold(ledger, 1);
         }
-        let tenant = &self.tenant;
-        let ttl_ms = reserve.ttl_ms.unwrap_or(tenant.default_reservation_ttl_ms);
-        let ttl_ms = ttl_ms.min(tenant.max_reservation_ttl_ms);
+        self.count_rate(&intent.scope_path, |window| &mut window.reserves);
+        let ruling = self.ruling(&intent.scope_path);
+        let ttl_ms = reserve.ttl_ms.unwrap_or(ruling.default_ttl_ms).min(ruling.max_ttl_ms);
         let reservation = Reservation {
             reservation_id: reserve.reservation_id,
-            tenant_id: tenant.tenant_id.clone(),
+            tenant_id: self.tenant.tenant_id.clone(),
             key_hash: idempotency.key_hash,
             status: ReservationStatus::Active,
             unit: intent.unit,
             estimate: intent.amount,
-            overage_policy: self.overage_policy(reserve.overage_policy, &ledgers),
+            overage_policy: self
+                .overage_policy(reserve.overage_policy.or(ruling.overage_policy), &ledgers),
             created_at_ms: self.now_ms,
             expires_at_ms: self.now_ms + ttl_ms,
             grace_period_ms: reserve.grace_period_ms,
-            extensions_left: tenant.max_reservation_extensions,
+            extensions_left: ruling.max_extensions,
             extensions_used: 0,
             scope_path: intent.scope_path.clone(),
             held_scopes: ledgers.iter().map(|&it| self.budget(it).scope.clone()).collect(),
@@ -63,6 +66,9 @@ impl Book {
             settlement_evidence: None,
             subject: intent.subject.clone(),
             action: intent.action.clone(),
+            caps: ruling.caps.clone(),
+            refusal: Refusal::default(),
+            tokens: Tokens::default(),
         };
         let success = Success::fresh(Reply::Reserved(reservation.reserve_response(self.now_ms)));
         let success = success.under(reservation.overage_policy);
@@ -98,77 +104,66 @@ impl Book {
     }
 
     fn evaluate(&mut self, intent: &Intent) -> Result<Evaluation, Stop> {
-        let (balances, reason_code) = match self.admit(intent) {
+        let denied = Evaluation {
+            decision: Decision::Deny,
+            caps: None,
+            reason_code: None,
+            retry_after_ms: None,
+            affected_scopes: AffectedScopes(intent.scope_path.clone()),
+            scope_path: Some(intent.scope_path.clone()),
+            reserved: None,
+            balances: None,
+            cycles_evidence: None,
+        };
+        match self.admit(intent) {
             Ok(ledgers) => {
                 self.tally.attempts += 1;
-                (Some(ledgers.iter().map(|&it| self.budget(it).balance()).collect()), None)
+                let caps = self.ruling(&intent.scope_path).caps.clone();
+                Ok(Evaluation {
+                    decision: Decision::granting(&caps),
+                    caps,
+                    reserved: Some(intent.unit.of(intent.amount)),
+                    balances: Some(ledgers.iter().map(|&it| self.budget(it).balance()).collect()),
+                    ..denied
+                })
             }
             Err(Stop::Refused(error)) if let Some(reason) = error.denial_reason() => {
                 self.report_denial(intent, reason, &error);
-                (None, Some(reason))
+                let retry_after_ms = error.retry_after_seconds.map(|it| i64::from(it) * 1_000);
+                Ok(Evaluation { reason_code: Some(reason), retry_after_ms, ..denied })
             }
-            Err(stop) => return Err(stop),
-        };
-        Ok(Evaluation {
-            decision: if reason_code.is_none() { Decision::Allow } else { Decision::Deny },
-            reason_code,
-            affected_scopes: AffectedScopes(intent.scope_path.clone()),
-            scope_path: Some(intent.scope_path.clone()),
-            reserved: reason_code.is_none().then_some(intent.unit.of(intent.amount)),
-            balances,
-            cycles_evidence: None,
-        })
+            Err(stop) => Err(stop),
+        }
     }
 
-    /// The ledgers that would hold the estimate, if all of them can.
-    fn admit(&self, intent: &Intent) -> Result<Vec<Ledger>, Stop> {
+    /// The ledgers that would hold the estimate, if all of them can and no rate limit objects.
+    pub(crate) fn admit(&mut self, intent: &Intent) -> Result<Vec<Ledger>, Stop> {
         let ledgers = self.open_ledgers(intent)?;
-        let budgets = || ledgers.iter().map(|&ledger| self.budget(ledger));
         // What only an operator can lift comes first, so a short parent never hides it.
-        for budget in budgets() {
-            budget.require_active(intent.amount)?;
-            if budget.figures.is_over_limit {
-                let cause = "Over limit until funded";
-                let code = ErrorCode::OverdraftLimitExceeded;
-                return Err(budget.denial(code, cause, intent.amount).into());
-            }
-        }
-        for budget in budgets() {
-            if budget.figures.debt > 0 && budget.figures.overdraft_limit == 0 {
-                let code = ErrorCode::DebtOutstanding;
-                return Err(budget.denial(code, "Debt is outstanding", intent.amount).into());
-            }
-            if let Some(denial) = budget.short_of(intent.amount) {
+        ledgers.iter().try_for_each(|&ledger| self.require_unblocked(ledger, intent.amount))?;
+        if let Some(denial) =
+            ledgers.iter().find_map(|&it| self.budget(it).lacks_funds(intent.amount))
+        {
+            if denial.code == ErrorCode::BudgetExceeded {
                 self.require_swept()?;
-                return Err(denial.into());
             }
+            return Err(denial.into());
         }
+        self.ruling(&intent.scope_path).matched.iter().try_for_each(|it| self.require_rate(it))?;
         Ok(ledgers)
     }
 
-    /// The budgets along the intent's path in its unit, root first, for a tenant that may spend.
-    pub(crate) fn open_ledgers(&self, intent: &Intent) -> Result<Vec<Ledger>, ApiError> {
-        self.tenant.require_open()?;
-        let Intent { scope_path, unit, .. } = intent;
-        let ledgers: Vec<_> =
-            scope_path.lineage().filter_map(|it| self.ledger(it, *unit)).collect();
-        if !ledgers.is_empty() {
-            return Ok(ledgers);
+    pub(crate) fn require_unblocked(&self, ledger: Ledger, requested: i64) -> Result<(), ApiError> {
+        let budget = self.budget(ledger);
+        budget.require_active(requested)?;
+        if budget.figures.is_over_limit {
+            let code = ErrorCode::OverdraftLimitExceeded;
+            return Err(budget.denial(code, "Over limit until funded", requested));
         }
-        let Some(scope) = scope_path.lineage().find(|scope| self.has_scope(scope)) else {
-            // The Rust SDK recognises this error by its opening words.
-            let message = format!("Budget not found for provided scope: {scope_path}");
-            return Err(ApiError::new(ErrorCode::NotFound, message));
-        };
-        let budgeted = Unit::ALL.iter().filter(|&&other| self.ledger(scope, other).is_some());
-        let expected: Vec<_> = budgeted.map(|other| other.as_str()).collect();
-        let message =
-            format!("Scope {scope} is budgeted in {}, not {unit}", expected.join(" and "));
-        let details = json!({"scope": scope, "requested_unit": unit, "expected_units": expected});
-        Err(ApiError::new(ErrorCode::UnitMismatch, message).with_details(&details))
+        self.require_room(ledger, requested)
     }
 
-    /// The request's policy, else that of the deepest ledger that sets one, else the tenant's.
+    /// What the request or a policy asks for, else that of the deepest ledger that sets one, else the tenant's.
     pub(crate) fn overage_policy(
         &self,
         requested: Option<OveragePolicy>,

@@ -13,6 +13,12 @@ use crate::{
 
 string_enum!(Decision { Allow = "ALLOW", AllowWithCaps = "ALLOW_WITH_CAPS", Deny = "DENY" });
 
+impl Decision {
+    pub fn granting(caps: &Option<RawJson>) -> Self {
+        if caps.is_some() { Self::AllowWithCaps } else { Self::Allow }
+    }
+}
+
 string_enum!(ReservationStatus {
     Active = "ACTIVE",
     Committed = "COMMITTED",
@@ -40,7 +46,10 @@ pub struct Balance {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Evaluation {
     pub decision: Decision,
+    #[schemars(with = "Option<crate::admin::Caps>")]
+    pub caps: Option<RawJson>,
     pub reason_code: Option<ErrorCode>,
+    pub retry_after_ms: Option<i64>,
     pub affected_scopes: AffectedScopes,
     pub scope_path: Option<ScopePath>,
     pub reserved: Option<SignedAmount>,
@@ -52,6 +61,8 @@ pub struct Evaluation {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ReserveResponse {
     pub decision: Decision,
+    #[schemars(with = "Option<crate::admin::Caps>")]
+    pub caps: Option<RawJson>,
     pub reservation_id: Uuid,
     pub reserved: SignedAmount,
     pub expires_at_ms: i64,

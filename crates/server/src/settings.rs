@@ -15,6 +15,7 @@ pub struct Settings {
     /// reservation answers the retries of its reserve for a day.
     pub retention_days: u32,
     pub event_retention_days: u32,
+    pub usage_retention_days: u32,
     /// For each port. At the limit, the least recently active connection is closed.
     pub max_connections: usize,
     /// Also ends idle connections, so it must outlast the 90 s for which the Rust SDK keeps one.
@@ -75,6 +76,7 @@ impl Settings {
     pub const CORS_ORIGIN: &str = "http://localhost:5173";
     pub const RETENTION_DAYS: u32 = 30;
     pub const EVENT_RETENTION_DAYS: u32 = 90;
+    pub const USAGE_RETENTION_DAYS: u32 = 400;
     pub const EVIDENCE_RETENTION_DAYS: u32 = 400;
     pub const MAX_CONNECTIONS: usize = 10_000;
     pub const PUBLIC_REQUESTS_PER_MINUTE: u32 = 300;
@@ -86,6 +88,7 @@ impl Settings {
             admin_addr: Self::ADMIN_ADDR.into(),
             retention_days: Self::RETENTION_DAYS,
             event_retention_days: Self::EVENT_RETENTION_DAYS,
+            usage_retention_days: Self::USAGE_RETENTION_DAYS,
             max_connections: Self::MAX_CONNECTIONS,
             header_timeout: Duration::from_secs(120),
             body_timeout: Duration::from_secs(10),

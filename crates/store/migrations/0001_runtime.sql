@@ -60,10 +60,19 @@ CREATE TABLE budgets (
     period_end INTEGER,
     created_at INTEGER NOT NULL,
     updated_at INTEGER NOT NULL,
+    -- The rest is for allowances' ledgers. A scope too long for an index stands in `long_scope`, and
+    -- `scope` then holds its start and its digest.
+    long_scope TEXT,
+    amount INTEGER NOT NULL DEFAULT 0,
+    carried INTEGER NOT NULL DEFAULT 0,
+    holds INTEGER NOT NULL DEFAULT 0,
+    used_at_ms INTEGER NOT NULL DEFAULT 0,
+    tend_at_ms INTEGER,
     PRIMARY KEY (tenant_id, scope, unit),
     CHECK (allocated >= 0 AND spent >= 0 AND reserved >= 0 AND debt >= 0 AND overdraft_limit >= 0)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX budgets_by_scope ON budgets (scope, unit);
+CREATE INDEX budgets_to_tend ON budgets (tend_at_ms) WHERE tend_at_ms IS NOT NULL;
 -- postgres: ALTER TABLE budgets SET (fillfactor = 50);
 
 -- Apart from the ledger, whose row is rewritten by every batch.
@@ -101,8 +110,13 @@ CREATE TABLE reservations (
     release_reason TEXT,
     reserve_evidence BLOB,
     settlement_evidence BLOB,
+    refused_cost INTEGER,
+    refused_at_ms INTEGER,
+    tokens_input INTEGER NOT NULL DEFAULT 0,
+    tokens_output INTEGER NOT NULL DEFAULT 0,
     subject TEXT NOT NULL,
-    action TEXT NOT NULL
+    action TEXT NOT NULL,
+    caps TEXT
 ) STRICT;
 CREATE INDEX reservations_by_tenant ON reservations (tenant_id, created_at_ms, reservation_id);
 CREATE INDEX reservations_by_key ON reservations (key_hash);
@@ -136,6 +150,8 @@ CREATE TABLE direct_events (
     scope_path TEXT NOT NULL,
     charged_scopes TEXT NOT NULL,
     client_time_ms INTEGER,
+    tokens_input INTEGER NOT NULL DEFAULT 0,
+    tokens_output INTEGER NOT NULL DEFAULT 0,
     subject TEXT NOT NULL,
     action TEXT NOT NULL,
     metrics TEXT,

@@ -5,6 +5,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0001_runtime.sql"),
     include_str!("../migrations/0002_governance.sql"),
     include_str!("../migrations/0003_events.sql"),
+    include_str!("../migrations/0004_limits.sql"),
 ];
 
 pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;

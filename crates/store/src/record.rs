@@ -73,13 +73,13 @@ pub(crate) trait Record: FromRow {
     }
 }
 
-/// Maps a struct to a table. A nested struct, after the semicolon, is flattened. A column
-/// after `with` is computed from the struct, and only written.
+/// Maps a struct to a table. Nested structs, each after a semicolon, are flattened. A column after
+/// `with` is computed from the struct, and only written. A field after `reading` is only read.
 macro_rules! record {
     ($type:ident in $table:literal {
         $first:ident $(, $field:ident)* $(,)?
-        $(; $group:ident: $group_type:ident { $($inner:ident),+ $(,)? })?
-    } $(with $derived:ident = $derive:path)?) => {
+        $(; $group:ident: $group_type:ident { $($inner:ident),+ $(,)? })*
+    } $(with $derived:ident = $derive:path)* $(, reading $read:ident = $sql:literal)?) => {
         impl $crate::record::Record for $type {
             const TABLE: &str = $table;
             const FIELDS: &[$crate::record::Field<Self>] = {
@@ -90,17 +90,18 @@ macro_rules! record {
                     $($(Field {
                         name: stringify!($inner),
                         get: |it| it.$group.$inner.to_value(),
-                    },)+)?
+                    },)+)*
                     $(Field {
                         name: stringify!($derived),
                         get: |it| $derive(it).to_value().into_owned(),
-                    },)?
+                    },)*
                 ]
             };
             const COLUMNS: &str = concat!(
                 stringify!($first)
                 $(, ", ", stringify!($field))*
-                $($(, ", ", stringify!($inner))+)?
+                $($(, ", ", stringify!($inner))+)*
+                $(, ", ", $sql)?
             );
         }
 
@@ -111,7 +112,8 @@ macro_rules! record {
                     $($field: row.read(concat!($table, ".", stringify!($field)))?,)*
                     $($group: $group_type {
                         $($inner: row.read(concat!($table, ".", stringify!($inner)))?),+
-                    },)?
+                    },)*
+                    $($read: row.read(concat!($table, ".", stringify!($read)))?,)?
                 })
             }
         }

@@ -34,15 +34,16 @@ pub struct Tx {
 
 /// A write that is repeated for many rows. Each row's values are its key's, then its columns'.
 pub(crate) struct Bulk<'a> {
-    pub verb: Verb,
+    pub verb: Verb<'a>,
     pub table: &'a str,
     pub key: &'a [&'a str],
     pub columns: &'a [&'a str],
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Verb {
-    Insert,
+pub(crate) enum Verb<'a> {
+    /// With an `ON CONFLICT` clause, or an empty one.
+    Insert(&'a str),
     Update,
     Delete,
 }
@@ -112,16 +113,17 @@ impl Tx {
     }
 
     /// Deletes up to `limit` rows that no other replica is deleting, and yields a 1 for each.
+    /// `row_key` is what identifies a row in SQLite.
     pub(crate) fn delete_slice(
         &self,
-        table: &str,
+        (table, row_key): (&str, &str),
         condition: &str,
         params: &[Value<'_>],
         limit: usize,
     ) -> Rows<i64> {
         let source = format!("FROM {table} WHERE {condition} LIMIT {limit}");
         let slice = match self.arm {
-            Arm::Sqlite(_) => format!("rowid IN (SELECT rowid {source})"),
+            Arm::Sqlite(_) => format!("({row_key}) IN (SELECT {row_key} {source})"),
             Arm::Postgres(_) => {
                 format!("ctid = ANY(ARRAY(SELECT ctid {source} FOR UPDATE SKIP LOCKED))")
             }
@@ -130,8 +132,16 @@ impl Tx {
     }
 
     pub(crate) fn insert_many<R: Record>(&self, rows: &[R]) -> Result<()> {
+        self.upsert_many("", rows)
+    }
+
+    /// No two of the rows may have the same key.
+    pub(crate) fn upsert_many<R: Record>(&self, on_conflict: &str, rows: &[R]) -> Result<()> {
         let columns: Vec<_> = R::FIELDS.iter().map(|field| field.name).collect();
-        self.bulk(Bulk { verb: Verb::Insert, table: R::TABLE, key: &[], columns: &columns }, rows)
+        self.bulk(
+            Bulk { verb: Verb::Insert(on_conflict), table: R::TABLE, key: &[], columns: &columns },
+            rows,
+        )
     }
 
     pub(crate) fn update_many<R: Record>(

@@ -140,7 +140,7 @@ columns!(
     => |it| it.as_str(), |text| text.parse().ok()
 );
 columns!(
-    Text: BTreeMap<String, String>, Caps, EventActor, RateLimits, RetryPolicy, ScopeFilter,
+    Text: AllowanceRule, BTreeMap<String, String>, Caps, EventActor, RateLimits, RetryPolicy, ScopeFilter,
         Thresholds, Trigger, TtlOverride, Vec<EventCategory>, Vec<EventType>, Vec<Figures>,
         Vec<Permission>, Vec<ScopePath>, WebhookSecurity
     => |it| serde_json::to_string(it).expect("wire types serialize infallibly"),

@@ -75,6 +75,10 @@ pub struct StoreOptions {
     #[arg(long, env = "CYCLES_RETENTION_DAYS", value_name = "DAYS", default_value_t = Settings::RETENTION_DAYS)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     retention_days: u32,
+
+    /// How long usage totals are kept; 0 is forever
+    #[arg(long, env = "CYCLES_USAGE_RETENTION_DAYS", value_name = "DAYS", default_value_t = Settings::USAGE_RETENTION_DAYS)]
+    usage_retention_days: u32,
 }
 
 #[derive(clap::Args)]
@@ -269,6 +273,7 @@ impl Options {
             runtime_addr: self.runtime_addr.clone(),
             admin_addr: self.admin_addr.clone(),
             retention_days: self.store.retention_days,
+            usage_retention_days: self.store.usage_retention_days,
             event_retention_days: webhooks.event_retention_days,
             max_connections: http.max_connections,
             trusted_proxies: listed(&http.trusted_proxies).map(proxy).collect::<Result<_, _>>()?,

@@ -8,10 +8,15 @@ use crate::terms::*;
 type Name = (Scope, Unit);
 type Refusal = &'static str;
 
+#[derive(Default)]
 struct Account {
     ledger: Ledger,
     frozen: bool,
     policy: Option<OveragePolicy>,
+    /// The rest is for the ledgers of the allowance.
+    unborn: bool,
+    carried: Option<i128>,
+    used: bool,
 }
 
 #[derive(Clone)]
@@ -36,6 +41,8 @@ struct Memory {
 pub struct Model {
     pub now: i64,
     pub manual_cleanup: bool,
+    pub allowance: Option<Allowance>,
+    pub charged: i128,
     pub leases: Vec<Lease>,
     /// Notable things that happened, for judging the generator.
     pub notes: Vec<&'static str>,
@@ -68,24 +75,59 @@ impl Model {
     /// Whether the budget is new.
     pub fn open(&mut self, name: Name, ledger: Ledger, policy: Option<OveragePolicy>) -> bool {
         let new = !self.accounts.contains_key(&name);
-        self.accounts.entry(name).or_insert(Account { ledger, frozen: false, policy });
+        self.accounts.entry(name).or_insert(Account { ledger, policy, ..Account::default() });
         new
     }
 
     pub fn ledgers(&self) -> Vec<Ledger> {
-        self.accounts.values().map(|it| it.ledger).collect()
+        self.accounts.values().filter(|it| !it.unborn).map(|it| it.ledger).collect()
+    }
+
+    pub fn move_to(&mut self, now: i64) {
+        let turns = std::mem::replace(&mut self.now, now) / PERIOD != now / PERIOD;
+        let Some(Allowance { amount, carry_over }) = self.allowance.filter(|_| turns) else {
+            return;
+        };
+        for account in self.accounts.values_mut().filter(|it| !it.unborn) {
+            let (Some(carried), old) = (&mut account.carried, account.ledger) else { continue };
+            if std::mem::take(&mut account.used) && amount > 0 {
+                let top_ups = (old.allocated - amount - *carried).max(0);
+                *carried = (old.allocated - top_ups - old.spent).clamp(0, carry_over);
+                self.notes.push(if *carried > 0 { "carried over" } else { "renewed" });
+            }
+            self.notes.extend((old.reserved > 0).then_some("held across a boundary"));
+            account.ledger = funds(amount + *carried).reserved(old.reserved);
+        }
+    }
+
+    /// The allowance's ledger for the request, which need not be born yet.
+    fn meet_allowance(&mut self, ask: Ask) -> Option<Name> {
+        let ledger = funds(self.allowance?.amount);
+        let scope = match ask.scope {
+            BOT => BOTS_ALLOWANCE,
+            SOLO => SOLOS_ALLOWANCE,
+            _ => SHARED_ALLOWANCE,
+        };
+        let unborn = Account { ledger, unborn: true, carried: Some(0), ..Account::default() };
+        self.accounts.entry((scope, Tokens)).or_insert(unborn);
+        Some((scope, Tokens))
+    }
+
+    fn born(&mut self, scope: Scope) -> Result<&mut Account, Refusal> {
+        self.accounts.get_mut(&(scope, Tokens)).filter(|it| !it.unborn).ok_or(NOT_FOUND)
     }
 
     /// The most that a reserve could be granted.
-    pub fn headroom(&self, ask: Ask) -> i128 {
-        let ledgers = self.balances(&self.path(ask).unwrap_or_default());
+    pub fn headroom(&mut self, ask: Ask) -> i128 {
+        let names = self.names(ask).unwrap_or_default();
+        let ledgers = self.balances(&names);
         ledgers.iter().map(|it| it.remaining).min().unwrap_or(0)
     }
 
     pub fn freeze(&mut self, scope: Scope, frozen: bool) -> Result<(), Refusal> {
-        let account = self.accounts.get_mut(&(scope, Tokens)).ok_or(NOT_FOUND)?;
+        let account = self.born(scope)?;
         refuse_if(account.frozen == frozen, "409 INVALID_REQUEST")?;
-        account.frozen = frozen;
+        (account.frozen, account.used) = (frozen, true);
         Ok(())
     }
 
@@ -96,7 +138,7 @@ impl Model {
         by: i128,
         spent: Option<i128>,
     ) -> Result<(), Refusal> {
-        let account = self.accounts.get_mut(&(scope, Tokens)).ok_or(NOT_FOUND)?;
+        let account = self.born(scope)?;
         refuse_if(account.frozen, FROZEN)?;
         let mut it = account.ledger;
         match operation {
@@ -113,7 +155,7 @@ impl Model {
         it.remaining = it.allocated - it.spent - it.reserved - it.debt;
         it.flagged = it.debt > it.limit;
         require_64_bits(it)?;
-        account.ledger = it;
+        (account.ledger, account.used) = (it, true);
         Ok(())
     }
 
@@ -230,9 +272,16 @@ impl Model {
         }
     }
 
-    fn path(&self, ask: Ask) -> Result<Vec<Name>, Refusal> {
+    fn path(&mut self, ask: Ask) -> Result<Vec<Name>, Refusal> {
+        let names = self.names(ask)?;
+        names.iter().for_each(|name| self.accounts.get_mut(name).unwrap().used = true);
+        Ok(names)
+    }
+
+    fn names(&mut self, ask: Ask) -> Result<Vec<Name>, Refusal> {
         let mut names: Vec<_> = self.accounts.keys().copied().collect();
         names.retain(|(scope, _)| ask.scope.starts_with(scope));
+        names.extend(self.meet_allowance(ask));
         refuse_if(names.is_empty(), NOT_FOUND)?;
         names.retain(|&(_, unit)| unit == ask.unit);
         refuse_if(names.is_empty(), WRONG_UNIT)?;
@@ -246,8 +295,12 @@ impl Model {
             refuse_if(self.accounts[name].ledger.flagged, OVER_LIMIT)?;
         }
         for &name in &names {
-            let Ledger { debt, limit, .. } = self.accounts[&name].ledger;
+            let Ledger { allocated, debt, limit, .. } = self.accounts[&name].ledger;
             refuse_if(debt > 0 && limit == 0, IN_DEBT)?;
+            if allocated == 0 && self.accounts[&name].carried.is_some() {
+                self.sweep();
+                return Err(EXCEEDED);
+            }
             refuse_if(self.short(&[name], ask.amount), EXCEEDED)?;
         }
         Ok(names)
@@ -300,8 +353,10 @@ impl Model {
             require_64_bits(*it)?;
         }
         for (name, ledger) in names.iter().zip(ledgers) {
-            self.accounts.get_mut(name).unwrap().ledger = ledger;
+            let account = self.accounts.get_mut(name).unwrap();
+            (account.ledger, account.unborn, account.used) = (ledger, false, true);
         }
+        self.charged += estimate + extra;
         self.notes.extend((extra < delta).then_some("capped"));
         self.notes.extend(borrowed.then_some("borrowed"));
         Ok(estimate + extra)
@@ -334,8 +389,8 @@ impl Model {
 
     fn hold(&mut self, names: &[Name], amount: i128) {
         for name in names {
-            let ledger = &mut self.accounts.get_mut(name).unwrap().ledger;
-            *ledger = ledger.reserved(amount);
+            let account = self.accounts.get_mut(name).unwrap();
+            (account.ledger, account.unborn) = (account.ledger.reserved(amount), false);
         }
     }
 

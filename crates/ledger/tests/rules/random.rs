@@ -18,6 +18,8 @@ use crate::world::World;
 
 const SCOPES: &[Scope] = &[ROOT, TEAM, BOT, SOLO];
 
+const ADMINISTERED: &[Scope] = &[ROOT, TEAM, BOT, SOLO, BOTS_ALLOWANCE];
+
 type Tally = BTreeMap<String, usize>;
 
 /// Reservations and earlier requests are counted back from the latest, so that most moves find one.
@@ -96,8 +98,12 @@ fn openings() -> impl Strategy<Value = Step> {
 }
 
 fn steps() -> impl Strategy<Value = Step> {
-    let fundings =
-        (select(SCOPES), select(FundingOperation::ALL), amounts(500), option::of(amounts(200)));
+    let fundings = (
+        select(ADMINISTERED),
+        select(FundingOperation::ALL),
+        amounts(500),
+        option::of(amounts(200)),
+    );
     prop_oneof![
         14 => vec(moves(), 1..7).prop_map(Step::Batch),
         1 => openings(),
@@ -105,15 +111,16 @@ fn steps() -> impl Strategy<Value = Step> {
             let spent = spent.filter(|_| operation == FundingOperation::ResetSpent);
             Step::Fund(scope, operation, by, spent)
         }),
-        3 => (select(SCOPES), prop::bool::weighted(0.2)).prop_map(|(it, on)| Step::Freeze(it, on)),
+        3 => (select(ADMINISTERED), prop::bool::weighted(0.2)).prop_map(|(it, on)| Step::Freeze(it, on)),
         3 => select(&[1, 500, 1_000, 4_000, DAY, 7 * DAY][..]).prop_map(Step::Tick),
         3 => (any::<bool>(), 0..=1i64).prop_map(|(grace, by)| Step::Deadline(grace, by)),
         1 => Just(Step::Sweep),
     ]
 }
 
-fn resolve(next: Move, model: &Model, sent: &[Request]) -> Request {
-    let lease = |back: usize| model.leases.len().saturating_sub(back + 1);
+fn resolve(next: Move, model: &mut Model, sent: &[Request]) -> Request {
+    let granted = model.leases.len();
+    let lease = |back: usize| granted.saturating_sub(back + 1);
     let earlier = |back: usize| sent.iter().rev().nth(back).copied();
     let aim = |op| match op {
         Op::Commit(back, actual, unit) => Op::Commit(lease(back), actual, unit),
@@ -143,11 +150,17 @@ fn agree(world: &World, model: &Model, after: &dyn std::fmt::Debug) -> TestCaseR
     prop_assert_eq!(world.ledgers(), model.ledgers(), "after {:?}", after);
     let statuses: Vec<_> = model.leases.iter().map(|it| it.status).collect();
     prop_assert_eq!(world.statuses(), statuses, "after {:?}", after);
+    prop_assert_eq!(world.charged, model.charged, "after {:?}", after);
     world.audit();
     Ok(())
 }
 
-fn judge(manual_cleanup: bool, history: &[Step], tally: &mut Tally) -> TestCaseResult {
+fn judge(
+    manual_cleanup: bool,
+    allowance: Option<Allowance>,
+    history: &[Step],
+    tally: &mut Tally,
+) -> TestCaseResult {
     let mut count = |what: &str| *tally.entry(what.into()).or_default() += 1;
     let mut model = Model::default();
     let mut worlds = [World::new(&[]), World::new(&[])];
@@ -155,6 +168,10 @@ fn judge(manual_cleanup: bool, history: &[Step], tally: &mut Tally) -> TestCaseR
         model.manual_cleanup = true;
         worlds.iter_mut().for_each(World::clean_up_manually);
     }
+    model.allowance = allowance;
+    allowance.into_iter().for_each(|it| worlds.iter_mut().for_each(|world| world.allow(it)));
+    // The model does not know that idle ledgers are deleted after two days.
+    let last_moment = allowance.map_or(i64::MAX, |_| DAY);
     let mut sent = Vec::new();
     for step in history {
         match *step {
@@ -162,7 +179,7 @@ fn judge(manual_cleanup: bool, history: &[Step], tally: &mut Tally) -> TestCaseR
                 let [serial, batched] = &mut worlds;
                 let (start, mut replies) = (sent.len(), Vec::new());
                 for &next in moves {
-                    let request = resolve(next, &model, &sent);
+                    let request = resolve(next, &mut model, &sent);
                     let reply = model.send(request);
                     prop_assert_eq!(&serial.send(request.key, request.op), &reply, "{:?}", request);
                     agree(serial, &model, &request)?;
@@ -193,12 +210,12 @@ fn judge(manual_cleanup: bool, history: &[Step], tally: &mut Tally) -> TestCaseR
                     prop_assert_eq!(world.set_status(scope, status), expected);
                 }
             }
-            Step::Tick(by) => model.now += by,
+            Step::Tick(by) => model.move_to((model.now + by).min(last_moment)),
             Step::Deadline(with_grace, by) => {
                 let lease = model.leases.last();
                 let end =
                     lease.map_or(0, |it| it.expires_at + if with_grace { it.grace } else { 0 });
-                model.now = model.now.max(end + by);
+                model.move_to(model.now.max(end + by).min(last_moment));
             }
             Step::Sweep => {
                 model.sweep();
@@ -217,17 +234,25 @@ fn judge(manual_cleanup: bool, history: &[Step], tally: &mut Tally) -> TestCaseR
 #[test]
 fn the_rules_agree_with_the_model() {
     let config = Config {
-        cases: 150,
+        cases: 300,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 2_000,
         ..Config::default()
     };
-    let histories = (prop::bool::weighted(0.1), vec(openings(), 2..6), vec(steps(), 1..64));
+    let allowances = (select(&[0, 100, 100, 300][..]), select(&[0, 50, 500][..]))
+        .prop_map(|(amount, carry_over)| Allowance { amount, carry_over });
+    let histories = (
+        prop::bool::weighted(0.1),
+        option::of(allowances),
+        vec(openings(), 2..6),
+        vec(steps(), 1..64),
+    );
     let tally = RefCell::new(Tally::new());
-    let result = TestRunner::new(config).run(&histories, |(manual_cleanup, budgets, steps)| {
-        judge(manual_cleanup, &[budgets, steps].concat(), &mut tally.borrow_mut())
-    });
+    let result =
+        TestRunner::new(config).run(&histories, |(manual_cleanup, allowance, budgets, steps)| {
+            judge(manual_cleanup, allowance, &[budgets, steps].concat(), &mut tally.borrow_mut())
+        });
     result.unwrap_or_else(|failure| panic!("{failure}"));
 
     // Agreement proves little about an outcome that the histories seldom reach.
@@ -241,13 +266,14 @@ fn the_rules_agree_with_the_model() {
         ]),
         (20, &[
             "capped", "borrowed", "saved by a sweep", "expired when touched",
+            "renewed", "carried over", "held across a boundary",
             FROZEN, IN_DEBT, MISMATCH, "DENY BUDGET_EXCEEDED",
             "replayed COMMITTED", "replayed ACTIVE", "replayed APPLIED",
             "CREDIT OK", "DEBIT OK", "RESET OK", "RESET_SPENT OK", "REPAY_DEBT OK",
         ]),
         (3, &[
             NO_EXTENSIONS, "replayed RELEASED", "replayed DENY BUDGET_EXCEEDED",
-            "DEBIT 409 BUDGET_EXCEEDED", "CREDIT 400 INVALID_REQUEST",
+            "DEBIT 409 BUDGET_EXCEEDED", "REPAY_DEBT 400 INVALID_REQUEST",
         ]),
     ];
     for (floor, outcomes) in floors {

@@ -131,3 +131,15 @@ impl Seen {
         Self { verdict: verdict.into(), ..Self::default() }
     }
 }
+
+/// Tokens for each agent, renewed every [`PERIOD`].
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    pub amount: i128,
+    pub carry_over: i128,
+}
+
+pub const PERIOD: i64 = 2_000;
+pub const BOTS_ALLOWANCE: Scope = "tenant:acme/allowance:each/agent:bot";
+pub const SOLOS_ALLOWANCE: Scope = "tenant:acme/allowance:each/agent:solo";
+pub const SHARED_ALLOWANCE: Scope = "tenant:acme/allowance:each/agent:";

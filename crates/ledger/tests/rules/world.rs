@@ -6,7 +6,7 @@ use cyclesd_ledger::{
     Answer, Book, Budget, Changes, Command, DirectEvent, Figures, Hold, Idempotency, Outcome,
     Reply, Reservation, Success, TenantRules, Terms,
 };
-use cyclesd_protocol::admin::{ExpiryPolicy, FundRequest, TenantStatus};
+use cyclesd_protocol::admin::{self, ExpiryPolicy, FundRequest, TenantStatus};
 use cyclesd_protocol::{ApiError, RawJson, ReservationStatus, Timestamp, parse_json};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -21,6 +21,9 @@ pub struct World {
     pub now: i64,
     pub tenant: TenantRules,
     pub events: Vec<DirectEvent>,
+    /// The sum of the usage entries.
+    pub charged: i128,
+    allowance: Option<admin::Allowance>,
     budgets: BTreeMap<(String, Unit), Budget>,
     reservations: BTreeMap<Uuid, Reservation>,
     holds: Vec<Hold>,
@@ -45,6 +48,8 @@ impl World {
                 reservation_expiry_policy: ExpiryPolicy::AutoRelease,
             },
             events: Vec::new(),
+            charged: 0,
+            allowance: None,
             budgets: BTreeMap::new(),
             reservations: BTreeMap::new(),
             holds: Vec::new(),
@@ -76,6 +81,29 @@ impl World {
         budget.figures =
             Figures { spent, reserved, debt, is_over_limit: it.flagged, ..budget.figures };
         self.budgets.insert((scope.into(), unit), budget);
+    }
+
+    pub fn allow(&mut self, Allowance { amount, carry_over }: Allowance) {
+        self.allowance = Some(admin::Allowance {
+            tenant_id: self.tenant.tenant_id.clone(),
+            name: "each".into(),
+            rule: parse(&json!({
+                "per": ["agent"], "unit": Tokens, "amount": narrow(amount),
+                "renew": {"every": "PT2S"}, "carry_over_up_to": narrow(carry_over),
+            })),
+            ledgers: 0,
+            created_at: Timestamp(0),
+            updated_at: Timestamp(0),
+        });
+    }
+
+    /// The stored budget may be in a period that has ended.
+    fn current(&self, stored: &Budget) -> Budget {
+        let mut budget = stored.clone();
+        if let Some(allowance) = self.allowance.as_ref().filter(|it| stored.belongs_to(it)) {
+            budget.renew(&allowance.rule, Timestamp(self.now));
+        }
+        budget
     }
 
     pub fn close_tenant(&mut self) {
@@ -127,10 +155,16 @@ impl World {
         scope: Scope,
         change: impl FnOnce(&mut Budget) -> Result<(), ApiError>,
     ) -> String {
-        let Some(budget) = self.budgets.get_mut(&(scope.into(), Tokens)) else {
+        let name = (scope.into(), Tokens);
+        let Some(mut budget) = self.budgets.get(&name).map(|it| self.current(it)) else {
             return NOT_FOUND.into();
         };
-        change(budget).map_or_else(|error| refusal(&error), |()| "OK".into())
+        budget.note_use(Timestamp(self.now));
+        if let Err(error) = change(&mut budget) {
+            return refusal(&error);
+        }
+        self.budgets.insert(name, budget);
+        "OK".into()
     }
 
     /// The verdict on one request under a fresh key.
@@ -184,7 +218,7 @@ impl World {
             limit: figures.overdraft_limit.into(),
             flagged: figures.is_over_limit,
         };
-        self.budgets.values().map(read).collect()
+        self.budgets.values().map(|it| read(&self.current(it))).collect()
     }
 
     pub fn statuses(&self) -> Vec<&'static str> {
@@ -199,6 +233,9 @@ impl World {
             assert_eq!(it.remaining, it.allocated - it.spent - it.reserved - it.debt);
             let held = active()
                 .filter(|it| it.unit == budget.unit && it.held_scopes.contains(&budget.scope));
+            if budget.scope.allowance().is_some() {
+                assert_eq!(budget.grant.holds, held.clone().count() as i64);
+            }
             assert_eq!(it.reserved, held.map(|it| i128::from(it.estimate)).sum::<i128>());
         }
         let mut holds: Vec<_> =
@@ -212,7 +249,12 @@ impl World {
         let mut book = Book::new(
             self.tenant.clone(),
             self.now,
-            Terms { retention_ms: 365 * DAY, ..Terms::default() }.into(),
+            Terms {
+                retention_ms: 365 * DAY,
+                allowances: Vec::from_iter(self.allowance.clone()),
+                ..Terms::default()
+            }
+            .into(),
         );
         self.budgets.values().for_each(|budget| book.load_budget(budget.clone()));
         book
@@ -241,7 +283,12 @@ impl World {
     fn store(&mut self, book: Book) {
         let mut changes = Changes::default();
         book.close_into(&mut changes);
-        for budget in changes.budgets {
+        assert!(changes.dropped_budgets.is_empty());
+        for it in changes.new_budgets {
+            assert!(self.budgets.insert((it.scope.to_string(), it.unit), it).is_none());
+        }
+        self.charged += changes.usage.iter().map(|it| i128::from(it.charged)).sum::<i128>();
+        for budget in changes.budgets.into_iter().chain(changes.restated_budgets) {
             self.budgets.insert((budget.scope.to_string(), budget.unit), budget).unwrap();
         }
         for it in changes.new_reservations {

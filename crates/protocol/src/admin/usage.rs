@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use uuid::Uuid;
 
 use crate::parse::blank_as_none;
-use crate::{ScopePath, Timestamp, Unit, Zone, described, string_enum};
+use crate::{Int, ScopePath, Timestamp, Unit, Zone, described, string_enum};
 
 string_enum!(Bucket { Hour = "hour", Day = "day", Week = "week", Month = "month" });
 
@@ -70,6 +70,8 @@ pub struct ReportQuery {
     pub time_zone: Option<Zone>,
     #[serde(deserialize_with = "blank_as_none")]
     pub group_by: Option<GroupBy>,
+    /// Keeps, of each bucket, this many rows with the largest `charged`, largest first.
+    pub top: Option<Int<1, 1_000>>,
 }
 
 /// A sum of 64-bit amounts may need more bits.

@@ -9,8 +9,9 @@ use cyclesd_store::{Result, Tx, budgets};
 use serde_json::json;
 use uuid::Uuid;
 
+use super::audited::Locked;
 use super::ownership::{listed_tenant, require_creator};
-use super::{Deed, audited};
+use super::{Deed, audited, renewal};
 use crate::auth::{Admin, AdminOrKey, KeyHolder, may};
 use crate::http::{Answer, Body, Call, Failure, Json, OptionalBody, Query};
 
@@ -49,7 +50,15 @@ pub(super) async fn lookup(
     Query(query): Query<BudgetQuery>,
 ) -> Answer<BudgetLedger> {
     caller.require_access(query.scope.tenant(), query.scope.path())?;
-    Ok(Json(caller.app.store.read(|tx| async move { find(&tx, &query).await }).await?.into()))
+    let read = || {
+        let query = query.clone();
+        caller.app.store.read(|tx| async move {
+            let now_ms = tx.now_ms();
+            let items = vec![find(&tx, &query).await?];
+            Ok((Page { items, next_cursor: None }, now_ms.await?))
+        })
+    };
+    Ok(Json(renewal::read_renewed(&caller, read).await?.items.remove(0).into()))
 }
 
 pub(super) async fn list(
@@ -80,7 +89,8 @@ async fn visible<L: From<Page<Budget>>>(
     filter.tenant_id = listed_tenant(call, filter.tenant_id);
     let permitted = call.scope_filter();
     call.list(move |tx| async move {
-        budgets::list(&tx, &filter, &permitted, &sort, &page.into()).await
+        let page = budgets::list(&tx, &filter, &permitted, &sort, &page.into()).await?;
+        renewal::preview(&tx, page).await
     })
     .await
 }
@@ -92,7 +102,7 @@ pub(super) async fn update(
 ) -> Answer<BudgetLedger> {
     let scope = query.scope.clone();
     let write = audited::write(&admin, scope.tenant(), move |locked| async move {
-        let before = find(&locked.tx, &query).await?;
+        let before = find_to_change(&locked, &query).await?;
         locked.require_open()?;
         let mut budget = before.clone();
         budget.update(&request, locked.now)?;
@@ -139,7 +149,7 @@ async fn change_status(
 ) -> Answer<BudgetLedger> {
     let scope = query.scope.clone();
     let write = audited::write(&admin, scope.tenant(), move |locked| async move {
-        let before = find(&locked.tx, &query).await?;
+        let before = find_to_change(&locked, &query).await?;
         locked.require_open()?;
         let mut budget = before.clone();
         budget.change_status(status, locked.now)?;
@@ -158,7 +168,13 @@ async fn change_status(
     Ok(Json(write.await?.into()))
 }
 
-pub(super) async fn find(tx: &Tx, BudgetQuery { scope, unit, .. }: &BudgetQuery) -> Result<Budget> {
+pub(super) async fn find_to_change(locked: &Locked, query: &BudgetQuery) -> Result<Budget> {
+    let mut budget = find(&locked.tx, query).await?;
+    renewal::before_change(locked, std::slice::from_mut(&mut budget)).await?;
+    Ok(budget)
+}
+
+async fn find(tx: &Tx, BudgetQuery { scope, unit, .. }: &BudgetQuery) -> Result<Budget> {
     let message = || format!("Scope {} has no budget in {unit}", scope.path());
     let found = budgets::get(tx, scope, *unit).await?;
     Ok(found.ok_or_else(|| ApiError::new(ErrorCode::BudgetNotFound, message()))?)

@@ -5,15 +5,15 @@ use cyclesd_protocol::admin::{
     BudgetBulkRequest, BudgetQuery, EventType, FundRequest, FundResponse, FundingOperation,
     TenantId,
 };
-use cyclesd_protocol::{ApiError, DAY_MS, RawJson, Shaped};
+use cyclesd_protocol::{ApiError, DAY_MS, ErrorCode, RawJson, Shaped};
 use cyclesd_store::{answers, budgets};
 use serde_json::json;
 
-use super::Deed;
 use super::audited::{self, Locked, tenant_not_found};
-use super::budgets::find;
+use super::budgets::find_to_change;
 use super::bulk::{Bulk, BulkAnswer, Envelope};
 use super::ownership::require_owner;
+use super::{Deed, renewal};
 use crate::auth::{Admin, AdminOrKey, may};
 use crate::http::{Answer, Body, Json, Query};
 
@@ -26,10 +26,14 @@ pub(super) async fn fund(
     Body(request): Body<FundRequest>,
 ) -> Answer<Shaped<FundResponse>> {
     require_owner(&caller, query.tenant_id.as_deref(), "scope", &query.scope)?;
+    if caller.key().is_some() && query.scope.path().allowance().is_some() {
+        let message = "Only the admin key can fund the ledger of an allowance";
+        return Err(ApiError::new(ErrorCode::Forbidden, message).into());
+    }
     let scope = query.scope.clone();
     let write = audited::write(&caller, scope.tenant(), |locked| async move {
         let Locked { tx, now, .. } = &locked;
-        let before = find(tx, &query).await?;
+        let before = find_to_change(&locked, &query).await?;
         let Budget { tenant_id, scope, unit, .. } = &before;
         let deed = Deed::new("fundBudget", tenant_id, "budget", format!("{scope}:{unit}")).with(json!({
             "scope": scope, "unit": unit, "funding_operation": request.operation,
@@ -107,7 +111,9 @@ pub(super) async fn bulk(
         }
         let correlation_id = bulk.correlation_id(&locked, "budget");
         let mut changed = Vec::new();
-        for before in bulk.gate(budgets::matching(&locked.tx, &filter).await?)? {
+        let mut matched = bulk.gate(budgets::matching(&locked.tx, &filter).await?)?;
+        renewal::before_change(&locked, &mut matched).await?;
+        for before in matched {
             let outcome = locked.require_open().and_then(|()| {
                 if action == FundingOperation::RepayDebt && before.figures.debt == 0 {
                     return Ok(false);

@@ -1,11 +1,14 @@
 //! The admin API, which operators call.
 
+mod allowances;
 mod audit_log;
 mod audited;
 pub(crate) mod budgets;
 mod bulk;
 mod closure;
+mod csv;
 mod event_log;
+mod explain;
 mod failures;
 mod funding;
 mod identity;
@@ -14,9 +17,11 @@ mod overview;
 mod ownership;
 mod patch;
 mod policies;
+mod renewal;
 mod subscription_edit;
 mod subscriptions;
 pub(crate) mod tenants;
+mod usage;
 mod webhook_delivery;
 mod webhook_security;
 
@@ -24,6 +29,7 @@ pub(crate) use audit_log::Deed;
 use axum::http::Method as M;
 pub(crate) use failures::{Failures, record_failure};
 pub(crate) use ownership::tenant_to_read;
+pub(crate) use renewal::read_renewed;
 
 use crate::auth::{Admin, AdminOrKey, KeyHolder, may};
 use crate::http::Routes;
@@ -61,6 +67,15 @@ pub(crate) fn routes() -> Routes {
         .add(M::POST, "/v1/admin/policies", "createPolicy", policies::create)
         .add(M::GET, "/v1/admin/policies", "listPolicies", policies::list)
         .add(M::PATCH, "/v1/admin/policies/{policy_id}", "updatePolicy", policies::update)
+
+        .add(M::GET, "/v1/x-cyclesd/allowances", "listAllowances", allowances::list)
+        .add(M::GET, "/v1/x-cyclesd/tenants/{tenant_id}/allowances", "listTenantAllowances", allowances::list_of_tenant)
+        .add(M::GET, "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}", "getAllowance", allowances::get)
+        .add(M::PUT, "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}", "putAllowance", allowances::put)
+        .add(M::DELETE, "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}", "deleteAllowance", allowances::delete)
+        .add(M::POST, "/v1/x-cyclesd/explain", "explainReserve", explain::explain)
+        .add(M::GET, "/v1/x-cyclesd/usage", "getUsage", usage::report)
+        .add(M::GET, "/v1/x-cyclesd/charges", "listCharges", usage::charges)
 
         .add(M::GET, "/v1/admin/overview", "getAdminOverview", overview::get)
         .add(M::GET, "/v1/admin/audit/logs", "listAuditLogs", audit_log::list)

@@ -5,6 +5,7 @@ mod activity;
 mod anomalies;
 mod expiry;
 mod outages;
+mod renewal;
 mod retention;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use crate::{log, webhooks};
 enum Job {
     ExpireHolds,
     ExpireKeys,
+    TendLedgers,
     NoteKeyUse,
     WatchStore,
     WatchActivity,
@@ -29,10 +31,11 @@ enum Job {
 }
 
 /// Each job, its name in metrics, and how many intervals pass between its runs.
-const JOBS: [(Job, &str, u32); 7] = [
+const JOBS: [(Job, &str, u32); 8] = [
     (Job::WatchStore, "store_watch", 1),
     (Job::ExpireHolds, "reservation_expiry", 1),
     (Job::ExpireKeys, "key_expiry", 1),
+    (Job::TendLedgers, "allowance_renewal", 1),
     (Job::NoteKeyUse, "key_use", 10),
     (Job::WatchActivity, "anomaly_detection", 2),
     (Job::Deliver, "webhook_poll", 1),
@@ -45,6 +48,7 @@ async fn run(app: &Arc<App>, job: Job, name: &'static str) -> Result<(), ApiErro
         Job::WatchStore => outages::watch(app).await,
         Job::ExpireHolds => expiry::expire_holds(app).await,
         Job::ExpireKeys => expiry::expire_keys(app).await,
+        Job::TendLedgers => renewal::tend_ledgers(app).await,
         Job::NoteKeyUse => activity::save_key_uses(app).await,
         Job::WatchActivity => anomalies::watch(app).await,
         Job::Deliver => webhooks::wake_due(app).await,

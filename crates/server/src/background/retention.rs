@@ -14,6 +14,7 @@ pub(super) async fn delete_old_rows(app: &App) -> Result<(), ApiError> {
         events_ms: retention_ms(settings.event_retention_days),
         deliveries_ms: retention_ms(settings.webhooks.retention_days),
         evidence_ms: retention_ms(settings.evidence_retention_days),
+        usage_ms: retention_ms(settings.usage_retention_days),
         activity_ms: anomalies::lookback_ms(&subscriptions),
     };
     for backlog in

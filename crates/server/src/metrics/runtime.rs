@@ -36,7 +36,7 @@ pub(crate) enum CommandKind {
 impl CommandKind {
     pub fn of(operation: &Operation, by_admin: bool) -> Option<Self> {
         match operation {
-            Operation::Decide(_) | Operation::DryRun(_) => None,
+            Operation::Decide(_) | Operation::DryRun(_) | Operation::Explain(_) => None,
             Operation::Reserve(_) => Some(Self::Reserve),
             Operation::Commit(..) => Some(Self::Commit),
             Operation::DirectEvent(_) => Some(Self::DirectEvent),

@@ -9,7 +9,7 @@ use cyclesd_store::{Result, Tx, attachments, budgets, reservations};
 use uuid::Uuid;
 
 use super::reservation_id;
-use crate::admin::tenant_to_read;
+use crate::admin::{read_renewed, tenant_to_read};
 use crate::auth::{AdminOrKey, KeyHolder, may};
 use crate::http::{Answer, Id, Json, Query};
 
@@ -79,12 +79,16 @@ pub(super) async fn balances(
     if subject.tenant.is_none() && asked.0.is_empty() {
         return Err(ApiError::invalid("query", Level::AT_LEAST_ONE).into());
     }
-    let (tenant_id, key) =
-        (tenant_to_read(&holder, subject.tenant.as_deref())?, holder.key.clone());
-    let list = holder.list(move |tx| async move {
-        let page =
-            budgets::balances(&tx, &tenant_id, [&key.scope_filter, &asked], &page.into()).await?;
-        Ok(page.map(|budget| budget.balance()))
-    });
-    list.await
+    let tenant_id = tenant_to_read(&holder, subject.tenant.as_deref())?;
+    let page = PageRequest::from(page);
+    let read = || {
+        let (tenant_id, page) = (tenant_id.clone(), page.clone());
+        let (permitted, asked) = (holder.scope_filter(), asked.clone());
+        holder.app.store.scan(holder.party(), |tx| async move {
+            let now_ms = tx.now_ms();
+            let page = budgets::balances(&tx, &tenant_id, [&permitted, &asked], &page).await?;
+            Ok((page, now_ms.await?))
+        })
+    };
+    Ok(Json(read_renewed(&holder, read).await?.map(|budget| budget.balance()).into()))
 }

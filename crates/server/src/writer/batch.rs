@@ -9,7 +9,7 @@ use cyclesd_protocol::{ApiError, Timestamp};
 use cyclesd_store::{Lock, Result, Tx, audit, changes};
 
 use super::books::{Books, Desk};
-use super::task::{Share, Task, Verdict};
+use super::task::{Share, Task, Verdict, Visit};
 use crate::app::App;
 use crate::auth::unknown_key;
 use crate::events::{Origin, Outbox, Published};
@@ -63,6 +63,9 @@ impl Batch {
         };
         let mut verdicts: Verdicts = self.shares.iter().map(undecided).collect();
         let mut records = Records::default();
+        for desk in books.desks.values_mut() {
+            records.take_events(desk, books.now, || Origin::background("allowance-renewal"));
+        }
 
         self.decide(&mut books, &mut verdicts, &mut records);
         let awaiting_sweep = self.shares.iter().zip(&verdicts).filter_map(|(share, verdicts)| {
@@ -109,8 +112,13 @@ impl Batch {
 
 fn apply(books: &mut Books, share: &Share, task: &Task, records: &mut Records) -> Option<Verdict> {
     let desk = books.desks.get_mut(&share.tenant_id)?;
-    let Task::Command { call, command, audit, .. } = task else {
-        return (!desk.book.awaits_sweep()).then_some(Ok(None));
+    let (call, command, audit) = match task {
+        Task::Command { call, command, audit, .. } => (call, command, audit),
+        Task::Sweep => return (!desk.book.awaits_sweep()).then_some(Ok(None)),
+        Task::Tend(scopes, visit) => {
+            scopes.iter().filter(|_| *visit == Visit::Read).for_each(|it| desk.book.note_read(it));
+            return Some(Ok(None));
+        }
     };
     let key = match call.key() {
         Some(stale) if stale.tenant_version != desk.book.tenant().version => {

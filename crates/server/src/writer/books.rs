@@ -3,11 +3,12 @@
 
 use std::sync::Arc;
 
-use cyclesd_ledger::{Book, Budget, Credential, Hold, Namespace, Reservation};
+use cyclesd_ledger::{Book, Budget, Command, Credential, Hold, Namespace, Reservation};
 use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{ApiError, ScopePath, Timestamp};
 use cyclesd_store::{
-    Result, Rows, Tx, answers, budgets, holds, keys, reservations, system, tenants,
+    Result, Rows, Tx, allowances, answers, budgets, holds, keys, rate_windows, reservations,
+    system, tenants,
 };
 use foldhash::{HashMap, HashSet};
 
@@ -28,8 +29,11 @@ pub(super) struct Desk {
     pub setup: Arc<Setup>,
 }
 
-/// The ledgers that reservations hold, as `(tenant, scope)`.
-type Held = HashSet<(TenantId, ScopePath)>;
+type Scopes = HashSet<(TenantId, ScopePath)>;
+
+fn pairs(scopes: &Scopes) -> impl Iterator<Item = (&str, &str)> {
+    scopes.iter().map(|(tenant_id, scope)| (&**tenant_id, &**scope))
+}
 
 impl Books {
     pub async fn load(tx: &Tx, batch: &Batch) -> Result<Self> {
@@ -71,15 +75,51 @@ impl Books {
         }
         let targets = targets.await?;
         books.show_foreign_targets(shares, &targets);
-        let held = books.file_reservations(targets);
+        let mut wanted = books.file_reservations(targets);
         books.file_reservations(reserved.await?);
 
-        let held = budgets::at_scopes(tx, held.iter().map(|(tenant, scope)| (&**tenant, &**scope)));
+        let limited = books.limits_of(shares, &mut wanted);
+        let (found, windows) =
+            (budgets::at_scopes(tx, pairs(&wanted)), rate_windows::at_scopes(tx, pairs(&limited)));
         for key in keys::credentials(tx, books.stale_keys(shares)).await? {
             books.fresh_keys.insert(key.secret_hash, app.credentials.remember(key));
         }
-        books.file_budgets(held).await?;
+        books.file_budgets(found).await?;
+        for window in windows.await? {
+            books.with(&window.tenant_id.clone(), |book| book.load_window(window));
+        }
+        books.count_ledgers(tx, &wanted).await?;
         Ok(books)
+    }
+
+    /// Adds the scopes of the allowances that the tasks meet to `ledgers`, and returns those of their
+    /// rate limits.
+    fn limits_of(&mut self, shares: &[Share], ledgers: &mut Scopes) -> Scopes {
+        let mut limited = Scopes::default();
+        for share in shares {
+            let owned = |scope| (share.tenant_id.clone(), scope);
+            self.with(&share.tenant_id, |book| {
+                ledgers.extend(share.tended_scopes().cloned().map(owned));
+                for Command { operation, .. } in share.commands() {
+                    let intent = operation.intent().into_iter();
+                    ledgers.extend(intent.flat_map(|it| book.allowance_scopes(it)).map(owned));
+                    limited.extend(book.rate_limited_scopes(operation).into_iter().map(owned));
+                }
+            });
+        }
+        limited
+    }
+
+    /// An allowance that is about to get another ledger must know whether it has room.
+    async fn count_ledgers(&mut self, tx: &Tx, wanted: &Scopes) -> Result<()> {
+        let missing = pairs(wanted).filter(|&(tenant_id, scope)| {
+            self.desks.get(tenant_id).is_some_and(|desk| !desk.book.has_scope(scope))
+        });
+        let tenant_ids: HashSet<_> = missing.map(|(tenant_id, _)| tenant_id).collect();
+        for (tenant_id, (name, count)) in allowances::ledger_counts(tx, tenant_ids).await? {
+            self.with(&tenant_id, |book| book.load_ledger_count(name, count));
+        }
+        Ok(())
     }
 
     /// Expires a slice of each tenant's lapsed holds. Returns the owner of each that it set aside.
@@ -88,8 +128,7 @@ impl Books {
         let ids = lapsed.iter().map(|hold| &hold.reservation_id);
         let found = reservations::by_ids::<Result<Reservation>>(tx, ids).await?;
         let held = self.file_reservations(found.into_iter().flatten());
-        let held = budgets::at_scopes(tx, held.iter().map(|(tenant, scope)| (&**tenant, &**scope)));
-        self.file_budgets(held).await?;
+        self.file_budgets(budgets::at_scopes(tx, pairs(&held))).await?;
 
         let mut owners = Vec::new();
         for &tenant_id in tenant_ids {
@@ -121,8 +160,8 @@ impl Books {
     }
 
     /// Returns the ledgers that are still to be loaded for them.
-    fn file_reservations(&mut self, reservations: impl IntoIterator<Item = Reservation>) -> Held {
-        let mut held = Held::default();
+    fn file_reservations(&mut self, reservations: impl IntoIterator<Item = Reservation>) -> Scopes {
+        let mut held = Scopes::default();
         for reservation in reservations {
             let tenant_id = reservation.tenant_id.clone();
             self.with(&tenant_id, |book| {

@@ -14,8 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cyclesd_ledger::{Command, Success};
-use cyclesd_protocol::ApiError;
 use cyclesd_protocol::admin::{AuditEntry, TenantId};
+use cyclesd_protocol::{ApiError, ScopePath};
 use cyclesd_store::Store;
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::task::TaskTracker;
@@ -23,6 +23,7 @@ use tokio_util::task::TaskTracker;
 use self::lane::Lane;
 use self::queue::{Job, Queue};
 use self::setup::Memory;
+pub(crate) use self::task::Visit;
 use self::task::{Task, Verdict};
 use crate::app::App;
 use crate::http::Call;
@@ -83,6 +84,16 @@ impl Writer {
     /// Expires all of the tenant's lapsed holds.
     pub async fn sweep(&self, tenant_id: TenantId) -> Result<(), ApiError> {
         self.submit(tenant_id, Task::Sweep).await.map(drop)
+    }
+
+    /// Brings the ledgers of allowances at these scopes up to date.
+    pub async fn tend(
+        &self,
+        tenant_id: TenantId,
+        scopes: Vec<ScopePath>,
+        visit: Visit,
+    ) -> Result<(), ApiError> {
+        self.submit(tenant_id, Task::Tend(scopes, visit)).await.map(drop)
     }
 
     /// The lanes run what is still queued, and end.

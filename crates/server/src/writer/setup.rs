@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use cyclesd_ledger::{Repeats, TenantRules, Terms};
+use cyclesd_ledger::{Policies, Repeats, TenantRules, Terms};
 use cyclesd_protocol::admin::{Subscription, TenantId};
-use cyclesd_store::{Result, Tx, evidence, subscriptions};
+use cyclesd_store::{Result, Tx, allowances, evidence, policies, subscriptions};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
@@ -70,9 +70,13 @@ impl Memory {
             return Ok(known.into_iter().flatten().collect());
         }
 
-        let active = subscriptions::active_of(tx, stale);
+        let stale = || stale.iter().copied();
+        let active = subscriptions::active_of(tx, stale());
+        let (allowances, policies) =
+            (allowances::of_tenants(tx, stale()), policies::active_of(tx, stale()));
         let system = self.system(app, tx, system_version).await?;
-        let mut active = active.await?;
+        let (mut active, mut allowances, mut policies) =
+            (active.await?, allowances.await?, policies.await?);
         let mut cached = self.tenants.lock();
         if cached.len() >= MOST_TENANTS {
             cached.clear();
@@ -80,8 +84,9 @@ impl Memory {
         let renew = |(tenant, known): (&TenantRules, Option<(Arc<Setup>, Repeats)>)| {
             let (setup, repeats) = known.unzip();
             let setup = setup.filter(|it| holds(tenant, it)).unwrap_or_else(|| {
+                let id = &tenant.tenant_id;
                 let subscriptions: Vec<_> =
-                    active.extract_if(.., |it| it.tenant_id == tenant.tenant_id).collect();
+                    active.extract_if(.., |it| it.tenant_id == *id).collect();
                 let terms = Terms {
                     retention_ms: retention_ms(app.settings.retention_days),
                     thresholds: utilization_levels(
@@ -89,6 +94,10 @@ impl Memory {
                     ),
                     notary: app.notary.clone(),
                     signing_since_ms: system.signing_since_ms.unwrap_or_default(),
+                    allowances: allowances.extract_if(.., |it| it.tenant_id == *id).collect(),
+                    policies: Policies::new(
+                        policies.extract_if(.., |it| it.tenant_id == *id).collect(),
+                    ),
                 };
                 Arc::new(Setup {
                     version: tenant.version,

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cyclesd_ledger::{Command, Success};
-use cyclesd_protocol::ApiError;
 use cyclesd_protocol::admin::{AuditEntry, TenantId};
+use cyclesd_protocol::{ApiError, ScopePath};
 
 use crate::http::Call;
 
@@ -20,9 +20,18 @@ pub(super) enum Task {
         audit: Option<Box<AuditEntry>>,
     },
     Sweep,
+    /// Loading an allowance's ledger renews it, and deletes it if it has long been idle.
+    Tend(Vec<ScopePath>, Visit),
 }
 
-/// A finished sweep has no reply.
+/// Only a period that someone has seen earns carry-over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Visit {
+    Read,
+    Sweep,
+}
+
+/// Only a command has a reply.
 pub(super) type Verdict = Result<Option<Success>, ApiError>;
 
 /// One tenant's part of a batch.
@@ -41,6 +50,7 @@ impl Task {
         match self {
             Self::Command { size, .. } => 1 + size / 4_096,
             Self::Sweep => 32,
+            Self::Tend(scopes, _) => 1 + scopes.len() / 4,
         }
     }
 
@@ -56,6 +66,13 @@ impl Task {
 }
 
 impl Share {
+    pub fn tended_scopes(&self) -> impl Iterator<Item = &ScopePath> {
+        self.tasks.iter().flat_map(|task| match &**task {
+            Task::Tend(scopes, _) => &scopes[..],
+            _ => &[],
+        })
+    }
+
     pub fn commands(&self) -> impl Iterator<Item = &Command> {
         self.tasks.iter().filter_map(|task| task.command())
     }

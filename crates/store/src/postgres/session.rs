@@ -149,8 +149,11 @@ impl Session {
             )
         };
         let sql = match verb {
-            Verb::Insert => {
-                format!("INSERT INTO {table} ({}) SELECT * FROM {given}", columns.join(", "))
+            Verb::Insert(on_conflict) => {
+                format!(
+                    "INSERT INTO {table} ({}) SELECT * FROM {given} {on_conflict}",
+                    columns.join(", ")
+                )
             }
             Verb::Update => {
                 let assignments = equations(columns, "given.p", key.len() + 1, ", ");

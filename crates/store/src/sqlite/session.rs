@@ -80,9 +80,12 @@ impl Session {
         let Bulk { verb, table, key, columns } = bulk;
         let matching = equations(key, "?", 1, " AND ");
         let sql = match verb {
-            Verb::Insert => {
+            Verb::Insert(on_conflict) => {
                 let values = numbered("?", columns.len());
-                format!("INSERT INTO {table} ({}) VALUES ({values})", columns.join(", "))
+                format!(
+                    "INSERT INTO {table} ({}) VALUES ({values}) {on_conflict}",
+                    columns.join(", ")
+                )
             }
             Verb::Update => {
                 let assignments = equations(columns, "?", key.len() + 1, ", ");

@@ -1,18 +1,48 @@
-use cyclesd_ledger::{Budget, Figures};
-use cyclesd_protocol::admin::{BudgetFilter, BudgetSort, Sort};
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use cyclesd_ledger::{Budget, Figures, Grant};
+use cyclesd_protocol::admin::{BudgetFilter, BudgetSort, Sort, TenantId};
 use cyclesd_protocol::{
-    BudgetScope, Fraction, Page, PageRequest, RawJson, ScopeFilter, SortDirection, Unit,
+    ALLOWANCE_SEGMENT, BudgetScope, Fraction, Page, PageRequest, RawJson, ScopeFilter, ScopePath,
+    SortDirection, Unit, stored_spelling,
 };
+use sha2::{Digest, Sha256};
 
 use crate::list::{List, Matches, SortKey};
 use crate::record::{Record, record};
-use crate::{Result, Rows, ToValue, Tx, params};
+use crate::{Result, Rows, ToValue, Tx, Value, params};
 
 record!(Budget in "budgets" {
-    tenant_id, scope, unit, ledger_id, status, commit_overage_policy, rollover_policy, period_start,
+    tenant_id, unit, ledger_id, status, commit_overage_policy, rollover_policy, period_start,
     period_end, created_at, updated_at;
-    figures: Figures { allocated, spent, reserved, debt, overdraft_limit, is_over_limit }
-});
+    figures: Figures { allocated, spent, reserved, debt, overdraft_limit, is_over_limit };
+    grant: Grant { amount, carried, holds, used_at_ms }
+} with scope = key_of with long_scope = long_scope with tend_at_ms = Budget::tend_at_ms,
+reading scope = "CASE WHEN long_scope IS NULL THEN scope ELSE long_scope END");
+
+const WHOLE_SCOPE: &str = "coalesce(long_scope, scope)";
+
+/// Longer than any path of six levels, and short enough for an entry of a PostgreSQL index.
+const LONGEST_KEY: usize = 1_024;
+
+/// Scopes are ASCII.
+fn key(scope: &str) -> Cow<'_, str> {
+    if scope.len() <= LONGEST_KEY {
+        return scope.into();
+    }
+    let digest = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(scope));
+    format!("{}#{digest}", &scope[..LONGEST_KEY]).into()
+}
+
+fn key_of(budget: &Budget) -> Cow<'_, str> {
+    key(&budget.scope)
+}
+
+fn long_scope(budget: &Budget) -> Option<&str> {
+    (budget.scope.len() > LONGEST_KEY).then_some(&budget.scope)
+}
 
 const KEY: &[&str] = &["tenant_id", "scope", "unit"];
 
@@ -21,7 +51,9 @@ pub fn at_scopes<'a>(
     tx: &Tx,
     scopes: impl IntoIterator<Item = (&'a str, &'a str)>,
 ) -> Rows<Budget> {
-    let keys = scopes.into_iter().map(|(tenant, scope)| [tenant.to_value(), scope.to_value()]);
+    let keys = scopes
+        .into_iter()
+        .map(|(tenant, scope)| [tenant.to_value(), Value::Text(Some(key(scope)))]);
     tx.query_each(&Budget::select("WHERE tenant_id = ?1 AND scope = ?2"), keys)
 }
 
@@ -38,7 +70,9 @@ pub async fn balances(
     page: &PageRequest,
 ) -> Result<Page<Budget>> {
     let mut list = List::new();
-    list.filter("tenant_id = ?", tenant_id).within("scope", filters[0]).within("scope", filters[1]);
+    list.filter("tenant_id = ?", tenant_id)
+        .within(WHOLE_SCOPE, filters[0])
+        .within(WHOLE_SCOPE, filters[1]);
     let order = [SortKey::of::<str>("scope"), SortKey::of::<str>("unit")];
     list.page(tx, order, SortDirection::Ascending, page).await
 }
@@ -52,9 +86,11 @@ const UTILIZATION: &str = "CASE allocated WHEN 0 THEN CAST(0 AS DOUBLE PRECISION
                            ELSE CAST(spent AS DOUBLE PRECISION) / allocated END";
 
 fn filtered(filter: &BudgetFilter) -> List<Budget> {
+    let prefix = filter.scope_prefix.as_deref().map(stored_spelling);
     let mut list = List::new();
     list.filter_if("tenant_id = ?", filter.tenant_id.as_ref())
-        .starting_with("scope", filter.scope_prefix.as_deref())
+        .filter_if("scope >= ?", prefix.as_ref())
+        .filter_if("scope < ?", prefix.map(|prefix| prefix + "\x7f"))
         .filter_if("unit = ?", filter.unit)
         .filter_if("status = ?", filter.status)
         .filter_if("is_over_limit = ?", filter.over_limit)
@@ -84,16 +120,43 @@ pub async fn list(
     };
     let order = first.into_iter().chain(["scope", "unit"].map(SortKey::of::<str>));
     let mut list = filtered(filter);
-    list.within("scope", permitted);
+    list.within(WHOLE_SCOPE, permitted);
     list.page(tx, order, sort.direction(), page).await
 }
 
-/// Unlike a list's, the prefix here matches whole segments: `app:eng` is not `app:engine`.
+/// Unlike a list's, the prefix here matches whole segments: `app:eng` is not `app:engine`. It
+/// matches allowances' ledgers only if it names an allowance.
 pub async fn matching(tx: &Tx, filter: &BudgetFilter) -> Result<Matches<Budget>> {
     let mut list = filtered(filter);
-    let segments = filter.scope_prefix.as_ref().map(|it| format!("{}/", it.trim_end_matches('/')));
-    list.starting_with("scope || '/'", segments.as_deref());
+    let prefix = filter.scope_prefix.as_deref().map(stored_spelling);
+    let segments = prefix.as_ref().map(|it| format!("{}/", it.trim_end_matches('/')));
+    list.filter_if("substr(scope || '/', 1, length(?)) = ?", segments);
+    if !prefix.is_some_and(|prefix| prefix.contains(ALLOWANCE_SEGMENT)) {
+        list.require(format!("scope NOT LIKE '%{ALLOWANCE_SEGMENT}%'"));
+    }
     list.matches(tx, "scope, unit").await
+}
+
+pub async fn of_allowance(tx: &Tx, tenant_id: &str, name: &str) -> Result<Vec<Budget>> {
+    let root = format!("tenant:{tenant_id}{ALLOWANCE_SEGMENT}{name}");
+    // '0' follows '/'. The range also holds allowances whose names go on with '-' or '.'.
+    let sql = Budget::select("WHERE tenant_id = ?1 AND scope >= ?2 AND scope < ?2 || '0'");
+    let mut budgets: Vec<Budget> = tx.query_once(&sql, params![tenant_id, root]).await?;
+    budgets.retain(|budget| budget.scope.allowance() == Some(name));
+    Ok(budgets)
+}
+
+/// A slice of the allowances' ledgers that are due for renewal or deletion.
+pub fn to_tend(tx: &Tx, now_ms: i64) -> Rows<(TenantId, ScopePath)> {
+    let sql = format!(
+        "SELECT tenant_id, {WHOLE_SCOPE} FROM budgets WHERE tend_at_ms <= ?1
+         ORDER BY tend_at_ms LIMIT 100"
+    );
+    tx.query(&sql, params![now_ms])
+}
+
+pub fn delete(tx: &Tx, budgets: &[Budget]) -> Result<()> {
+    tx.delete_many(KEY, budgets)
 }
 
 pub fn insert(tx: &Tx, budget: &Budget) -> Result<()> {
@@ -112,5 +175,5 @@ pub fn set_metadata(tx: &Tx, budget: &Budget, metadata: &RawJson) -> Result<()> 
 
 /// Writes the figures that spending moves.
 pub(crate) fn update_spend(tx: &Tx, budgets: &[Budget]) -> Result<()> {
-    tx.update_many(KEY, &["spent", "reserved", "debt", "is_over_limit"], budgets)
+    tx.update_many(KEY, &["spent", "reserved", "debt", "is_over_limit", "holds"], budgets)
 }

@@ -1,11 +1,13 @@
 //! The queries, one module for each kind of row.
 
 pub mod activity;
+pub mod allowances;
 pub mod answers;
 pub mod attachments;
 pub mod audit;
 pub mod budgets;
 pub mod changes;
+pub mod charges;
 pub mod deliveries;
 pub mod events;
 pub mod evidence;
@@ -13,8 +15,11 @@ pub mod holds;
 pub mod keys;
 pub mod overview;
 pub mod policies;
+pub mod rate_windows;
+pub mod reports;
 pub mod reservations;
 pub mod retention;
 pub mod subscriptions;
 pub mod system;
 pub mod tenants;
+pub mod usage;

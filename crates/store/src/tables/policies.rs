@@ -3,7 +3,7 @@ use cyclesd_protocol::{Page, PageRequest, ScopeFilter, SortDirection};
 
 use crate::list::{List, SortKey};
 use crate::record::{Record, record};
-use crate::{Result, Tx, params, tenants};
+use crate::{Result, Rows, ToValue, Tx, params, tenants};
 
 record!(Policy in "policies" {
     policy_id, tenant_id, by_operator, name, description, scope_pattern, priority, caps,
@@ -13,6 +13,11 @@ record!(Policy in "policies" {
 
 pub async fn get(tx: &Tx, policy_id: &str) -> Result<Option<Policy>> {
     Ok(tx.query(&Policy::select("WHERE policy_id = ?1"), params![policy_id]).await?.pop())
+}
+
+pub fn active_of<'a>(tx: &Tx, tenant_ids: impl IntoIterator<Item = &'a str>) -> Rows<Policy> {
+    let sql = Policy::select("WHERE tenant_id = ?1 AND status = 'ACTIVE'");
+    tx.query_each(&sql, tenant_ids.into_iter().map(|id| [id.to_value()]))
 }
 
 /// Whether another of its tenant's policies has this one's name.

@@ -1,4 +1,4 @@
-use cyclesd_ledger::{Namespace, Reservation};
+use cyclesd_ledger::{Namespace, Refusal, Reservation, Tokens};
 use cyclesd_protocol::{
     Page, PageRequest, ReservationQuery, ReservationSort, ReservationStatus, ScopeFilter,
     SortDirection,
@@ -14,7 +14,9 @@ record!(Reservation in "reservations" {
     expires_at_ms, grace_period_ms, extensions_left, scope_path, held_scopes, idempotency_key,
     fingerprint, granted_ttl_ms, granted_figures, finished_at_ms, actual, charged, settlement_key,
     settlement_fingerprint, settled_figures, release_reason, subject, action, extensions_used,
-    reserve_evidence, settlement_evidence,
+    reserve_evidence, settlement_evidence, caps;
+    refusal: Refusal { refused_cost, refused_at_ms };
+    tokens: Tokens { tokens_input, tokens_output }
 });
 
 /// The columns that can change after a reserve.
@@ -31,6 +33,10 @@ const LIFECYCLE: &[&str] = &[
     "release_reason",
     "extensions_used",
     "settlement_evidence",
+    "refused_cost",
+    "refused_at_ms",
+    "tokens_input",
+    "tokens_output",
 ];
 
 /// `T` is [`Reservation`], or a `Result` of one so that a bad row fails alone.

@@ -1,12 +1,13 @@
 //! Deleting rows that are past their time. None of them can change any more, so no tenant's lock
 //! is needed.
 
-use cyclesd_protocol::MINUTE_MS;
 use cyclesd_protocol::admin::TenantId;
+use cyclesd_protocol::{DAY_MS, MINUTE_MS};
 
-use crate::{Result, Tx, params};
+use crate::{Result, Tx, params, usage};
 
 const SLICE: usize = 500;
+const USAGE: &str = "usage_totals";
 
 /// How long each kind of row is kept. The other kinds carry their own deadline.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +17,7 @@ pub struct Periods {
     pub deliveries_ms: i64,
     pub evidence_ms: i64,
     pub activity_ms: i64,
+    pub usage_ms: i64,
 }
 
 /// Rows that are due for deletion: those for which `condition` holds with `before` as `?1`.
@@ -29,6 +31,8 @@ pub struct Backlog {
 
 pub async fn backlogs(tx: &Tx, keep: Periods) -> Result<Vec<Backlog>> {
     let now_ms = tx.now_ms().await?;
+    // Whole days, so that a day and its hours go together.
+    let usage_since_ms = (now_ms - keep.usage_ms).div_euclid(DAY_MS) * DAY_MS;
     let mut backlogs = Vec::new();
     for (table, condition, before) in [
         ("answers", "keep_until_ms < ?1", now_ms),
@@ -37,6 +41,8 @@ pub async fn backlogs(tx: &Tx, keep: Periods) -> Result<Vec<Backlog>> {
         ("deliveries", "attempted_at < ?1", now_ms - keep.deliveries_ms),
         ("evidence", "issued_at_ms < ?1", now_ms - keep.evidence_ms),
         ("activity", "minute < ?1", (now_ms - keep.activity_ms) / MINUTE_MS),
+        ("rate_windows", "ends_at_ms < ?1", now_ms - MINUTE_MS),
+        (USAGE, "span_ms IN (3600000, 86400000) AND start_ms < ?1", usage_since_ms),
     ] {
         let due = format!("SELECT 1 FROM {table} WHERE {condition} LIMIT 1");
         if !tx.query::<i64>(&due, params![before]).await?.is_empty() {
@@ -64,5 +70,7 @@ pub async fn backlogs(tx: &Tx, keep: Periods) -> Result<Vec<Backlog>> {
 pub async fn delete_slice(tx: &Tx, backlog: &Backlog) -> Result<bool> {
     let params = params![backlog.before, backlog.tenant_id];
     let params = if backlog.tenant_id.is_some() { &params[..] } else { &params[..1] };
-    Ok(tx.delete_slice(backlog.table, backlog.condition, params, SLICE).await?.len() == SLICE)
+    let row_key = if backlog.table == USAGE { usage::KEY } else { "rowid" };
+    Ok(tx.delete_slice((backlog.table, row_key), backlog.condition, params, SLICE).await?.len()
+        == SLICE)
 }

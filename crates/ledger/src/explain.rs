@@ -1,0 +1,54 @@
+//! Everything that a reserve would meet, and which of it would deny.
+
+use cyclesd_protocol::admin::{ExplainedLedger, ExplainedPolicy, Explanation};
+use cyclesd_protocol::{ApiError, Decision, RawJson};
+
+use crate::command::Stop;
+use crate::{Book, Intent, Reply, Success};
+
+impl Book {
+    pub(crate) fn explain(&mut self, intent: &Intent) -> Result<Success, Stop> {
+        self.require_swept()?;
+        let refusal = match self.admit(intent) {
+            Ok(_) => None,
+            Err(Stop::Refused(error)) => Some(error),
+            Err(stop) => return Err(stop),
+        };
+        let (ledgers, ruling) = (self.ledgers_of(intent), self.ruling(&intent.scope_path));
+        let reason = |verdict: Result<(), ApiError>| verdict.err().map(|error| error.message);
+        let explained_ledgers = ledgers.iter().map(|&ledger| {
+            let budget = self.budget(ledger);
+            let funds = budget.lacks_funds(intent.amount).map_or(Ok(()), Err);
+            ExplainedLedger {
+                scope: budget.scope.clone(),
+                allowance: budget.scope.allowance().map(String::from),
+                exists: self.exists(ledger),
+                status: budget.status,
+                allocated: budget.figures.allocated,
+                remaining: budget.figures.remaining(),
+                period_end: budget.period_end,
+                denial: reason(self.require_unblocked(ledger, intent.amount).and(funds)),
+            }
+        });
+        let policies = ruling.matched.iter().map(|matched| ExplainedPolicy {
+            policy_id: matched.policy.policy_id.clone(),
+            name: matched.policy.name.clone(),
+            scope_pattern: matched.policy.scope_pattern.clone(),
+            priority: matched.policy.priority,
+            denial: reason(self.require_rate(matched)),
+        });
+        let explanation = Explanation {
+            decision: refusal.as_ref().map_or(Decision::granting(&ruling.caps), |_| Decision::Deny),
+            reason_code: refusal.as_ref().map(|it| it.denial_reason().unwrap_or(it.code)),
+            message: refusal.map(|error| error.message),
+            ledgers: explained_ledgers.collect(),
+            policies: policies.collect(),
+            caps: ruling.caps.as_ref().and_then(|caps| caps.parse().ok()),
+            overage_policy: self.overage_policy(ruling.overage_policy, &ledgers),
+            default_ttl_ms: ruling.default_ttl_ms,
+            max_ttl_ms: ruling.max_ttl_ms,
+            max_extensions: ruling.max_extensions,
+        };
+        Ok(Success::fresh(Reply::Verbatim(RawJson::of(&explanation))))
+    }
+}

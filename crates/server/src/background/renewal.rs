@@ -1,0 +1,25 @@
+//! Renewing and deleting allowances' ledgers that no request comes for. Requests never wait for this:
+//! it is here for the events, for lists that filter by figures, and for the disk.
+
+use cyclesd_protocol::ApiError;
+use cyclesd_store::{Tx, budgets};
+
+use crate::app::App;
+use crate::writer::Visit;
+
+pub(super) async fn tend_ledgers(app: &App) -> Result<(), ApiError> {
+    let now_ms = app.store.read(|tx| tx.now_ms()).await?;
+    let mut last_slice = Vec::new();
+    loop {
+        let mut slice = app.store.read(move |tx: Tx| budgets::to_tend(&tx, now_ms)).await?;
+        slice.sort();
+        if slice.is_empty() || slice == last_slice {
+            return Ok(());
+        }
+        for ledgers in slice.chunk_by(|one, other| one.0 == other.0) {
+            let scopes = ledgers.iter().map(|(_, scope)| scope.clone()).collect();
+            app.writer.tend(ledgers[0].0.clone(), scopes, Visit::Sweep).await?;
+        }
+        last_slice = slice;
+    }
+}

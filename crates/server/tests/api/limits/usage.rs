@@ -1,0 +1,139 @@
+//! Totals and line items.
+
+use crate::harness::*;
+
+fn get(caller: &Client, path: &str) -> Request {
+    caller.get(&format!("/v1/x-cyclesd/{path}")).on(Plane::Admin)
+}
+
+/// The named fields of each row of a report in the usual unit.
+async fn report(caller: &Client, query: &str, fields: &[&str]) -> Value {
+    let body = get(caller, &format!("usage?unit={UNIT}&{query}")).await.ok();
+    let pick = |row: &Value| fields.iter().map(|&field| row[field].clone()).collect::<Value>();
+    body["rows"].as_array().unwrap().iter().map(pick).collect()
+}
+
+#[tokio::test]
+async fn totals_equal_the_acknowledged_charges_and_outlive_them() {
+    let (app, acme) = App::with_acme().await;
+    let held = acme.reserve(BOT, 100).await.id();
+    let commit =
+        acme.commit(&held, 80).set("metrics", json!({"tokens_input": 3, "tokens_output": 4}));
+    commit.send().await.ok();
+    commit.await.ok();
+    acme.release(&acme.reserve(BOT, 5).await.id()).await.ok();
+    acme.event("tenant:acme/app:x", 1_000).set("metrics.tokens_input", 2).await.created();
+    let expected = json!({"rows": [
+        {"agent": null, "unit": UNIT, "charged": 920, "uncharged": 80, "count": 1, "tokens_input": 2, "tokens_output": 0},
+        {"agent": "bot", "unit": UNIT, "charged": 80, "uncharged": 0, "count": 1, "tokens_input": 3, "tokens_output": 4},
+    ]});
+    app.sweep_at(40 * DAY).await;
+    assert_eq!(get(&acme, "usage?group_by=agent").await.ok(), expected);
+    assert_eq!(
+        get(&acme, "usage?group_by=agent&top=1").await.ok()["rows"],
+        json!([expected["rows"][0]])
+    );
+    assert_eq!(app.figures(ACME).await[2], 1_000);
+    app.sweep_at(402 * DAY).await;
+    assert_eq!(report(&app.admin, "", &["charged"]).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_refused_commit_counts_once_less_what_is_finally_charged() {
+    let (app, acme) = App::with_acme().await;
+    let held =
+        acme.reserve(BOT, 100).set("overage_policy", "REJECT").set("ttl_ms", HOUR).await.id();
+    for cost in [150, 150, 120] {
+        acme.commit(&held, cost).await.refused(409, "BUDGET_EXCEEDED");
+    }
+    let fields = ["charged", "uncharged", "count"];
+    assert_eq!(report(&acme, "", &fields).await, json!([[0, 150, 0]]));
+    assert_eq!(get(&acme, "charges").await.ok()["charges"][0]["kind"], "refused_commit");
+    app.set_time(HOUR);
+    acme.commit(&held, 100).await.ok();
+    assert_eq!(report(&acme, "bucket=hour", &fields).await, json!([[100, 50, 1]]));
+    let listed = get(&acme, "charges?from=2027-01-15T09:00:00Z").await.ok();
+    assert_eq!(
+        listed["charges"],
+        json!([{
+            "timestamp": "2027-01-15T09:00:00Z", "id": held, "kind": "commit", "tenant": "acme",
+            "scope_path": BOT, "action_kind": "llm.completion", "action_name": "test-model",
+            "unit": UNIT, "charged": 100, "uncharged": 50, "tokens_input": 0, "tokens_output": 0,
+        }])
+    );
+}
+
+#[tokio::test]
+async fn buckets_follow_the_time_zone_and_the_window() {
+    let (app, acme) = App::with_acme().await;
+    for (hours, cost) in [(0, 1), (7, 2), (16, 4), (72, 8)] {
+        app.set_time(hours * HOUR);
+        acme.event(BOT, cost).await.created();
+    }
+    for (query, rows) in [
+        (
+            "bucket=day",
+            json!([
+                ["2027-01-15T00:00:00Z", 3],
+                ["2027-01-16T00:00:00Z", 4],
+                ["2027-01-18T00:00:00Z", 8]
+            ]),
+        ),
+        ("bucket=week", json!([["2027-01-11T00:00:00Z", 7], ["2027-01-18T00:00:00Z", 8]])),
+        (
+            "bucket=day&time_zone=Asia/Tokyo&to=2027-01-17T00:00:00Z",
+            json!([["2027-01-14T15:00:00Z", 1], ["2027-01-15T15:00:00Z", 6]]),
+        ),
+        ("from=2027-01-15T15:30:00Z&to=2027-01-18T08:00:01Z", json!([[null, 14]])),
+        ("from=2027-01-15T09:00:00Z&to=2027-01-18T08:00:00Z", json!([[null, 6]])),
+    ] {
+        assert_eq!(report(&acme, query, &["bucket", "charged"]).await, rows, "{query}");
+    }
+    get(&acme, "usage?bucket=day&time_zone=Asia/Kolkata").await.invalid("Asia/Kolkata");
+    get(&acme, "usage?group_by=colour").await.invalid("group_by");
+}
+
+#[tokio::test]
+async fn a_key_sees_only_its_tenant_and_its_scopes() {
+    let (app, acme) = App::with_acme().await;
+    app.admin.provision("globex", 100).await.event("tenant:globex", 7).await.created();
+    acme.event(BOT, 1).await.created();
+    acme.event(ACME, 2).await.created();
+    let confined = app.key(json!({"scope_filter": ["agent:bot"]})).await;
+    for (caller, rows, lines) in [
+        (&app.admin, json!([["acme", 3], ["globex", 7]]), 3),
+        (&acme, json!([["acme", 3]]), 2),
+        (&confined, json!([["acme", 1]]), 1),
+    ] {
+        assert_eq!(report(caller, "group_by=tenant", &["tenant", "charged"]).await, rows);
+        assert_eq!(get(caller, "charges?limit=1").rows("charges").await.len(), lines);
+    }
+    get(&acme, "usage?tenant=globex").await.refused(403, "FORBIDDEN");
+}
+
+#[tokio::test]
+async fn huge_reports_of_cost_fail_neither_a_write_nor_a_report() {
+    let (_app, acme) = App::with_acme().await;
+    for scope in [BOT, BOT, ACME] {
+        acme.event(scope, i64::MAX).await.created();
+    }
+    let csv = get(&acme, "usage?format=csv").await.ok();
+    assert!(csv.as_str().unwrap().ends_with(",1000,18446744073709551614,3,0,0\n"), "{csv}");
+}
+
+#[tokio::test]
+async fn an_export_has_every_line_and_no_formula() {
+    let app = App::start().await;
+    let acme = app.admin.provision("acme", 10_000).await;
+    acme.event(BOT, 1).set("action.name", "=1+1;@x,\"y\"").await.created();
+    let csv = get(&acme, "usage?format=csv&group_by=action_name").await;
+    assert_eq!(csv.header("content-type"), Some("text/csv; charset=utf-8"));
+    assert_eq!(
+        csv.ok(),
+        "action_name,unit,charged,uncharged,count,tokens_input,tokens_output\n\
+         \"'=1+1;'@x,\"\"y\"\"\",USD_MICROCENTS,1,0,1,0,0\n"
+    );
+    at_once((0..1_000).map(|_| acme.event(BOT, 1))).await;
+    let csv = get(&acme, "charges?format=csv").await.ok();
+    assert_eq!(csv.as_str().unwrap().lines().count(), 1 + 1_001);
+}
