@@ -1,0 +1,68 @@
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::input::Window;
+use crate::session::{Limit, Session};
+use crate::view::Column::{self, Derived, Field};
+
+const COLUMNS: &[Column] = &[
+    Field("TIME", "/timestamp"),
+    Field("TENANT", "/tenant_id"),
+    Field("OPERATION", "/operation"),
+    Derived("RESOURCE", |it| it["metadata"].get("scope").unwrap_or(&it["resource_id"]).clone()),
+    Field("AMOUNT", "/amount"),
+    Field("HTTP", "/status"),
+    Field("ERROR", "/error_code"),
+    Derived("BY", |it| match &it["key_id"] {
+        Value::Null if it["status"] != 401 => "admin".into(),
+        key_id => key_id.clone(),
+    }),
+    Field("FROM", "/source_ip"),
+    Field("REASON", "/metadata/reason"),
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Accepted for symmetry with the other commands
+    #[arg(value_parser = ["list"], hide = true)]
+    _list: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
+    #[command(flatten)]
+    window: Window,
+    #[command(flatten)]
+    limit: Limit,
+}
+
+#[derive(clap::Args, Serialize)]
+struct Filter {
+    #[arg(long = "tenant", short, value_name = "TENANT")]
+    tenant_id: Option<String>,
+    /// Such as fundBudget. Separate several with commas
+    #[arg(long)]
+    operation: Option<String>,
+    /// What one key did
+    #[arg(long = "key", value_name = "KEY_ID")]
+    key_id: Option<String>,
+    /// What was done to one thing
+    #[arg(long = "resource", value_name = "ID")]
+    resource_id: Option<String>,
+    #[arg(long = "trace", value_name = "TRACE_ID")]
+    trace_id: Option<String>,
+    /// Only requests that were refused or failed
+    #[arg(long = "failed", num_args = 0, default_missing_value = "400")]
+    status_min: Option<u16>,
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
+}
+
+impl Options {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let request =
+            session.admin.get("/v1/admin/audit/logs").query(self.filter).query(self.window);
+        let entries = request.first(self.limit.fetched(), "logs").await?;
+        session.log("audit entries", COLUMNS, entries, &self.limit);
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! `cyclesd apply`.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use super::item::{Key, Kind};
+use super::plan::{Action, Change, Difference, Plan};
+use super::source::{Problems, assignment, inline};
+use super::wanted::Wanted;
+use super::{existing, source, wanted, wire};
+use crate::client::AT_ONCE;
+use crate::failure::Exit;
+use crate::session::Session;
+use crate::terminal::{self, Consent};
+use crate::view::counted;
+
+/// Notes past this many are only counted, so that they do not bury the diff.
+const MOST_NOTES: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A TOML file, or - for standard input
+    file: PathBuf,
+    /// Show the changes, and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// As --dry-run, and exit with 9 if there are changes
+    #[arg(long)]
+    check: bool,
+    /// Also delete the allowances and webhooks, and disable the policies, that the file's tenants
+    /// have and the file does not
+    #[arg(long)]
+    prune: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+impl Options {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let wanted = self.read()?;
+        let in_file: BTreeSet<_> = wanted.keys().map(|key| (&*key.tenant, key.kind)).collect();
+        // A tenant's budgets can be very many, and none is ever removed.
+        let is_wanted = |tenant: &str, kind| {
+            in_file.contains(&(tenant, kind))
+                || kind.is_rule() && in_file.contains(&(tenant, Kind::Tenant))
+        };
+        let existing = existing::load(session, is_wanted).await?;
+        let mut plan = Plan::new(&wanted, &existing, self.prune);
+        rehearse(session, &wanted, &mut plan).await?;
+        if !plan.problems.is_empty() {
+            return Err(self.refusal(plan.problems));
+        }
+
+        let Plan { changes, notes, .. } = plan;
+        let show: fn(String) = if session.json { terminal::note } else { terminal::say };
+        changes.iter().flat_map(diff).for_each(show);
+        notes.iter().take(MOST_NOTES).for_each(|note| terminal::note(format!("note: {note}")));
+        if notes.len() > MOST_NOTES {
+            terminal::note(format!(
+                "note: and {} more, which --json lists.",
+                notes.len() - MOST_NOTES
+            ));
+        }
+        let report = |applied: bool| json!({"applied": applied, "changes": changes.iter().map(as_json).collect::<Value>(), "notes": notes});
+        let count = |action| changes.iter().filter(|change| change.action == action).count();
+        let [new, changed, removed] = [Action::Create, Action::Update, Action::Remove].map(count);
+        let summary = format!("{new} to create, {changed} to change, {removed} to remove.");
+        if changes.is_empty() {
+            session.done(&report(false), "The server already matches the file.");
+        } else if self.dry_run || self.check {
+            session.done(&report(false), format!("{summary} Nothing was changed."));
+            if self.check {
+                return Err(Exit::Differs.because("the server differs from the file"));
+            }
+        } else {
+            self.consent.obtain(&[summary])?;
+            execute(session, &changes).await?;
+            session.done(&report(true), format!("Made {}.", counted(changes.len(), "change")));
+        }
+        Ok(())
+    }
+
+    fn read(&self) -> Result<Wanted> {
+        let text = match self.file.to_str() {
+            Some("-") => std::io::read_to_string(std::io::stdin()),
+            _ => std::fs::read_to_string(&self.file),
+        };
+        let unreadable =
+            |error| Exit::Invalid.because(format!("cannot read {}: {error}", self.file.display()));
+        let document = source::parse(&text.map_err(unreadable)?);
+        let document = document.map_err(|problem| self.refusal([problem].into()))?;
+        wanted::read(&document).map_err(|problems| self.refusal(problems))
+    }
+
+    fn refusal(&self, problems: Problems) -> anyhow::Error {
+        for problem in &problems {
+            terminal::note(format!("{}:{}: {}", self.file.display(), problem.line, problem.cause));
+        }
+        Exit::Invalid
+            .because(format!("found {}, and changed nothing", counted(problems.len(), "problem")))
+    }
+}
+
+async fn rehearse(session: &Session, wanted: &Wanted, plan: &mut Plan<'_>) -> Result<()> {
+    let rehearsals =
+        stream::iter(&plan.changes).map(async |it| (it.key, it.rehearse(session).await));
+    for (key, outcome) in rehearsals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
+        match outcome {
+            Err(refusal) if Exit::of(&refusal) == Some(Exit::Invalid) => {
+                plan.problems.insert(wire::blame(&wanted[key].node, &refusal.to_string()));
+            }
+            outcome => outcome?,
+        }
+    }
+    Ok(())
+}
+
+/// Tenants come before what they own. Removals come last, so a renamed limit is never absent.
+async fn execute(session: &Session, changes: &[Change<'_>]) -> Result<()> {
+    let phase = |change: &Change<'_>| match change.action {
+        Action::Remove => 2,
+        _ => usize::from(change.key.kind != Kind::Tenant),
+    };
+    let (made, failure) = (Cell::new(0), Cell::new(None));
+    let has_failed = Cell::new(false);
+    for current in 0..=2 {
+        // After a failure nothing new is sent, and what is under way is counted.
+        let due =
+            changes.iter().filter(|it| phase(it) == current).take_while(|_| !has_failed.get());
+        let send = async |change: &Change<'_>| match change.send(session).await {
+            Ok(()) => made.set(made.get() + 1),
+            Err(error) if !has_failed.replace(true) => {
+                failure.set(Some(error.context(change.key.to_string())))
+            }
+            Err(_) => {}
+        };
+        stream::iter(due).for_each_concurrent(AT_ONCE, |change| send(change)).await;
+    }
+    let Some(error) = failure.take() else { return Ok(()) };
+    let (made, all) = (made.get(), counted(changes.len(), "change"));
+    terminal::note(format!("Made {made} of {all}. Applying the file again makes the rest."));
+    Err(error)
+}
+
+fn diff(change: &Change<'_>) -> Vec<String> {
+    let sign = match change.action {
+        Action::Create => '+',
+        Action::Update => '~',
+        Action::Remove => '-',
+    };
+    let shown = |value: &Option<Value>| value.as_ref().map_or("(none)".into(), inline);
+    let fields = change.differences.iter().map(|Difference { field, from, to }| match to {
+        Some(to) if change.action == Action::Create => format!("    {}", assignment(field, to)),
+        _ => format!("    {field}: {} -> {}", shown(from), shown(to)),
+    });
+    [format!("{sign} {}", change.key)].into_iter().chain(fields).collect()
+}
+
+fn as_json(change: &Change<'_>) -> Value {
+    let Key { kind, name, unit, .. } = change.key;
+    json!({
+        "action": change.action, "kind": kind, "tenant_id": change.key.owner(), "name": name,
+        "unit": unit, "fields": change.differences,
+    })
+}

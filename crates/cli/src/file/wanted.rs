@@ -1,0 +1,138 @@
+//! The layout of a file: plans, tenants, and the entries that each tenant ends up with.
+
+use std::collections::BTreeMap;
+
+use cyclesd_protocol::admin::TenantId;
+
+use super::item::{Key, Kind};
+use super::source::{Content, Node, Problem, Problems, Table};
+use super::wire::{self, Item};
+
+const OWNED: [Kind; 4] = [Kind::Budget, Kind::Allowance, Kind::Policy, Kind::Webhook];
+
+pub type Wanted = BTreeMap<Key, Item>;
+
+/// Collects every problem, so that one run shows them all.
+#[derive(Default)]
+struct Reader {
+    wanted: Wanted,
+    problems: Problems,
+}
+
+/// The entries of one tenant, before they are checked.
+type Entries = BTreeMap<Key, Node>;
+
+pub fn read(document: &Node) -> Result<Wanted, Problems> {
+    let mut reader = Reader::default();
+    reader.known_keys(document, "the file", &["plans", "tenants", "webhooks"]);
+    let plans = reader.section(document, "plans");
+    for plan in plans.values() {
+        // Whether or not a tenant has it yet.
+        let mut unused = Reader::default();
+        unused.tenant("any-tenant", &[plan]);
+        reader.problems.append(&mut unused.problems);
+        reader
+            .problems
+            .extend(plan.get("plan").map(|it| it.problem("plan: a plan cannot have a plan")));
+    }
+    for (id, tenant) in reader.section(document, "tenants") {
+        let plan = tenant.get("plan").map(|name| {
+            let plan = name.json().as_str().and_then(|name| plans.get(name));
+            plan.ok_or_else(|| name.problem(format!("plan: the file has no plan {}", name.json())))
+        });
+        let plan = reader.note(plan.transpose()).flatten();
+        match id.parse::<TenantId>() {
+            Ok(_) => reader.tenant(&id, &plan.into_iter().chain([&tenant]).collect::<Vec<_>>()),
+            Err(cause) => {
+                _ = reader.problems.insert(tenant.problem(format!("a tenant's id {cause}")))
+            }
+        }
+    }
+    let webhooks = reader.entries(&TenantId::SYSTEM, document, Kind::Webhook);
+    reader.check(webhooks);
+    if reader.problems.is_empty() { Ok(reader.wanted) } else { Err(reader.problems) }
+}
+
+impl Reader {
+    fn note<T>(&mut self, outcome: Result<T, Problem>) -> Option<T> {
+        outcome.map_err(|problem| self.problems.insert(problem)).ok()
+    }
+
+    fn section(&mut self, parent: &Node, name: &str) -> Table {
+        let table = parent.get(name).and_then(|section| self.note(section.table(name)));
+        table.cloned().unwrap_or_default()
+    }
+
+    /// Returns whether the node is a table that has no others.
+    fn known_keys(&mut self, node: &Node, name: &str, known: &[&str]) -> bool {
+        let Some(table) = self.note(node.table(name)) else { return false };
+        let unknown: Vec<_> =
+            table.iter().filter(|(key, _)| !known.contains(&key.as_str())).collect();
+        self.problems.extend(unknown.iter().map(|(key, value)| {
+            value.problem(format!("{key}: unknown key; {name} takes {}", known.join(", ")))
+        }));
+        unknown.is_empty()
+    }
+
+    /// Each layer overrides the one before it, field by field.
+    fn tenant(&mut self, id: &str, layers: &[&Node]) {
+        let known = [&["plan"], Kind::Tenant.fields(), &OWNED.map(Kind::plural)].concat();
+        let mut merged = Entries::new();
+        for &layer in layers {
+            self.known_keys(layer, "a tenant or a plan", &known);
+            let settings = Kind::Tenant
+                .fields()
+                .iter()
+                .filter_map(|&field| Some((field.into(), layer.get(field)?.clone())));
+            let settings = Node { line: layer.line, content: Content::Table(settings.collect()) };
+            let owned = OWNED.into_iter().flat_map(|kind| self.entries(id, layer, kind));
+            for (key, mut entry) in owned.chain([(Key::new(id, Kind::Tenant, ""), settings)]) {
+                if let (Some(Content::Table(mut below)), Content::Table(above)) =
+                    (merged.remove(&key).map(|node| node.content), &mut entry.content)
+                {
+                    below.append(above);
+                    *above = below;
+                }
+                merged.insert(key, entry);
+            }
+        }
+        self.check(merged);
+    }
+
+    fn entries(&mut self, tenant: &str, layer: &Node, kind: Kind) -> Entries {
+        let (noun, known) = (format!("each {kind}"), wire::keys_in_file(kind));
+        if kind != Kind::Budget {
+            let mut named = self.section(layer, kind.plural());
+            named.retain(|_, entry| self.known_keys(entry, &noun, &known));
+            return named
+                .into_iter()
+                .map(|(name, entry)| (Key::new(tenant, kind, &name), entry))
+                .collect();
+        }
+        let listed = layer.get(kind.plural()).and_then(|node| match &node.content {
+            Content::List(budgets) => Some(&budgets[..]),
+            _ => self.note(Err(
+                node.problem("budgets: must be a list, as [[tenants.acme.budgets]] makes")
+            )),
+        });
+        let mut entries = Entries::new();
+        for budget in listed.unwrap_or_default() {
+            if self.known_keys(budget, &noun, &known)
+                && let Some(key) = self.note(wire::budget_key(tenant, budget))
+                && let Some(twin) = entries.insert(key, budget.clone())
+            {
+                let cause = format!("line {} has a budget with the same scope and unit", twin.line);
+                self.problems.insert(budget.problem(cause));
+            }
+        }
+        entries
+    }
+
+    fn check(&mut self, entries: Entries) {
+        for (key, entry) in entries {
+            if let Some(item) = self.note(wire::item(&key, entry)) {
+                self.wanted.insert(key, item);
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The only way to the terminal. Names come from tenants and agents, and must not drive it.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::failure::Exit;
+
+/// What a shell reports for a process that SIGPIPE ended.
+const BROKEN_PIPE: i32 = 141;
+
+/// Starts an escape sequence, breaks a line, or reorders the text around it.
+fn is_active(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out active characters as JSON and TOML do, so text in either format keeps its meaning.
+pub fn inert(text: &str) -> String {
+    let mut spelled = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\n' => spelled.push_str("\\n"),
+            _ if is_active(c) => spelled.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ => spelled.push(c),
+        }
+    }
+    spelled
+}
+
+/// For text that is this program's own, or is bound for a file. Ends the process if nobody reads.
+pub fn write(text: &str) {
+    match io::stdout().write_all(text.as_bytes()) {
+        Ok(()) => {}
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(BROKEN_PIPE),
+        Err(error) => {
+            note(format!("error: cannot write the output: {error}"));
+            std::process::exit(1);
+        }
+    }
+}
+
+/// One line of the result.
+pub fn say(line: impl Display) {
+    write(&(inert(&line.to_string()) + "\n"));
+}
+
+/// One line beside the result, which a pipe does not carry.
+pub fn note(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", inert(&line.to_string()));
+}
+
+pub fn say_json(value: &Value) {
+    write(&format!("{value:#}").lines().map(|line| inert(line) + "\n").collect::<String>());
+}
+
+pub fn is_watched() -> bool {
+    io::stdout().is_terminal()
+}
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Go ahead without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Consent {
+    /// Says what is about to happen, then asks.
+    pub fn obtain(&self, consequences: &[String]) -> Result<()> {
+        consequences.iter().for_each(note);
+        if self.yes {
+            return Ok(());
+        }
+        if !io::stdin().is_terminal() {
+            return Err(Exit::Unconfirmed.because("nothing was changed: pass --yes to go ahead"));
+        }
+        write!(io::stderr(), "Go ahead? [y/N] ")?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        match &*answer.trim().to_lowercase() {
+            "y" | "yes" => Ok(()),
+            _ => Err(Exit::Unconfirmed.because("nothing was changed")),
+        }
+    }
+}
