@@ -149,6 +149,10 @@ fn noun(unit: Unit) -> &'static str {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
     use crate::Unit::*;
 
@@ -216,6 +220,35 @@ mod tests {
             (RiskPoints, 1, "1 risk point", "1 risk point"),
         ] {
             assert_eq!((&*display(unit, amount), &*rounded(unit, amount)), (exact, short));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(Config {
+            cases: 2_000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn what_is_shown_reads_back(unit in select(Unit::ALL), bits: i64, shift in 0..63) {
+            let amount = (bits & i64::MAX) >> shift;
+            prop_assert_eq!(parse(&display(unit, amount), None), Ok((unit, amount)));
+            // Halved, so that rounding up stays in range.
+            let (_, near) = parse(&rounded(unit, amount / 2), None).unwrap();
+            prop_assert!(near.abs_diff(amount / 2) <= amount as u64 / 40, "{near}");
+        }
+
+        #[test]
+        fn any_text_is_read_or_refused(
+            text in "[$ -]{0,2}[0-9.,_]{0,24} ?[kMBT]?(usd|tokens|risk points|\\PC{0,3})",
+            default_unit in prop::option::of(select(Unit::ALL)),
+        ) {
+            if let Ok((unit, amount)) = parse(&text, default_unit) {
+                prop_assert!(amount >= 0);
+                prop_assert_eq!(parse(&display(unit, amount), None), Ok((unit, amount)));
+            }
         }
     }
 }
