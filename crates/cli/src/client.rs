@@ -80,8 +80,13 @@ impl Api {
         self.request(Method::DELETE, path)
     }
 
+    /// Without any password that the URL has for a proxy.
+    fn origin(&self) -> String {
+        self.base.origin().ascii_serialization()
+    }
+
     fn unreachable(&self, error: reqwest::Error, method: &Method) -> anyhow::Error {
-        let (origin, never_sent) = (self.base.origin().ascii_serialization(), error.is_connect());
+        let (origin, never_sent) = (self.origin(), error.is_connect());
         let cause = anyhow::Error::from(error).root_cause().to_string();
         Exit::Unavailable.because(match method {
             _ if never_sent => format!(
@@ -98,14 +103,19 @@ impl Api {
         let (Some(code), Some(message)) = (body["error"].as_str(), body["message"].as_str()) else {
             return self.stranger(status);
         };
-        Exit::of_status(status).because(match status {
+        if message.starts_with("No such route") {
+            let advice =
+                format!("{} has no such operation. Check {}", self.origin(), self.variable);
+            return Exit::Unavailable.because(advice);
+        }
+        Exit::of_refusal(status, code).because(match status {
             401 | 403 => format!("{message} ({code}). The key is {}", self.credential.source),
             _ => format!("{message} ({code})"),
         })
     }
 
     fn stranger(&self, status: u16) -> anyhow::Error {
-        let origin = self.base.origin().ascii_serialization();
+        let origin = self.origin();
         Exit::Unavailable.because(format!(
             "{origin} answered HTTP {status}, and not as cyclesd does. Check {}",
             self.variable
@@ -159,6 +169,9 @@ impl Request<'_> {
 
     pub async fn text(self) -> Result<String> {
         let Self { api, method, url, body } = self;
+        if method == Method::PATCH && given(&body).is_empty() {
+            return Err(Exit::Invalid.because("nothing to change: --help lists the options"));
+        }
         let mut request = api.http.request(method.clone(), url);
         request = request.header(api.credential.header, &api.credential.secret);
         if let Some(body) = &body {

@@ -19,10 +19,11 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
-    pub fn of_status(status: u16) -> Self {
+    pub fn of_refusal(status: u16, code: &str) -> Self {
         match status {
+            // A missing tenant is a 400 when a body names it.
+            _ if code.ends_with("NOT_FOUND") => Self::NotFound,
             401 | 403 => Self::NotAllowed,
-            404 => Self::NotFound,
             409 | 410 => Self::Conflict,
             408 | 429 | 500.. => Self::Unavailable,
             _ => Self::Invalid,

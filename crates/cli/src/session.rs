@@ -32,12 +32,12 @@ pub struct Connection {
 
     /// Admin API. The key is ADMIN_API_KEY, else a local server's own, else CYCLES_API_KEY
     #[arg(long, global = true, env = "CYCLES_ADMIN_URL", value_name = "URL")]
-    #[arg(default_value = "http://127.0.0.1:7979", value_parser = http_url)]
+    #[arg(default_value = "http://127.0.0.1:7979", value_parser = http_url, hide_env_values = true)]
     admin_url: Url,
 
     /// Runtime API, for reservations [default: port 7878 of the admin API's host]
     #[arg(long, global = true, env = "CYCLES_BASE_URL", value_name = "URL")]
-    #[arg(value_parser = http_url)]
+    #[arg(value_parser = http_url, hide_env_values = true)]
     base_url: Option<Url>,
 
     /// Use CYCLES_API_KEY even if there is an admin key

@@ -69,6 +69,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Named {
     tenant: TenantId,
+    /// Such as daily
     name: String,
 }
 

@@ -1,6 +1,5 @@
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::input::Window;
 use crate::session::{Limit, Session};
@@ -14,9 +13,10 @@ const COLUMNS: &[Column] = &[
     Field("AMOUNT", "/amount"),
     Field("HTTP", "/status"),
     Field("ERROR", "/error_code"),
-    Derived("BY", |it| match &it["key_id"] {
-        Value::Null if it["status"] != 401 => "admin".into(),
-        key_id => key_id.clone(),
+    Derived("BY", |it| match it["metadata"]["actor_type"].as_str() {
+        Some("api_key") => it["key_id"].clone(),
+        Some("admin_on_behalf_of") => "admin".into(),
+        other => other.into(),
     }),
     Field("FROM", "/source_ip"),
     Field("REASON", "/metadata/reason"),
@@ -42,7 +42,7 @@ struct Filter {
     /// Such as fundBudget. Separate several with commas
     #[arg(long)]
     operation: Option<String>,
-    /// What one key did
+    /// What one key did, and what was done to it
     #[arg(long = "key", value_name = "KEY_ID")]
     key_id: Option<String>,
     /// What was done to one thing

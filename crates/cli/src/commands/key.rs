@@ -97,8 +97,13 @@ pub struct Settings {
 #[derive(clap::Args, Serialize)]
 pub struct Lifetime {
     /// When the new key expires: a duration, a date or a time [default: 90d]
-    #[arg(long = "expires", value_name = "WHEN", value_parser = future)]
+    #[arg(long = "expires", value_name = "WHEN", value_parser = expiry)]
     expires_at: Option<Timestamp>,
+}
+
+fn expiry(text: &str) -> Result<Timestamp, &'static str> {
+    let is_ahead = |at: &Timestamp| at.0 > jiff::Timestamp::now().as_millisecond();
+    Some(future(text)?).filter(is_ahead).ok_or("must be in the future")
 }
 
 /// The API has no read of one key, but its search covers ids.

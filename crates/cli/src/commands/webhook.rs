@@ -97,6 +97,7 @@ pub enum Command {
 
 #[derive(clap::Args, Serialize)]
 pub struct Settings {
+    /// What lists and `apply` know it by
     #[arg(long)]
     name: Option<String>,
     /// Such as budget.exhausted. Repeat, or separate with commas
