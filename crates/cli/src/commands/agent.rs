@@ -17,10 +17,10 @@ use crate::terminal::Consent;
 use crate::view::Column::{self, Field};
 use crate::view::plain;
 
-const PREFIX: &str = "stop.";
+pub const PREFIX: &str = "stop.";
 
-/// An agent's name can be longer than an allowance's. Past this length, it ends in a hash.
-const LONGEST_NAME: usize = 44;
+/// An allowance's name has no room for the longest agents'. Past this length, they end in a hash.
+const LONGEST_NAME: usize = 100;
 
 const COLUMNS: &[Column] =
     &[Field("TENANT", "/tenant_id"), Field("AGENT", "/agent"), Field("STOPPED", "/stopped_at")];
@@ -51,14 +51,7 @@ pub struct Named {
 }
 
 pub fn is_stop(allowance: &str) -> bool {
-    allowance.to_ascii_lowercase().starts_with(PREFIX)
-}
-
-pub fn require_unreserved(allowance: &str) -> Result<(), String> {
-    match is_stop(allowance) {
-        true => Err(format!("names that begin with \"{PREFIX}\" are for `cyclesd agent stop`")),
-        false => Ok(()),
-    }
+    allowance.starts_with(PREFIX)
 }
 
 fn allowance_name(agent: &str, unit: Unit) -> String {

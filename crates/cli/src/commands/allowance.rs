@@ -1,6 +1,6 @@
 use anyhow::Result;
 use cyclesd_protocol::admin::{Field as RequestField, TenantId};
-use cyclesd_protocol::{ALLOWANCE_SEGMENT, Every, SignedAmount, Timestamp, Zone};
+use cyclesd_protocol::{ALLOWANCE_SEGMENT, Every, Name, SignedAmount, Timestamp, Zone};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -143,14 +143,29 @@ pub fn amount_pointers(allowance: &Value) -> impl Iterator<Item = String> + use<
     ["/amount", "/carry_over_up_to"].into_iter().map(String::from).chain(excepted)
 }
 
+/// The server would fold capitals, and two entries of a file could then be one allowance.
+pub fn check_name(name: &str) -> Result<(), String> {
+    let cause = match name.parse::<Name>() {
+        Err(cause) => cause.to_owned(),
+        Ok(_) if name.contains(char::is_uppercase) => "must be in lowercase".into(),
+        Ok(_) if name.starts_with('.') => "must not begin with a dot".into(),
+        Ok(_) if agent::is_stop(name) => format!("must not begin with {:?}, as stops do", agent::PREFIX),
+        Ok(_) => return Ok(()),
+    };
+    Err(format!("an allowance's name {cause}"))
+}
+
 pub fn request<'a>(session: &'a Session, method: Method, tenant: &str) -> Request<'a> {
     session.admin.request(method, "/v1/x-cyclesd/tenants").at(tenant).at("allowances")
 }
 
 /// Those of one tenant, or all that the key sees.
 pub async fn list(session: &Session, tenant: Option<&str>) -> Result<Vec<Value>> {
-    let everyones = || session.admin.get("/v1/x-cyclesd/allowances");
-    tenant.map_or_else(everyones, |it| request(session, Method::GET, it)).all("allowances").await
+    if tenant.is_none() && session.is_admin {
+        return session.admin.get("/v1/x-cyclesd/allowances").all("allowances").await;
+    }
+    let of_tenant = async |it: &str| request(session, Method::GET, it).all("allowances").await;
+    session.across_tenants(tenant, of_tenant).await
 }
 
 impl Rule {
@@ -227,7 +242,7 @@ impl Command {
             }
             Self::Set { allowance: named, rule, consent } => {
                 let name = &named.name;
-                agent::require_unreserved(name).map_err(|cause| Exit::Invalid.because(cause))?;
+                check_name(name).map_err(|cause| Exit::Invalid.because(cause))?;
                 let current = named.request(session, Method::GET).find().await?.unwrap_or_default();
                 let body = rule.over(&current)?;
                 if body["unit"] == current["unit"]
@@ -250,7 +265,7 @@ impl Command {
                 let (allowance, name) =
                     (named.request(session, Method::GET).send().await?, &named.name);
                 let fate = format!(
-                    "Allowance {name} will no longer limit spending to {}.",
+                    "Allowance {name} will no longer limit spending to {}, and will forget what was spent.",
                     described(&allowance)
                 );
                 named.ask(session, &consent, fate).await?;

@@ -58,6 +58,9 @@ pub struct Options {
     /// Whose calendar the periods follow [default: UTC]
     #[arg(long, value_name = "ZONE", requires = "every")]
     time_zone: Option<Zone>,
+    /// Only the N rows that were charged most, in each period
+    #[arg(long, value_name = "N", requires = "unit")]
+    top: Option<u32>,
     #[command(flatten)]
     spend: Spend,
 }
@@ -107,8 +110,8 @@ async fn print_csv(request: Request<'_>) -> Result<()> {
 
 impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let Self { by, every, time_zone, spend } = self;
-        let report = json!({"group_by": by, "bucket": every, "time_zone": time_zone});
+        let Self { by, every, time_zone, top, spend } = self;
+        let report = json!({"group_by": by, "bucket": every, "time_zone": time_zone, "top": top});
         let request = session.admin.get("/v1/x-cyclesd/usage").query(&spend).query(report);
         if spend.csv {
             return print_csv(request).await;

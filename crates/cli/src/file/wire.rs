@@ -6,7 +6,7 @@ use cyclesd_protocol::admin::{
     AllowanceRule, BudgetCreateRequest, MASK, PolicyCreateRequest, PolicyStatus,
     TenantCreateRequest, WebhookRequest, WebhookStatus,
 };
-use cyclesd_protocol::{ApiError, BudgetScope, Name, SignedAmount, Unit, check_order, money};
+use cyclesd_protocol::{ApiError, BudgetScope, SignedAmount, Unit, check_order, money};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::item::{Key, Kind};
 use super::source::{Node, Problem};
 use crate::client::given;
-use crate::commands::{agent, allowance};
+use crate::commands::allowance;
 use crate::input::variable;
 
 pub struct Item {
@@ -160,10 +160,7 @@ fn budget(key: &Key, node: &Node, mut fields: Value) -> Result<Value, Problem> {
 }
 
 fn allowance(key: &Key, node: &Node, mut fields: Value) -> Result<Value, Problem> {
-    key.name
-        .parse::<Name>()
-        .map_err(|cause| node.problem(format!("an allowance's name {cause}")))?;
-    agent::require_unreserved(&key.name).map_err(|cause| node.problem(cause))?;
+    allowance::check_name(&key.name).map_err(|cause| node.problem(cause))?;
     let unit = amount(node, "amount", &fields["amount"], None)?.unit;
     for pointer in allowance::amount_pointers(&fields) {
         if let Some(written) = fields.pointer_mut(&pointer) {
