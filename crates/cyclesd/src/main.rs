@@ -2,10 +2,10 @@ mod evidence;
 mod secrets;
 mod serve;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -15,6 +15,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "cyclesd", version)]
 enum Command {
     Serve(Box<serve::Options>),
+    #[command(flatten)]
+    Operate(Box<cyclesd_cli::Command>),
     Bench(cyclesd_bench::Options),
     #[command(subcommand)]
     Evidence(evidence::Command),
@@ -23,13 +25,11 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Serve(options) => serve::run(*options),
+        Command::Operate(command) => on_one_thread(command.run(Command::command, local_admin_key)),
         Command::Bench(options) => on_one_thread(bench(options)),
         Command::Evidence(command) => on_one_thread(evidence::run(command)),
     };
-    if let Err(error) = &result {
-        eprintln!("error: {error:#}");
-    }
-    if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    result.map_or_else(|error| cyclesd_cli::report(&error), |()| ExitCode::SUCCESS)
 }
 
 /// Leaves the machine to a server that shares it.
@@ -39,8 +39,14 @@ fn on_one_thread(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Resu
 
 async fn bench(mut options: cyclesd_bench::Options) -> anyhow::Result<()> {
     if options.admin_api_key.is_none() {
-        let folder = std::env::var_os("CYCLES_DATA_DIR").unwrap_or(serve::DEFAULT_DATA_DIR.into());
-        options.admin_api_key = secrets::ADMIN_KEY.read(Path::new(&folder))?;
+        options.admin_api_key = local_admin_key()?.1;
     }
     cyclesd_bench::run(options).await
+}
+
+/// Where a server on this machine keeps the admin key that it generated, and the key if it has.
+fn local_admin_key() -> anyhow::Result<(PathBuf, Option<String>)> {
+    let folder = std::env::var_os("CYCLES_DATA_DIR").unwrap_or(serve::DEFAULT_DATA_DIR.into());
+    let folder = Path::new(&folder);
+    Ok((secrets::ADMIN_KEY.path(folder), secrets::ADMIN_KEY.read(folder)?))
 }

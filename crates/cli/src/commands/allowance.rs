@@ -149,7 +149,9 @@ pub fn check_name(name: &str) -> Result<(), String> {
         Err(cause) => cause.to_owned(),
         Ok(_) if name.contains(char::is_uppercase) => "must be in lowercase".into(),
         Ok(_) if name.starts_with('.') => "must not begin with a dot".into(),
-        Ok(_) if agent::is_stop(name) => format!("must not begin with {:?}, as stops do", agent::PREFIX),
+        Ok(_) if agent::is_stop(name) => {
+            format!("must not begin with {:?}, as stops do", agent::PREFIX)
+        }
         Ok(_) => return Ok(()),
     };
     Err(format!("an allowance's name {cause}"))

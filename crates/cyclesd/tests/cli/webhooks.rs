@@ -1,0 +1,77 @@
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::mpsc;
+
+use serde_json::json;
+
+use crate::harness::{PATIENCE, eventually};
+use crate::operator::{Operator, Outcome};
+
+/// Answers every request with one status, and passes on its head.
+pub struct Receiver {
+    pub url: String,
+    heads: mpsc::Receiver<String>,
+}
+
+impl Receiver {
+    pub fn start(status: u16) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/hook", listener.local_addr().unwrap());
+        let (sender, heads) = mpsc::channel();
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let _ = sender.send(lines.take_while(|line| !line.is_empty()).collect());
+                let _ = write!(
+                    stream,
+                    "HTTP/1.1 {status} \r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+                );
+                let _ = stream.read_to_end(&mut Vec::new());
+            }
+        });
+        Self { url, heads }
+    }
+
+    pub fn next_head(&self) -> String {
+        self.heads.recv_timeout(PATIENCE).unwrap()
+    }
+}
+
+/// An operator whose server may call a [`Receiver`].
+pub async fn with_local_webhooks() -> Operator {
+    let allow = "WEBHOOK_URL_GUARD_ALLOW_PRIVATE_NETWORKS";
+    let operator = Operator::start_with(|serve| _ = serve.env(allow, "true")).await;
+    let security = operator.api().request("PUT", "/v1/admin/config/webhook-security");
+    security.json(json!({"allow_http": true, "blocked_cidr_ranges": []})).await.ok();
+    operator
+}
+
+#[tokio::test]
+async fn a_webhook_is_created_tested_and_deleted() {
+    let (operator, receiver) = (with_local_webhooks().await, Receiver::start(200));
+    let flags = "--event tenant.created --header-env Authorization=TOKEN --json";
+    let mut create =
+        operator.command(&format!("webhook create {}?key=in-url {flags}", receiver.url));
+    Outcome::of(&mut create).await.exits(2).says("TOKEN is not set");
+    let created = Outcome::of(create.env("TOKEN", "in-header")).await.exits(0).json();
+    let id = created["subscription"]["subscription_id"].as_str().unwrap();
+
+    operator.ok(&format!("webhook test {id}")).await.says("answered 200");
+    assert!(receiver.next_head().contains("in-header"));
+    operator.ok("webhook list").await.says(id).omits("in-url");
+
+    operator.ok("tenant create acme").await;
+    let deliveries = format!("webhook deliveries {id}");
+    eventually("a delivery", async || operator.ok(&deliveries).await.has("tenant.created SUCCESS"))
+        .await;
+    operator.ok(&format!("webhook replay {id} --since 1h")).await.says("Queued 1 event.");
+
+    let failing = Receiver::start(500);
+    operator.ok(&format!("webhook update {id} --url {}", failing.url)).await;
+    operator.run(&format!("webhook test {id}")).await.exits(1).says("HTTP 500");
+
+    assert_eq!(operator.json(&format!("webhook pause {id}")).await["status"], "PAUSED");
+    operator.run(&format!("webhook delete {id}")).await.exits(7);
+    operator.ok(&format!("webhook delete {id} --yes")).await;
+    operator.run(&format!("webhook show {id}")).await.exits(4);
+}
