@@ -1,8 +1,12 @@
+use std::collections::BTreeMap;
+
 use aws_lc_rs::signature::{ED25519, UnparsedPublicKey};
+use hex::FromHex;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 
+use crate::canonical::Json;
 use crate::{SCHEMA_VERSION, canonical};
 
 #[derive(Debug, thiserror::Error)]
@@ -13,7 +17,7 @@ pub enum Invalid {
     UnknownVersion,
     #[error("the payload is not the one that artifact_type names")]
     WrongPayload,
-    #[error("signer_did is not a public key in hex")]
+    #[error("signer_did is not a public key in 64 hex digits; the did:cycles form is not resolved")]
     UnknownSigner,
     #[error("evidence_id is not the hash of the content: the envelope has been changed")]
     WrongId,
@@ -32,7 +36,7 @@ pub struct Verified {
     pub issued_at_ms: i64,
     pub evidence_id: String,
     signature: String,
-    payload: Map<String, Value>,
+    payload: BTreeMap<String, IgnoredAny>,
 }
 
 pub fn verify(json: &[u8]) -> Result<Verified, Invalid> {
@@ -43,14 +47,17 @@ pub fn verify(json: &[u8]) -> Result<Verified, Invalid> {
     if !claims.payload.keys().eq([&claims.artifact_type]) {
         return Err(Invalid::WrongPayload);
     }
-    let mut envelope: Map<String, Value> = serde_json::from_slice(json)?;
-    envelope.insert("signature".into(), "".into());
+    // Readers disagree on which of two members of one name counts, so `Json` admits none.
+    let Json::Object(mut envelope) = serde_json::from_slice(json)? else {
+        return Err(Invalid::Malformed(serde::de::Error::custom("it is not an object")));
+    };
+    envelope.insert("signature".into(), Json::Text(String::new()));
     let signed = canonical(&envelope)?;
-    envelope.insert("evidence_id".into(), "".into());
+    envelope.insert("evidence_id".into(), Json::Text(String::new()));
     if hex::encode(Sha256::digest(canonical(&envelope)?)) != claims.evidence_id {
         return Err(Invalid::WrongId);
     }
-    let signer = hex::decode(&claims.signer_did).map_err(|_| Invalid::UnknownSigner)?;
+    let signer = <[u8; 32]>::from_hex(&claims.signer_did).map_err(|_| Invalid::UnknownSigner)?;
     let signature = hex::decode(&claims.signature).map_err(|_| Invalid::WrongSignature)?;
     let checked = UnparsedPublicKey::new(&ED25519, signer).verify(signed.as_bytes(), &signature);
     checked.map(|()| claims).map_err(|_| Invalid::WrongSignature)
