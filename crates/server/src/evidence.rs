@@ -75,11 +75,22 @@ pub(crate) async fn publish_key(app: &Arc<App>) -> Result<(), StartError> {
             tenants::lock_all(&tx)?;
         }
         let keys = succession(stored.clone(), signer_did, settings, tx.now_ms().await?);
-        match &keys {
-            Ok(keys) if *keys != stored => evidence::set_signing_keys(&tx, keys)?,
-            _ => {}
+        let keys = match keys {
+            Ok(keys) if keys != stored => keys,
+            unchanged_or_refused => return Ok(unchanged_or_refused.map(drop)),
+        };
+        if let Some((before, after)) = stored.last().zip(keys.last())
+            && before.signer_did == after.signer_did
+            && before.nbf_ms < after.nbf_ms
+            && evidence::signed_before(&tx, &after.signer_did, after.nbf_ms).await?
+        {
+            return Ok(Err(format!(
+                "EVIDENCE_SIGNING_NBF_MS or EVIDENCE_SIGNING_RETIRED_KEYS would start the active key at {}, \
+                 after envelopes that it has signed",
+                after.nbf_ms
+            )));
         }
-        Ok(keys.map(drop))
+        evidence::set_signing_keys(&tx, &keys).map(Ok)
     });
     published.await?.map_err(StartError::Setting)
 }
@@ -100,15 +111,20 @@ fn succession(
     if let Some(previous) = keys.last_mut().filter(|last| last.exp_ms.is_none()) {
         previous.exp_ms = Some(now_ms.max(previous.nbf_ms) + 1);
     }
+    let seen = keys.len();
     for mut retired in settings.retired_keys {
         retired.signer_did.make_ascii_lowercase();
         if !is_lowercase_hex(&retired.signer_did, 64) || retired.exp_ms <= Some(retired.nbf_ms) {
             return Err("each of EVIDENCE_SIGNING_RETIRED_KEYS needs a signer_did of 64 hex digits, and an exp_ms after its nbf_ms".into());
         }
         // What the store saw of a key outranks what it is told.
-        if !keys.iter().any(|known| known.signer_did == retired.signer_did) {
-            keys.push(retired);
+        if keys[..seen].iter().any(|known| known.signer_did == retired.signer_did) {
+            continue;
         }
+        if retired.exp_ms > Some(now_ms) {
+            return Err("an exp_ms of EVIDENCE_SIGNING_RETIRED_KEYS is in the future, and the active key signs from now on".into());
+        }
+        keys.push(retired);
     }
     keys.sort_by_key(|key| key.nbf_ms);
     let nbf_ms = keys.iter().filter_map(|key| key.exp_ms).fold(settings.nbf_ms, i64::max);

@@ -13,6 +13,13 @@ pub async fn get(tx: &Tx, id: &EvidenceId) -> Result<Option<Envelope>> {
     Ok(tx.query(&sql, params![Envelope::prefix_of(id), id]).await?.pop())
 }
 
+/// Whether the key signed a stored envelope before that time. It reads all that are older.
+pub async fn signed_before(tx: &Tx, signer_did: &str, before_ms: i64) -> Result<bool> {
+    let sql = "SELECT 1 FROM evidence WHERE issued_at_ms < ?1 AND body LIKE ?2 LIMIT 1";
+    let signer = format!(r#"%"signer_did":"{signer_did}"%"#);
+    Ok(!tx.query::<i64>(sql, params![before_ms, signer]).await?.is_empty())
+}
+
 /// Oldest first.
 pub fn signing_keys(tx: &Tx) -> Rows<SigningKey> {
     tx.query(&SigningKey::select("ORDER BY nbf_ms"), &[])
