@@ -89,6 +89,7 @@ pub(crate) fn routes() -> Routes {
         .add(M::PATCH, "/v1/admin/webhooks/{subscription_id}", "updateWebhookSubscription", subscriptions::update::<Admin>)
         .add(M::DELETE, "/v1/admin/webhooks/{subscription_id}", "deleteWebhookSubscription", subscriptions::delete::<Admin>)
         .add(M::POST, "/v1/admin/webhooks/bulk-action", "bulkActionWebhooks", subscriptions::bulk)
+        .add(M::POST, "/v1/x-cyclesd/webhooks/check", "checkWebhookSubscription", subscriptions::check)
         .add(M::POST, "/v1/admin/webhooks/{subscription_id}/test", "testWebhookSubscription", webhook_delivery::test::<Admin>)
         .add(M::GET, "/v1/admin/webhooks/{subscription_id}/deliveries", "listWebhookDeliveries", webhook_delivery::list::<Admin>)
         .add(M::POST, "/v1/admin/webhooks/{subscription_id}/replay", "replayEvents", webhook_delivery::replay)

@@ -71,6 +71,7 @@ impl Edit {
         let headers =
             request.headers.map(|sent| seal_headers(vault, &sent, &to.headers)).transpose()?;
         let secret = request.signing_secret.filter(|secret| !secret.is_empty());
+        let secret = secret.map(|secret| vault.reseal(&secret, &to.signing_secret));
         let mut patch = Patch::default();
         patch
             .set("name", &mut to.name, request.name)
@@ -84,7 +85,7 @@ impl Edit {
             )
             .set("scope_filter", &mut to.scope_filter, scope_filter)
             .set("thresholds", &mut to.thresholds, request.thresholds)
-            .set("signing_secret", &mut to.signing_secret, secret.map(|secret| vault.seal(&secret)))
+            .set("signing_secret", &mut to.signing_secret, secret)
             .set("headers", &mut to.headers, headers)
             .set("retry_policy", &mut to.retry_policy, request.retry_policy)
             .set(
@@ -144,7 +145,9 @@ fn seal_headers(
 ) -> Result<BTreeMap<String, String>, ApiError> {
     let seal = |(name, value): (&AnyText, &Text<4096>)| {
         let refuse = |problem| Err(ApiError::invalid(&format!("headers.{name}"), problem));
-        match (name.parse::<HeaderName>(), stored.get(&**name)) {
+        let same_name = |other: &str| other.eq_ignore_ascii_case(name);
+        let kept = stored.iter().find(|(other, _)| same_name(other)).map(|(_, kept)| &**kept);
+        match (name.parse::<HeaderName>(), kept) {
             (Err(_), _) => refuse("is not a valid header name"),
             (Ok(header), _) if RESERVED_HEADERS.contains(&header.as_str()) => {
                 refuse("is set by the server")
@@ -152,8 +155,12 @@ fn seal_headers(
             _ if HeaderValue::from_bytes(value.as_bytes()).is_err() => {
                 refuse("must be one line of text")
             }
-            (_, Some(kept)) if &**value == MASK => Ok((name.to_string(), kept.clone())),
-            _ => Ok((name.to_string(), vault.seal(value))),
+            _ if sent.keys().filter(|other| same_name(other)).count() > 1 => {
+                refuse("is given twice")
+            }
+            (_, None) if &**value == MASK => refuse("is masked, but has no stored value to keep"),
+            (_, Some(kept)) if &**value == MASK => Ok((name.to_string(), kept.into())),
+            _ => Ok((name.to_string(), vault.reseal(value, kept.unwrap_or_default()))),
         }
     };
     sent.iter().map(seal).collect()

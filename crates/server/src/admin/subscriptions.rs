@@ -6,7 +6,7 @@ use cyclesd_protocol::admin::{
     WebhookBulkAction, WebhookBulkRequest, WebhookCreateResponse, WebhookFilter, WebhookRequest,
     WebhookSort, WebhookStatus,
 };
-use cyclesd_protocol::{ApiError, ErrorCode, WebhookList};
+use cyclesd_protocol::{ApiError, ErrorCode, Timestamp, WebhookList};
 use cyclesd_store::{Lock, Result, Tx, subscriptions, tenants};
 use serde_json::json;
 
@@ -25,11 +25,7 @@ pub(super) async fn create<C: SignedIn>(
     Query(query): Query<OwnerQuery>,
     Body(mut request): Body<WebhookRequest>,
 ) -> Result<(StatusCode, Json<WebhookCreateResponse>), Failure> {
-    let owner = match (caller.key(), query.tenant_id) {
-        (Some(key), _) => key.tenant_id.clone(),
-        (None, Some(named)) => TenantId::of_owner(&named).map_err(|_| tenant_not_found(&named))?,
-        (None, None) => TenantId::SYSTEM,
-    };
+    let owner = owner_of_new(&caller, query)?;
     request.check_for_creation()?;
     let signing_secret = match request.signing_secret.as_deref() {
         None | Some("") => format!("whsec_{}", random_secret()),
@@ -59,6 +55,26 @@ pub(super) async fn create<C: SignedIn>(
         StatusCode::CREATED,
         Json(WebhookCreateResponse { subscription: write.await?, signing_secret }),
     ))
+}
+
+/// Refuses what `create` would refuse for its content, and stores nothing. The owner need not exist.
+pub(super) async fn check(
+    admin: Admin,
+    Query(query): Query<OwnerQuery>,
+    Body(request): Body<WebhookRequest>,
+) -> Result<StatusCode, Failure> {
+    let mut subscription = blank(owner_of_new(&admin, query)?, Timestamp(0));
+    request.check_for_creation()?;
+    Edit::admit(&admin, request).await?.apply(&admin, &mut subscription)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+fn owner_of_new(call: &Call, query: OwnerQuery) -> Result<TenantId, ApiError> {
+    match (call.key(), query.tenant_id) {
+        (Some(key), _) => Ok(key.tenant_id.clone()),
+        (None, Some(named)) => TenantId::of_owner(&named).map_err(|_| tenant_not_found(&named)),
+        (None, None) => Ok(TenantId::SYSTEM),
+    }
 }
 
 pub(super) async fn get<C: SignedIn>(caller: C, Id(id): Id) -> Answer<Subscription> {

@@ -104,17 +104,31 @@ impl Attempt {
                 outcome: Outcome::Delivered,
             };
         };
-        if delivery.attempts <= to.retry_policy.max_retries.get() {
+        let failed = fail(delivery, Outcome::Failed, reason, message);
+        if failed.has_retry(&to.retry_policy) {
             metrics.retries.get_or_create(&[tenant, event_type]).inc();
         }
-        fail(delivery, Outcome::Failed, reason, message)
+        failed
+    }
+
+    fn has_retry(&self, policy: &RetryPolicy) -> bool {
+        self.outcome == Outcome::Failed && self.delivery.attempts <= policy.max_retries.get()
+    }
+
+    /// Counts it towards `consecutive_failures`. Returns whether that disables the subscription.
+    pub fn wears_out(&self, subscription: &mut Subscription) -> bool {
+        let given_up =
+            self.outcome == Outcome::Failed && !self.has_retry(&subscription.retry_policy);
+        subscription.consecutive_failures = match self.outcome {
+            Outcome::Delivered => 0,
+            _ => subscription.consecutive_failures + i64::from(given_up),
+        };
+        given_up && subscription.consecutive_failures >= subscription.disable_after_failures
     }
 
     /// Schedules a retry, or ends the delivery.
     pub fn conclude(&mut self, policy: &RetryPolicy, now: Timestamp) {
-        let delivery = &mut self.delivery;
-        let again =
-            self.outcome == Outcome::Failed && delivery.attempts <= policy.max_retries.get();
+        let (again, delivery) = (self.has_retry(policy), &mut self.delivery);
         let growth = policy.backoff_multiplier.get().powi(delivery.attempts as i32 - 1);
         let delay_ms =
             ((policy.initial_delay_ms.get() as f64 * growth) as i64).min(policy.max_delay_ms.get());

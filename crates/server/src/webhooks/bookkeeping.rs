@@ -33,30 +33,26 @@ pub(super) async fn record(
         return Ok(Default::default());
     };
     let origin = Origin::background("webhook-dispatcher");
-    let (mut events, mut last_given_up) = (Vec::new(), None);
+    let (mut events, mut disabling) = (Vec::new(), None);
     for attempt in &mut attempts {
         attempt.conclude(&subscription.retry_policy, now);
         let Attempt { delivery, outcome } = &*attempt;
         match outcome {
             Outcome::Dropped => continue,
-            Outcome::Delivered => {
-                (subscription.last_success_at, subscription.consecutive_failures) = (Some(now), 0)
-            }
+            Outcome::Delivered => subscription.last_success_at = Some(now),
             Outcome::Failed => subscription.last_failure_at = Some(now),
         }
         subscription.last_triggered_at = Some(now);
-        if delivery.status == DeliveryStatus::Failed {
-            subscription.consecutive_failures += 1;
-            last_given_up = Some(delivery.delivery_id.clone());
-            // A report of a failed report would never end.
-            if delivery.event_type != EventType::SystemWebhookDeliveryFailed {
-                events.push(origin.event(&TenantId::SYSTEM, now, given_up(delivery)));
-            }
+        if attempt.wears_out(&mut subscription) && subscription.status != WebhookStatus::Disabled {
+            disabling = Some(delivery.delivery_id.clone());
+        }
+        // A report of a failed report would never end.
+        if delivery.status == DeliveryStatus::Failed
+            && delivery.event_type != EventType::SystemWebhookDeliveryFailed
+        {
+            events.push(origin.event(&TenantId::SYSTEM, now, given_up(delivery)));
         }
     }
-    let failing = subscription.consecutive_failures >= subscription.disable_after_failures;
-    let disabling =
-        last_given_up.filter(|_| failing && subscription.status != WebhookStatus::Disabled);
     if let Some(delivery_id) = &disabling {
         let before = std::mem::replace(&mut subscription.status, WebhookStatus::Disabled);
         subscription.updated_at = now;

@@ -29,7 +29,7 @@ const RENEWAL: Duration = Duration::from_secs(5);
 const STINT: Duration = Duration::from_millis(250);
 
 pub(crate) struct Dispatcher {
-    holder: Uuid,
+    replica: Uuid,
     /// The subscriptions that have a task, and whether more has been queued since it last looked.
     busy: Mutex<HashMap<String, bool>>,
     senders: Semaphore,
@@ -44,7 +44,7 @@ impl Default for Dispatcher {
         // Closed from the start, so that `wait` means "until idle".
         tasks.close();
         Self {
-            holder: Uuid::new_v4(),
+            replica: Uuid::new_v4(),
             busy: Mutex::default(),
             senders: Semaphore::new(WebhookSettings::MAX_SENDERS),
             runtime: Handle::current(),
@@ -74,6 +74,11 @@ impl Dispatcher {
     }
 }
 
+/// SQLite has one server at a time, which therefore need not wait for the leases of the one before.
+fn holder(app: &App) -> Uuid {
+    if app.store.name() == "sqlite" { Uuid::nil() } else { app.dispatcher.replica }
+}
+
 /// Tells the subscriptions' tasks that something is due, starting those that are not running.
 pub(crate) fn wake(app: &Arc<App>, subscription_ids: Vec<String>) {
     let dispatcher = &app.dispatcher;
@@ -93,7 +98,7 @@ pub(crate) fn wake(app: &Arc<App>, subscription_ids: Vec<String>) {
 
 /// Finds the retries that have come due, and whatever another replica left.
 pub(crate) async fn wake_due(app: &Arc<App>) -> Result<(), ApiError> {
-    let holder = app.dispatcher.holder;
+    let holder = holder(app);
     let due = move |tx: Tx| async move {
         deliveries::subscriptions_due(&tx, holder, tx.now_ms().await?).await
     };
@@ -103,7 +108,7 @@ pub(crate) async fn wake_due(app: &Arc<App>) -> Result<(), ApiError> {
 
 /// Stops sending, and lets other replicas take over at once.
 pub(crate) async fn finish(app: &App) -> Result<(), ApiError> {
-    let holder = app.dispatcher.holder;
+    let holder = holder(app);
     app.dispatcher.stop();
     app.dispatcher.idle().await;
     Ok(app.store.write(move |tx| async move { deliveries::end_leases(&tx, holder, None) }).await?)
@@ -147,7 +152,7 @@ struct Work {
 
 /// Stores the last attempts and takes the next deliveries, in one transaction.
 async fn exchange(app: &Arc<App>, id: &str, attempts: Vec<Attempt>) -> Result<Option<Work>> {
-    let (id, holder) = (id.to_owned(), app.dispatcher.holder);
+    let (id, holder) = (id.to_owned(), holder(app));
     let owner = attempts.first().map(|attempt| app.metrics.tenant(&attempt.delivery.tenant_id));
     let step = app.store.write(move |tx: Tx| async move {
         let now = Timestamp(tx.now_ms().await?);
@@ -180,14 +185,16 @@ async fn next(tx: &Tx, id: &str, holder: Uuid, now: Timestamp) -> Result<Option<
     Ok(Some(Work { subscription, security: security.await?, deliveries, events, now }))
 }
 
-async fn send(app: &App, work: Work, attempts: &mut Vec<Attempt>) -> Result<(), ApiError> {
+async fn send(app: &App, mut work: Work, attempts: &mut Vec<Attempt>) -> Result<(), ApiError> {
     let sender = app.senders.under(app, work.security)?;
     let started = Instant::now();
     for delivery in work.deliveries {
         let event = work.events.iter().find(|event| event.event_id == delivery.event_id);
-        attempts
-            .push(Attempt::make(app, &sender, &work.subscription, delivery, event, work.now).await);
-        if started.elapsed() > STINT {
+        let attempt =
+            Attempt::make(app, &sender, &work.subscription, delivery, event, work.now).await;
+        let disables = attempt.wears_out(&mut work.subscription);
+        attempts.push(attempt);
+        if disables || started.elapsed() > STINT {
             break;
         }
     }
@@ -198,7 +205,7 @@ async fn send(app: &App, work: Work, attempts: &mut Vec<Attempt>) -> Result<(), 
 async fn keep_lease(app: &App, id: &str) {
     loop {
         tokio::time::sleep(RENEWAL).await;
-        let (id, holder) = (id.to_owned(), app.dispatcher.holder);
+        let (id, holder) = (id.to_owned(), holder(app));
         let renew = move |tx: Tx| async move {
             let now_ms = tx.now_ms().await?;
             deliveries::lease(&tx, &id, holder, now_ms, now_ms + LEASE_MS).await

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use cyclesd_store::{Tx, system};
 use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
 
 use crate::StartError;
 use crate::app::App;
@@ -32,6 +33,12 @@ impl Vault {
             )
             .expect("a secret is far below the cipher's limit");
         format!("enc:{}", BASE64_STANDARD.encode([&nonce[..], &sealed].concat()))
+    }
+
+    /// Keeps `stored` if it holds this secret already, so that sending it again changes nothing.
+    pub fn reseal(&self, secret: &str, stored: &str) -> String {
+        let same = self.open(stored).is_some_and(|known| known.ct_eq(secret.as_bytes()).into());
+        if same { stored.into() } else { self.seal(secret) }
     }
 
     pub fn open(&self, stored: &str) -> Option<Vec<u8>> {
