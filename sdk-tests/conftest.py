@@ -12,6 +12,7 @@ import pytest
 from spec_proxy import Spec, SpecProxy
 
 ADMIN_KEY = "sdk-tests-admin-key-0123456789abcdef"
+WITH_EVIDENCE = {"EVIDENCE_SERVER_ID": "https://cycles.example.com/v1"}
 
 
 @dataclass
@@ -28,13 +29,14 @@ class Tenant:
     api_key: str
 
 
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
+@pytest.fixture(scope="session", params=[{}, WITH_EVIDENCE], ids=["plain", "evidence"])
+def server(request, tmp_path_factory):
     settings = {
         "ADMIN_API_KEY": ADMIN_KEY,
         "CYCLES_ADMIN_ADDR": "127.0.0.1:0",
         "CYCLES_DATA_DIR": str(tmp_path_factory.mktemp("data")),
         "CYCLES_RUNTIME_ADDR": "127.0.0.1:0",
+        **request.param,
     }
     command = [os.environ["CYCLESD_BIN"], "serve"]
     with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as process:
@@ -51,12 +53,17 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def spec():
+def spec_dir():
     directory = os.environ.get("CYCLESD_SPEC_DIR")
     if not directory:
         assert "CYCLESD_REQUIRE_SPEC" not in os.environ, "CYCLESD_SPEC_DIR is not set"
         return None
-    return Spec(Path(directory) / "cycles-protocol-v0.yaml")
+    return Path(directory)
+
+
+@pytest.fixture(scope="session")
+def spec(spec_dir):
+    return spec_dir and Spec(spec_dir / "cycles-protocol-v0.yaml")
 
 
 @pytest.fixture

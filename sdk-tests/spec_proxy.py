@@ -23,8 +23,11 @@ class Spec:
         if "$ref" in response:
             response = self.document["components"]["responses"][response["$ref"].split("/")[-1]]
         schema = response["content"]["application/json"]["schema"]
+        return self.departures(schema, json.loads(body))
+
+    def departures(self, schema: dict, value: object) -> list[str]:
         validator = Draft202012Validator({**schema, "components": self.document["components"]})
-        return [f"{e.json_path}: {e.message}" for e in validator.iter_errors(json.loads(body))]
+        return [f"{e.json_path}: {e.message}" for e in validator.iter_errors(value)]
 
     def _responses(self, method: str, path: str) -> dict:
         for template, operations in self.document["paths"].items():

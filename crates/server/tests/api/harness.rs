@@ -218,3 +218,27 @@ pub fn balance(path: &str, allocated: i64, reserved: i64, spent: i64) -> Value {
 pub async fn eventually<T>(outcome: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_secs(30), outcome).await.expect("it never happened")
 }
+
+/// Asserts the members that `expected` has, at any depth. A null stands for an absent member.
+#[track_caller]
+pub fn assert_has(actual: &Value, expected: Value) {
+    fn has(actual: &Value, expected: &Value) -> bool {
+        match expected {
+            Value::Object(members) => members.iter().all(|(name, it)| has(&actual[name], it)),
+            _ => actual == expected,
+        }
+    }
+    assert!(has(actual, &expected), "{actual:#} lacks {expected:#}");
+}
+
+/// The sum of the series `name` that have all of `labels`, such as `status="200"`.
+pub async fn metric(app: &App, plane: Plane, name: &str, labels: &[&str]) -> f64 {
+    let page = app.admin.get("/actuator/prometheus").on(plane).await.ok();
+    let series = page
+        .as_str()
+        .unwrap()
+        .lines()
+        .filter_map(|line| line.strip_prefix(name)?.strip_prefix('{'));
+    let series = series.filter(|line| labels.iter().all(|label| line.contains(label)));
+    series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+}
