@@ -74,14 +74,14 @@ async def measure_idle(server: Server, receiver: Receiver, events: int) -> None:
     report(name, f"{p50:.1f}, {p99:.1f} ms", f"{IDLE_P99_MS} ms", p99 < IDLE_P99_MS)
 
 
-async def measure_rate(server: Server, receiver: Receiver, events: int) -> None:
+async def measure_rate(server: Server, receiver: Receiver, events: int, connections: int) -> None:
     healthy = [f"/healthy/{number}" for number in range(HEALTHY)]
     hanging = [f"/hanging/{number}" for number in range(HANGING)]
     path = subscribe(server, [receiver.url + name for name in hanging + healthy])
     credits = [credit(number) for number in range(events)]
 
     started = time.perf_counter()
-    await harness.post_all(server.admin.url + path, server.admin.headers, credits, connections=1)
+    await harness.post_all(server.admin.url + path, server.admin.headers, credits, connections)
     rate = events * HEALTHY / (await receiver.last_of(events * HEALTHY) - started)
 
     expected = receiver.event_ids[healthy[0]]
@@ -92,7 +92,7 @@ async def measure_rate(server: Server, receiver: Receiver, events: int) -> None:
     report(name, f"{rate:,.0f}/s", f"{DELIVERIES_PER_SECOND:,}/s", rate >= DELIVERIES_PER_SECOND)
 
 
-async def measure(server: Server, idle_events: int, events: int) -> None:
+async def measure(server: Server, idle_events: int, events: int, connections: int) -> None:
     receiver = Receiver()
     runner = web.ServerRunner(web.Server(receiver.answer, access_log=None))
     await runner.setup()
@@ -101,7 +101,7 @@ async def measure(server: Server, idle_events: int, events: int) -> None:
         receiver.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
         server.admit_only(receiver.url)
         await measure_idle(server, receiver, idle_events)
-        await measure_rate(server, receiver, events)
+        await measure_rate(server, receiver, events, connections)
         require(receiver.badly_signed == 0, f"{receiver.badly_signed} signatures are wrong")
     finally:
         receiver.finished.set()
@@ -113,6 +113,7 @@ def main() -> None:
     add = parser.add_argument
     add("--idle-events", type=harness.positive, default=300, help="sent one at a time")
     add("--events", type=harness.positive, default=1_000, help="sent to every subscription")
+    add("--connections", type=harness.positive, default=16, help="on which those are caused")
     options = parser.parse_args()
     with (
         harness.scratch_store(options.postgres) as store,
@@ -120,7 +121,7 @@ def main() -> None:
             options.binary, store, WEBHOOK_URL_GUARD_ALLOW_PRIVATE_NETWORKS="true"
         ) as server,
     ):
-        asyncio.run(measure(server, options.idle_events, options.events))
+        asyncio.run(measure(server, options.idle_events, options.events, options.connections))
 
 
 if __name__ == "__main__":
