@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from benchmarks import admin_rows, harness
 from benchmarks.harness import Port, Server, percentile_ms, report, require
+from benchmarks.stores import scratch_store
 
 INDEXED_MS, SCAN_MS, OVERVIEW_MS, CLOSE_MS = 10, 250, 100, 2_000
 
@@ -91,9 +92,7 @@ def time_closing(server: Server, size: int) -> float:
         harness.post_all(f"{runtime.url}/v1/reservations", {"X-Cycles-API-Key": key}, holds)
     )
 
-    started = time.perf_counter()
-    admin.call("PATCH", f"/v1/admin/tenants/{tenant_id}", {"status": "CLOSED"})
-    seconds = time.perf_counter() - started
+    seconds = admin.time("PATCH", f"/v1/admin/tenants/{tenant_id}", {"status": "CLOSED"})
 
     closed = admin.pages(f"/v1/admin/budgets?tenant_id={tenant_id}&sort_by=tenant_id", "ledgers")
     states = [(ledger["status"], ledger["reserved"]["amount"]) for ledger in closed]
@@ -113,7 +112,7 @@ def main() -> None:
     add("--seed-only", action="store_true", help="measure nothing; for use with --keep")
     options = parser.parse_args()
 
-    with harness.scratch_store(options.postgres, options.keep) as store:
+    with scratch_store(options.postgres, options.keep) as store:
         with harness.running(options.binary, store) as server:
             is_empty = not server.admin.call("GET", "/v1/admin/tenants")["tenants"]
         if is_empty:

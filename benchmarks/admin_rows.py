@@ -2,21 +2,12 @@
 
 import json
 import random
-import sqlite3
 import time
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import closing
-from itertools import chain
+from collections.abc import Iterator
 
-import psycopg
-from psycopg import sql
+from benchmarks.stores import DAY_MS, Row, Store, insert_rows
 
-from benchmarks.harness import Store
-
-Row = Mapping[str, object]
-
-DAY_MS = 86_400_000
 BUDGETS_PER_TENANT = 10
 ENTRIES_PER_TENANT = 100
 
@@ -110,30 +101,6 @@ def audit_entries(tenant_count: int, now_ms: int) -> Iterator[Row]:
 
 def seed(store: Store, tenant_count: int) -> None:
     now_ms = time.time_ns() // 10**6
-    tables = [
-        (table, list(first), (list(row.values()) for row in chain([first], rows)))
-        for table, rows in [
-            ("tenants", tenants(tenant_count, now_ms)),
-            ("budgets", budgets(tenant_count, now_ms)),
-            ("audit_log", audit_entries(tenant_count, now_ms)),
-        ]
-        for first in [next(rows)]
-    ]
-    if store.database_url is None:
-        with closing(sqlite3.connect(store.folder / "cyclesd.db")) as file, file:
-            file.execute("PRAGMA cache_size = -1000000")
-            for table, columns, rows in tables:
-                marks = ", ".join("?" * len(columns))
-                file.executemany(
-                    f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows
-                )
-        return
-    with psycopg.connect(store.database_url, autocommit=True) as database:
-        with database.transaction():
-            for table, columns, rows in tables:
-                statement = sql.SQL(f"COPY {table} ({', '.join(columns)}) FROM STDIN")
-                with database.cursor().copy(statement) as copy:
-                    for row in rows:
-                        copy.write_row(row)
-        # Autovacuum would have done this to rows that arrived over a year.
-        database.execute("VACUUM ANALYZE")
+    insert_rows(store, "tenants", tenants(tenant_count, now_ms))
+    insert_rows(store, "budgets", budgets(tenant_count, now_ms))
+    insert_rows(store, "audit_log", audit_entries(tenant_count, now_ms))

@@ -1,4 +1,4 @@
-"""A scratch store, a server of one's own on it, and the means to load and time that server."""
+"""A server of one's own, and the means to load and time it."""
 
 import argparse
 import asyncio
@@ -7,9 +7,8 @@ import http.client
 import json
 import math
 import secrets
-import shutil
 import subprocess
-import tempfile
+import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -18,9 +17,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
-import psycopg
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
-from psycopg import sql
+
+from benchmarks.stores import Store
 
 # A kept store must meet the same key again, and holds nothing worth hiding.
 ENCRYPTION_KEY = base64.b64encode(bytes(32)).decode()
@@ -51,34 +50,6 @@ def require(holds: bool, problem: str) -> None:
         raise SystemExit(f"error: {problem}")
 
 
-@dataclass(frozen=True)
-class Store:
-    folder: Path
-    database_url: str | None = None
-
-
-@contextmanager
-def scratch_store(postgres: str | None, keep_as: str | None = None) -> Iterator[Store]:
-    """It is deleted afterwards, unless it has a name by which a later run finds it."""
-    name = f"cyclesd_benchmark_{keep_as or secrets.token_hex(6)}"
-    folder = Path(tempfile.gettempdir()) / name
-    if postgres is None:
-        try:
-            yield Store(folder)
-        finally:
-            if keep_as is None:
-                shutil.rmtree(folder, ignore_errors=True)
-        return
-    with psycopg.connect(postgres, autocommit=True) as cluster:
-        if not cluster.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
-            cluster.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
-        try:
-            yield Store(folder, urlsplit(postgres)._replace(path=f"/{name}").geturl())
-        finally:
-            if keep_as is None:
-                cluster.execute(sql.SQL("DROP DATABASE {} (FORCE)").format(sql.Identifier(name)))
-
-
 def tokens(amount: int) -> dict[str, Any]:
     return {"unit": "TOKENS", "amount": amount}
 
@@ -93,14 +64,16 @@ def budget(scope: str, allocated: int = 10**12) -> dict[str, Any]:
     }
 
 
-def reservation(**subject: str) -> dict[str, Any]:
+def request(**subject: str) -> dict[str, Any]:
     return {
         "idempotency_key": secrets.token_hex(8),
         "subject": subject,
         "action": {"kind": "llm.completion", "name": "benchmark"},
-        "estimate": tokens(10),
-        "ttl_ms": 3_600_000,
     }
+
+
+def reservation(**subject: str) -> dict[str, Any]:
+    return {**request(**subject), "estimate": tokens(10), "ttl_ms": 3_600_000}
 
 
 class Port:
@@ -110,12 +83,17 @@ class Port:
         self.url = url
         self.headers = {"X-Admin-API-Key": admin_key}
         self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
+        self._last_used = time.monotonic()
 
     def close(self) -> None:
         self._connection.close()
 
     def send(self, method: str, path: str, body: object = None, key: str | None = None) -> bytes:
         """Sends a tenant's `key` in place of the admin's, and accepts only success."""
+        # The server closes a connection that has been idle for two minutes.
+        if time.monotonic() - self._last_used > 60:
+            self.close()
+        self._last_used = time.monotonic()
         headers = self.headers if key is None else {"X-Cycles-API-Key": key}
         content = None if body is None else json.dumps(body).encode()
         self._connection.request(
@@ -129,6 +107,12 @@ class Port:
     def call(self, method: str, path: str, body: object = None, key: str | None = None) -> Any:
         return json.loads(self.send(method, path, body, key))
 
+    def time(self, method: str, path: str, body: object = None, key: str | None = None) -> float:
+        """Seconds until the answer's last byte."""
+        started = time.perf_counter()
+        self.send(method, path, body, key)
+        return time.perf_counter() - started
+
     def pages(self, path: str, items: str) -> Iterator[Any]:
         """Every item of the list at `path`, which must have a query."""
         cursor: str | None = ""
@@ -139,8 +123,6 @@ class Port:
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of the series that have these labels."""
-        # The connection may have been idle for longer than the server keeps one.
-        self.close()
         families = text_string_to_metric_families(  # type: ignore[no-untyped-call]
             self.send("GET", "/actuator/prometheus").decode()
         )
@@ -166,6 +148,9 @@ class Server:
         self.admin.call("POST", "/v1/admin/budgets", budget(f"tenant:{tenant_id}"))
         key = named if permissions is None else {**named, "permissions": permissions}
         return tenant_id, self.admin.call("POST", "/v1/admin/api-keys", key)["key_secret"]
+
+    def time_reserve(self, key: str, **subject: str) -> float:
+        return self.runtime.time("POST", "/v1/reservations", reservation(**subject), key)
 
     def admit_only(self, receiver_url: str) -> None:
         """Lets webhooks go to one loopback receiver, and nowhere else."""

@@ -10,6 +10,7 @@ import aiohttp
 
 from benchmarks import harness
 from benchmarks.harness import Server, percentile_ms, report, require
+from benchmarks.stores import scratch_store
 
 # Five times as many as the limiter tracks.
 SOURCES = 50_000
@@ -49,12 +50,11 @@ async def flood(server: Server, part: Part, draw: random.Random, count: int, rat
 
 def time_reserves(server: Server, tenant: tuple[str, str], count: int) -> list[float]:
     """Ten a second: too few for their own rows to show in the server's memory."""
+    tenant_id, key = tenant
     seconds = []
     for _ in range(count):
         time.sleep(0.1)
-        body, started = harness.reservation(tenant=tenant[0]), time.perf_counter()
-        server.runtime.call("POST", "/v1/reservations", body, key=tenant[1])
-        seconds.append(time.perf_counter() - started)
+        seconds.append(server.time_reserve(key, tenant=tenant_id))
     return seconds
 
 
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--rate", type=harness.positive, default=500, help="requests a second")
     options = parser.parse_args()
     with (
-        harness.scratch_store(options.postgres) as store,
+        scratch_store(options.postgres) as store,
         harness.running(options.binary, store, CYCLES_TRUSTED_PROXIES="127.0.0.1") as server,
     ):
         tenant = server.add_tenant()

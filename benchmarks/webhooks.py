@@ -10,6 +10,7 @@ from aiohttp import web
 
 from benchmarks import harness
 from benchmarks.harness import Server, percentile_ms, report, require
+from benchmarks.stores import scratch_store
 
 SECRET = "benchmark-signing-secret-0123456789abcdef"
 HEALTHY, HANGING = 50, 5
@@ -116,7 +117,7 @@ def main() -> None:
     add("--connections", type=harness.positive, default=16, help="on which those are caused")
     options = parser.parse_args()
     with (
-        harness.scratch_store(options.postgres) as store,
+        scratch_store(options.postgres) as store,
         harness.running(
             options.binary, store, WEBHOOK_URL_GUARD_ALLOW_PRIVATE_NETWORKS="true"
         ) as server,

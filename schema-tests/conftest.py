@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import harness
+from benchmarks.stores import scratch_store
 from world import World
 
 
@@ -32,7 +33,7 @@ def receiver_url():
 @pytest.fixture(scope="session")
 def server():
     with (
-        harness.scratch_store(os.environ.get("CYCLESD_TEST_DATABASE_URL")) as store,
+        scratch_store(os.environ.get("CYCLESD_TEST_DATABASE_URL")) as store,
         harness.running(
             Path(os.environ["CYCLESD_BIN"]),
             store,
