@@ -4,127 +4,12 @@ use std::collections::BTreeSet;
 
 use cyclesd_testkit::Spec;
 
-use self::Who::*;
+use super::route_table::Who::{self, *};
+use super::route_table::{Targets, put_allowance, subscribe, walk};
 use super::*;
 
-/// Who may call a route. A key needs the permission, if one is named.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Who {
-    Anyone,
-    Admin,
-    Key(&'static str),
-    AdminOrKey(&'static str),
-}
-
-impl Who {
-    fn permission(self) -> Option<&'static str> {
-        if let Key(permission) | AdminOrKey(permission) = self { Some(permission) } else { None }
-    }
-}
-
-/// Things of `acme`, all at [`BOT`], for requests to aim at.
-struct Targets {
-    holds: [String; 2],
-    key: Value,
-    policy: String,
-    webhooks: [String; 2],
-    event: String,
-    url: String,
-}
-
-/// One request to each route. Sent in order by callers who may, all succeed.
-#[rustfmt::skip]
-fn walk(c: &Client, targets: &Targets) -> Vec<(Who, Request)> {
-    let Targets { holds: [held, released], key, policy, webhooks, event, url } = targets;
-    let [hook, own_hook] = [("admin/webhooks", &webhooks[0]), ("webhooks", &webhooks[1])].map(|(list, id)| format!("/v1/{list}/{id}"));
-    let (key_id, named) = (text(&key["key_id"]), json!({ "name": "renamed" }));
-    let new_policy = create_policy(c, "another", BOT);
-    let new_policy = if c.is_admin() { new_policy.set("tenant_id", "acme") } else { new_policy };
-    let of_acme = |list: &str| c.get(list).query("tenant_id", "acme").query("tenant", "acme").query("scope_prefix", ACME).query("search", "bot");
-
-    let runtime = [
-        (Key("reservations:create"), c.decide(BOT, 1)),
-        (Key("reservations:create"), c.reserve(BOT, 1)),
-        (Key("reservations:extend"), c.extend(held, 1)),
-        (Key("reservations:commit"), c.commit(held, 1)),
-        (AdminOrKey("reservations:release"), c.release(released)),
-        (Key("reservations:commit"), c.event(BOT, 1)),
-        (AdminOrKey("reservations:list"), c.reservation(held)),
-        (AdminOrKey("reservations:list"), c.reservations("tenant=acme")),
-        (Key("balances:read"), c.balances("agent=bot")),
-        (Anyone, c.get(&format!("/v1/evidence/{:064}", 0))),
-        (Anyone, c.get("/v1/.well-known/cycles-jwks.json")),
-    ];
-    let admin = [
-        (Admin, c.create_tenant("initech")),
-        (Admin, c.get(TENANTS)),
-        (Admin, c.get(&format!("{TENANTS}/acme"))),
-        (Admin, c.patch(&format!("{TENANTS}/acme"), named.clone())),
-        (Admin, bulk_action(c, TENANTS, "REACTIVATE", json!({ "search": "acme" }))),
-
-        (Admin, c.create_key("acme")),
-        (Admin, c.get(KEYS)),
-        (Admin, patch_key(c, key, named.clone())),
-        (Admin, c.post(&format!("/v1/x-cyclesd/api-keys/{key_id}/rotate"), json!({ "overlap_ms": 1 }))),
-        (Admin, c.revoke_key(key_id)),
-        (Admin, validate(c, text(&key["key_secret"]))),
-        (AdminOrKey(""), c.get("/v1/auth/introspect")),
-
-        (AdminOrKey("budgets:write"), c.create_budget(&format!("{BOT}/toolset:new"), 1)),
-        (AdminOrKey("budgets:read"), of_acme(BUDGETS)),
-        (AdminOrKey("budgets:read"), c.lookup_budget(BOT)),
-        (AdminOrKey("budgets:write"), c.fund(BOT, "CREDIT", 1).query("tenant_id", "acme")),
-        (Admin, patch_budget(c, BOT, json!({ "overdraft_limit": amount(1) }))),
-        (Admin, c.freeze(BOT)),
-        (Admin, c.unfreeze(BOT)),
-        (Admin, bulk_action(c, BUDGETS, "CREDIT", json!({ "tenant_id": "acme" }))),
-        (Key("balances:read"), of_acme("/v1/balances")),
-
-        (AdminOrKey("policies:write"), new_policy),
-        (AdminOrKey("policies:read"), of_acme(POLICIES)),
-        (AdminOrKey("policies:write"), c.patch(&format!("{POLICIES}/{policy}"), named.clone())),
-
-        (Admin, c.get("/v1/admin/overview")),
-        (Admin, c.get(AUDIT)),
-        (Admin, c.get(EVENTS)),
-        (Admin, c.get(&format!("{EVENTS}/{event}"))),
-        (Key("events:read"), of_acme("/v1/events")),
-
-        (Admin, subscribe(c, "/v1/admin/webhooks?tenant_id=acme", url)),
-        (Admin, c.get("/v1/admin/webhooks")),
-        (Admin, c.get(&hook)),
-        (Admin, c.patch(&hook, named.clone())),
-        (Admin, c.request("POST", &format!("{hook}/test"))),
-        (Admin, c.get(&format!("{hook}/deliveries"))),
-        (Admin, c.post(&format!("{hook}/replay"), json!({}))),
-        (Admin, c.delete(&hook)),
-        (Admin, bulk_action(c, "/v1/admin/webhooks", "PAUSE", json!({ "tenant_id": "acme" }))),
-        (Admin, c.get("/v1/admin/config/webhook-security")),
-        (Admin, allow_loopback(c)),
-
-        (Key("webhooks:write"), subscribe(c, "/v1/webhooks?tenant_id=acme", url)),
-        (AdminOrKey("webhooks:read"), c.get("/v1/webhooks?tenant=acme")),
-        (AdminOrKey("webhooks:read"), c.get(&own_hook)),
-        (AdminOrKey("webhooks:write"), c.patch(&own_hook, named)),
-        (AdminOrKey("webhooks:write"), c.request("POST", &format!("{own_hook}/test"))),
-        (AdminOrKey("webhooks:read"), c.get(&format!("{own_hook}/deliveries"))),
-        (AdminOrKey("webhooks:write"), c.delete(&own_hook)),
-    ];
-    let both = [
-        (Anyone, c.get("/actuator/health")),
-        (Anyone, c.get("/actuator/health/liveness")),
-        (Anyone, c.get("/actuator/health/readiness")),
-        (Admin, c.get("/actuator/info")),
-        (Admin, c.get("/actuator/prometheus")),
-    ];
-    let on_admin_port = admin.into_iter().chain(both.clone()).map(|(who, it)| (who, it.on(Plane::Admin)));
-    runtime.into_iter().chain(both).chain(on_admin_port).collect()
-}
-
-fn subscribe(caller: &Client, path: &str, url: &str) -> Request {
-    let body = json!({ "url": url, "event_types": ["budget.exhausted"], "scope_filter": BOT });
-    caller.post(path, body).on(Plane::Admin)
-}
+/// The operations that change nothing although their method is not GET.
+const ONLY_ASK: [&str; 3] = ["validateApiKey", "explainReserve", "checkWebhookSubscription"];
 
 struct World {
     app: App,
@@ -142,6 +27,8 @@ impl World {
         let acme = app.admin.provision("acme", 1_000).await;
         app.admin.provision("globex", 1_000).await;
         app.budget(BOT, 1_000).await;
+        put_allowance(&app.admin, "standing").await.created();
+        at_once([acme.event(BOT, 1), acme.event(BOT, 2)]).await;
         let author = app.key(json!({ "permissions": ["admin:write"] })).await;
         let policy = create_policy(&author, "first", BOT).await.created();
         let webhook = async || {
@@ -182,7 +69,7 @@ impl World {
 
         let id = text(&self.operation(request)["operationId"]);
         if request.plane == Plane::Admin {
-            let writes = !request.to_string().starts_with("GET") && id != "validateApiKey";
+            let writes = !request.to_string().starts_with("GET") && !ONLY_ASK.contains(&id);
             let entries = written_by(&self.app, AUDIT, &answer).await;
             assert_eq!(column(&entries, "operation"), writes.then_some(id).as_slice(), "{answer}");
             assert!(!writes || entries[0]["status"] == answer.status, "{entries}");
@@ -217,7 +104,7 @@ async fn the_walk_has_every_route_with_the_keys_that_it_advertises() {
     for (document, walked) in world.documents.iter().zip(walked) {
         let served = document.operations().map(|operation| text(&operation["operationId"]));
         let missing: Vec<_> = served.filter(|id| !walked.contains(id)).collect();
-        assert!(missing.is_empty(), "add these routes to `walk`: {missing:?}");
+        assert!(missing.is_empty(), "add these routes to route_table.rs: {missing:?}");
     }
 }
 
@@ -323,8 +210,8 @@ async fn another_tenant_or_a_key_of_another_scope_reads_and_changes_nothing() {
                 continue;
             }
             assert!(request.to_string().starts_with("GET"), "{answer}");
-            assert!(!answer.ok().to_string().contains("agent:bot"), "{answer}");
-            assert!(inside.await.ok().to_string().contains("agent:bot"), "{request} shows nothing");
+            assert!(!answer.ok().to_string().contains("bot"), "{answer}");
+            assert!(inside.await.ok().to_string().contains("bot"), "{request} shows nothing");
         }
         let hook = format!("/v1/webhooks/{}", targets.webhooks[1]);
         outsider.get(&hook).on(Plane::Admin).await.refused(404, "WEBHOOK_NOT_FOUND");
@@ -342,7 +229,8 @@ async fn a_cursor_is_of_no_use_to_another_tenant_or_a_narrower_key() {
     let globex = app.admin.holder_of(&key("globex").await.created());
     let narrow = app.admin.holder_of(&key("acme").set("scope_filter", ["agent:x"]).await.created());
 
-    let on_admin_port = [BUDGETS, POLICIES, "/v1/balances", "/v1/events", "/v1/webhooks"];
+    let on_admin_port =
+        [BUDGETS, POLICIES, "/v1/balances", "/v1/events", "/v1/webhooks", "/v1/x-cyclesd/charges"];
     let lists = on_admin_port.map(|list| (Plane::Admin, list)).into_iter();
     for (plane, list) in lists.chain([(Plane::Runtime, "/v1/reservations")]) {
         let page = |caller: &Client| caller.get(list).on(plane).query("limit", 1);

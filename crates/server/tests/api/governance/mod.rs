@@ -13,6 +13,7 @@ mod operations;
 mod overview;
 mod paging;
 mod policies;
+mod route_table;
 mod tenants;
 
 use crate::harness::*;
