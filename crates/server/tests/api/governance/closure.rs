@@ -112,3 +112,19 @@ async fn a_closure_that_fails_at_its_last_step_leaves_everything_as_it_was() {
         json!([])
     );
 }
+
+#[tokio::test]
+async fn the_ledgers_of_an_allowance_close_too_and_renew_no_more() {
+    let (app, acme) = App::with_acme().await;
+    let daily = super::route_table::put_allowance(&app.admin, "daily").set("renew.every", "P1D");
+    daily.send().await.created();
+    acme.event(BOT, 30).await.created();
+    acme.reserve(BOT, 100).await.id();
+    set_status(&app, "acme", "CLOSED").await.ok();
+
+    app.sweep_at(2 * DAY).await;
+    let ledgers = rows(&app.admin, BUDGETS, "scope_prefix=tenant:acme/allowance:daily").await;
+    assert_eq!(column(&ledgers, "status"), ["CLOSED"]);
+    assert_has(&ledgers[0], json!({ "spent": amount(30), "reserved": amount(0) }));
+    daily.await.refused(409, "TENANT_CLOSED");
+}
