@@ -139,6 +139,7 @@ class Server:
     runtime: Port
     admin: Port
     admin_key: str
+    kill: Callable[[], None] = lambda: None
 
     def add_tenant(self, permissions: Sequence[str] | None = None) -> tuple[str, str]:
         """Returns the id of a new tenant that has a budget, and its key."""
@@ -189,7 +190,7 @@ def running(binary: Path, store: Store, **settings: str) -> Iterator[Server]:
 
         try:
             with announced("Runtime API:") as runtime, announced("Admin API:") as admin:
-                yield Server(runtime, admin, admin_key)
+                yield Server(runtime, admin, admin_key, process.kill)
         finally:
             process.terminate()
 
