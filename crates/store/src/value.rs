@@ -140,9 +140,39 @@ columns!(
     => |it| it.as_str(), |text| text.parse().ok()
 );
 columns!(
-    Text: AllowanceRule, BTreeMap<String, String>, Caps, EventActor, RateLimits, RetryPolicy, ScopeFilter,
-        Thresholds, Trigger, TtlOverride, Vec<EventCategory>, Vec<EventType>, Vec<Figures>,
-        Vec<Permission>, Vec<ScopePath>, WebhookSecurity
+    Text: AllowanceRule, BTreeMap<String, String>, Caps, EventActor, RateLimits, RetryPolicy,
+        ScopeFilter, Thresholds, Trigger, TtlOverride, Vec<EventCategory>, Vec<EventType>,
+        Vec<Permission>, WebhookSecurity
     => |it| serde_json::to_string(it).expect("wire types serialize infallibly"),
     |text| serde_json::from_str(&text).ok()
 );
+
+// As plain JSON, these two would be half of a reservation's row.
+columns!(
+    Bytes: Vec<Figures>
+    => |it| postcard::to_stdvec(it).expect("integers serialize infallibly"),
+    |bytes| postcard::from_bytes(&bytes).ok()
+);
+columns!(Text: Vec<ScopePath> => |it| abridge(it), |text| expand(&text));
+
+/// A JSON array in which a child of the scope before it is only its own part, from the slash on.
+fn abridge(scopes: &[ScopePath]) -> String {
+    let mut parts = Vec::with_capacity(scopes.len());
+    for (index, scope) in scopes.iter().enumerate() {
+        let rest = scopes[..index].last().and_then(|before| scope.strip_prefix(&**before));
+        parts.push(rest.filter(|rest| rest.starts_with('/')).unwrap_or(scope));
+    }
+    serde_json::to_string(&parts).expect("strings serialize infallibly")
+}
+
+fn expand(text: &str) -> Option<Vec<ScopePath>> {
+    let mut scope = String::with_capacity(128);
+    let whole = |part: String| {
+        if !part.starts_with('/') {
+            scope.clear();
+        }
+        scope.push_str(&part);
+        ScopePath::from_stored(&scope)
+    };
+    Some(serde_json::from_str::<Vec<String>>(text).ok()?.into_iter().map(whole).collect())
+}
