@@ -21,8 +21,8 @@ groups:
 
       - alert: CyclesdServerErrors
         expr: |
-          sum by (job) (rate(http_server_requests_seconds_count{job=~"cycles.*", uri=~"/v1/.*", status=~"5.."}[5m]))
-            / sum by (job) (rate(http_server_requests_seconds_count{job=~"cycles.*", uri=~"/v1/.*"}[5m]))
+          sum by (job) (rate(http_server_requests_seconds_count{job=~"cycles.*", uri!~"/actuator/.*", status=~"5.."}[5m]))
+            / sum by (job) (rate(http_server_requests_seconds_count{job=~"cycles.*", uri!~"/actuator/.*"}[5m]))
           > 0.01
         for: 5m
         labels: {severity: page}
