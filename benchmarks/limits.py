@@ -55,6 +55,13 @@ def add_limits(server: Server, tenant_id: str, policy_count: int) -> None:
     asyncio.run(harness.post_all(f"{admin.url}/v1/admin/policies", admin.headers, policies))
 
 
+def tenant_of(load: subprocess.Popen[bytes], server: Server) -> str:
+    while not (tenants := server.admin.call("GET", "/v1/admin/tenants")["tenants"]):
+        require(load.poll() is None, "cyclesd bench made no tenant")
+        time.sleep(0.01)
+    return str(tenants[0]["tenant_id"])
+
+
 def pairs_per_second(options: argparse.Namespace, limited: bool) -> float:
     """`cyclesd bench` makes its own tenant, so the limits are added while it warms up."""
     with scratch_store(options.postgres) as store, harness.running(options.binary, store) as server:
@@ -63,13 +70,13 @@ def pairs_per_second(options: argparse.Namespace, limited: bool) -> float:
         command += [f"--warmup={options.warmup}", f"--duration={options.duration}"]
         warm_at, settings = time.monotonic() + options.warmup, {"ADMIN_API_KEY": server.admin_key}
         with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE) as load:
-            if limited:
-                while not (tenants := server.admin.call("GET", "/v1/admin/tenants")["tenants"]):
-                    require(load.poll() is None, "cyclesd bench made no tenant")
-                    time.sleep(0.01)
-                add_limits(server, tenants[0]["tenant_id"], options.policies)
-                require(time.monotonic() < warm_at, "adding the limits needs a longer --warmup")
-            output, _ = load.communicate()
+            try:
+                if limited:
+                    add_limits(server, tenant_of(load, server), options.policies)
+                    require(time.monotonic() < warm_at, "adding the limits needs a longer --warmup")
+                output, _ = load.communicate()
+            finally:
+                load.kill()
         require(load.returncode == 0, "cyclesd bench failed")
         result = json.loads(output)
         require(not result["errors"], f"requests failed: {result['errors']}")
@@ -177,7 +184,7 @@ def main() -> None:
     add = parser.add_argument
     add("--only", choices=["cost", "renewal", "reports"], help="run one of the three")
     add("--policies", type=harness.positive, default=1_000, help="of the loaded tenant")
-    add("--warmup", type=harness.positive, default=10, help="seconds, in which those are added")
+    add("--warmup", type=harness.positive, default=20, help="seconds, in which those are added")
     add("--duration", type=harness.positive, default=10, help="seconds of measured load")
     add("--ledgers", type=harness.positive, default=100_000, help="that renew at once")
     add("--agents", type=harness.positive, default=1_000, help="in the reports")
