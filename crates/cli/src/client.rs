@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::failure::Exit;
-use crate::view::plain;
+use crate::view::{plain, reworded};
 
 /// How many requests a command keeps in flight. The server commits them in batches.
 pub const AT_ONCE: usize = 32;
@@ -108,6 +108,7 @@ impl Api {
                 format!("{} has no such operation. Check {}", self.origin(), self.variable);
             return Exit::Unavailable.because(advice);
         }
+        let message = reworded(message);
         Exit::of_refusal(status, code).because(match status {
             401 | 403 => format!("{message} ({code}). The key is {}", self.credential.source),
             _ => format!("{message} ({code})"),

@@ -219,6 +219,24 @@ impl Named {
         Ok(found)
     }
 
+    async fn set(&self, session: &Session, rule: Rule, consent: &Consent) -> Result<()> {
+        let name = &self.name;
+        check_name(name).map_err(|cause| Exit::Invalid.because(cause))?;
+        // Reading one that is not there would leave a failure in the audit log.
+        let all = list(session, Some(&self.tenant)).await?;
+        let current = all.into_iter().find(|it| it["name"] == **name).unwrap_or_default();
+        let body = rule.over(&current)?;
+        let is_cut = body["amount"].as_i64() < current["amount"].as_i64();
+        if is_cut && body["unit"] == current["unit"] {
+            let (old, new) = (described(&current), described(&body));
+            let fate = format!("Allowance {name} will fall at once from {old} to {new}.");
+            self.ask(session, consent, fate).await?;
+        }
+        let allowance = self.request(session, Method::PUT).body(body).send().await?;
+        session.done(&allowance, format!("Allowance {name} gives {}.", described(&allowance)));
+        Ok(())
+    }
+
     async fn ask(&self, session: &Session, consent: &Consent, fate: String) -> Result<()> {
         let ledgers = self.ledgers(session).await?;
         let calls = in_flight::held_at(&ledgers, "They will settle as usual.");
@@ -242,26 +260,8 @@ impl Command {
                     session.list("ledgers yet", budget::COLUMNS, named.ledgers(session).await?);
                 }
             }
-            Self::Set { allowance: named, rule, consent } => {
-                let name = &named.name;
-                check_name(name).map_err(|cause| Exit::Invalid.because(cause))?;
-                let current = named.request(session, Method::GET).find().await?.unwrap_or_default();
-                let body = rule.over(&current)?;
-                if body["unit"] == current["unit"]
-                    && body["amount"].as_i64() < current["amount"].as_i64()
-                {
-                    let (old, new) = (described(&current), described(&body));
-                    named
-                        .ask(
-                            session,
-                            &consent,
-                            format!("Allowance {name} will fall at once from {old} to {new}."),
-                        )
-                        .await?;
-                }
-                let allowance = named.request(session, Method::PUT).body(body).send().await?;
-                session
-                    .done(&allowance, format!("Allowance {name} gives {}.", described(&allowance)));
+            Self::Set { allowance, rule, consent } => {
+                allowance.set(session, rule, &consent).await?
             }
             Self::Delete { allowance: named, consent } => {
                 let (allowance, name) =

@@ -7,7 +7,7 @@ use crate::input::{self, Scope};
 use crate::session::Session;
 use crate::terminal::{say, say_json};
 use crate::view::Column::{self, Derived, Field};
-use crate::view::{self, exact, in_unit_of, plain};
+use crate::view::{self, exact, in_unit_of, plain, reworded};
 
 const LEDGER_COLUMNS: &[Column] = &[
     Derived("VERDICT", verdict),
@@ -70,7 +70,7 @@ impl Options {
         if answer["decision"] != "DENY" {
             return Ok(());
         }
-        let [message, code] = ["message", "reason_code"].map(|it| plain(&answer[it]));
+        let (message, code) = (reworded(&plain(&answer["message"])), plain(&answer["reason_code"]));
         Err(Exit::Denied.because(format!("{message} ({code})")))
     }
 

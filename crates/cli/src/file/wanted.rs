@@ -136,3 +136,49 @@ impl Reader {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::super::source;
+
+    const EXAMPLE: &str = include_str!("../../../../examples/budgets.toml");
+
+    #[rustfmt::skip]
+    const VALUES: &[&str] = &[
+        "1", "-1", "1.5", "nan", "true", "''", "'$1'", "'é'", "2027-01-01", "[]", "[1]", "[[]]", "[{}]",
+        "[{ amount = {} }]", "{}", "{ every = 1 }", "{ amount = '$1' }", "99999999999999999999",
+    ];
+
+    proptest! {
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn any_edit_is_read_or_refused_at_a_line_of_the_file(
+            edits in vec((any::<Index>(), prop::option::of(select(VALUES))), 1..4),
+        ) {
+            let settings = EXAMPLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+            let mut lines: Vec<_> = settings.map(String::from).collect();
+            for (at, value) in edits {
+                let line = at.get_mut(&mut lines);
+                let key = line.split('=').next().unwrap().trim_matches(['[', ']']);
+                *line = value.map_or(String::new(), |value| format!("{key} = {value}"));
+            }
+            let problems = match source::parse(&lines.join("\n")) {
+                Ok(document) => super::read(&document).err().unwrap_or_default(),
+                Err(problem) => [problem].into(),
+            };
+            for problem in problems {
+                prop_assert!(!lines[problem.line - 1].is_empty(), "{problem:?}");
+            }
+        }
+    }
+}

@@ -88,6 +88,6 @@ async fn explain_names_the_limit_that_would_deny() {
     denied
         .says("ok tenant:acme $100.00")
         .says("DENIES tenant:acme/allowance:models/action_name:large/dimensions.user:kim $2.00")
-        .says("BUDGET_EXCEEDED");
+        .says("$2.00 remaining, $3.00 requested (BUDGET_EXCEEDED)");
     operator.ok("budget list").await.omits("allowance:");
 }

@@ -34,6 +34,7 @@ async fn only_funding_that_takes_something_away_asks() {
     for line in ["debit acme $10", "set acme $50", "reset acme $500"] {
         operator.run(&format!("budget {line}")).await.exits(7).says("Calls in flight hold $1.00");
     }
+    operator.run("budget debit acme $70 --yes").await.exits(5).says("$69.00 remaining");
     assert_eq!(figures().await, (100, 30));
 
     for (line, expected) in [
