@@ -1,7 +1,7 @@
 //! The requests that make one change.
 
 use anyhow::Result;
-use cyclesd_protocol::admin::{FundingOperation, PolicyStatus};
+use cyclesd_protocol::admin::{FundingOperation, MASK, PolicyStatus};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -84,6 +84,9 @@ impl Change<'_> {
         let mut whole: Value =
             Kind::Webhook.fields().iter().chain(&["signing_secret"]).map(field).collect();
         whole["status"].take();
+        // It is checked as a new webhook, which has no stored value for a mask to stand for.
+        let headers = whole["headers"].as_object_mut().into_iter().flat_map(|it| it.values_mut());
+        headers.filter(|value| **value == MASK).for_each(|value| *value = "kept".into());
         let request = session.admin.post("/v1/x-cyclesd/webhooks/check");
         request.query(json!({"tenant_id": self.key.owner()})).body(whole).send().await.map(drop)
     }
