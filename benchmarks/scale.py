@@ -12,6 +12,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks.harness import (
+from benchmarks.stores import Store, scratch_store
     Port,
     Server,
     Store,
