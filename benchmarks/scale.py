@@ -12,19 +12,17 @@ from statistics import median
 from typing import Any
 
 from benchmarks.harness import (
-from benchmarks.stores import Store, scratch_store
     Port,
     Server,
-    Store,
     command_line,
     positive,
     report,
     require,
     reservation,
     running,
-    scratch_store,
 )
 from benchmarks.operations import Load
+from benchmarks.stores import Store, scratch_store
 
 
 def database(store: Store) -> closing[sqlite3.Connection]:
