@@ -11,6 +11,7 @@ use cyclesd_protocol::{
     ApiError, Page, PageRequest, RawJson, ScopeFilter, SortDirection, Timestamp,
 };
 use sha2::{Digest, Sha256};
+use uuid::Uuid;
 
 use crate::record::Record;
 use crate::{FromRow, Result, Row, ToValue, Tx, Value};
@@ -53,12 +54,20 @@ pub(crate) struct List<R> {
     params: Vec<Value<'static>>,
     /// How many of the first parameters may differ from one page to the next.
     moving: usize,
+    /// An id column, and ids that include every match. They are no part of the list's identity.
+    candidates: Option<(&'static str, Vec<Uuid>)>,
     record: PhantomData<fn() -> R>,
 }
 
 impl<R: Record> List<R> {
     pub fn new() -> Self {
-        Self { conditions: vec!["TRUE".into()], params: Vec::new(), moving: 0, record: PhantomData }
+        Self {
+            conditions: vec!["TRUE".into()],
+            params: Vec::new(),
+            moving: 0,
+            candidates: None,
+            record: PhantomData,
+        }
     }
 
     /// A list whose conditions and sort keys may use `?1` for the time.
@@ -161,6 +170,26 @@ impl<R: Record> List<R> {
         Ok(Matches { total: total.max(rows.len()), rows: Vec::new() })
     }
 
+    /// Confines the list to the ids that `probe` finds, if they are few. A walk in the list's own
+    /// order would fetch every row to find them, and `probe` reads one index, in `order`.
+    pub async fn shortlist(
+        &mut self,
+        tx: &Tx,
+        id: &'static str,
+        probe: Self,
+        order: &str,
+    ) -> Result<()> {
+        const FEW: usize = 500;
+        let (table, conditions) = (R::TABLE, probe.conditions.join(" AND "));
+        let sql = format!(
+            "SELECT {id} FROM {table} WHERE {conditions} ORDER BY {order} LIMIT {}",
+            FEW + 1
+        );
+        let ids = tx.query_once(&sql, &probe.params).await?;
+        self.candidates = (ids.len() <= FEW).then_some((id, ids));
+        Ok(())
+    }
+
     /// The next page in the order of `keys`, which together must identify a row.
     pub async fn page(
         mut self,
@@ -179,6 +208,11 @@ impl<R: Record> List<R> {
             direction,
         ));
         let query_digest = BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest(query.as_str())[..9]);
+        match self.candidates.take() {
+            Some((_, ids)) if ids.is_empty() => _ = self.require("FALSE"),
+            Some((id, ids)) => _ = self.among(&format!("{id} IN (?)"), &ids),
+            None => {}
+        }
         if let Some(cursor) = &page.cursor {
             let last = read_cursor(cursor, &query_digest, keys)?;
             let last: Vec<_> = last.into_iter().map(|value| self.bind(value)).collect();

@@ -4,6 +4,7 @@ use uuid::Uuid;
 
 use crate::list::{List, SortKey};
 use crate::record::record;
+use crate::tx::Arm;
 use crate::{Result, Tx};
 
 record!(AuditEntry in "audit_log" {
@@ -28,22 +29,47 @@ pub async fn list(
     sort: &Sort<AuditSort>,
     page: &PageRequest,
 ) -> Result<Page<AuditEntry>> {
-    let mut list = List::new();
-    list.filter_if("tenant_id = ?", filter.tenant_id.as_ref())
-        .filter_if("key_id = ?", filter.key_id.as_ref())
-        .filter_if("resource_id = ?", filter.resource_id.as_ref())
-        .filter_if("request_id = ?", filter.request_id.as_ref())
-        .filter_if("trace_id = ?", filter.trace_id.as_ref().map(|id| &id.0))
-        .filter_if("status = ?", filter.status)
-        .filter_if("status >= ?", filter.status_min.map(Int::get))
-        .filter_if("status <= ?", filter.status_max.map(Int::get))
-        .filter_if("timestamp >= ?", filter.from)
-        .filter_if("timestamp <= ?", filter.to)
-        .any_of("operation IN (?)", filter.operation.as_ref())
-        .any_of("resource_type IN (?)", filter.resource_type.as_ref())
-        .any_of("error_code IN (?)", filter.error_code.as_ref())
+    // SQLite has no statistics to choose an index by, so only the narrowest filter may use one.
+    let mut has_index = false;
+    let mut on = |is_given: bool, condition: &str| {
+        let is_spare = has_index && matches!(tx.arm, Arm::Sqlite(_));
+        has_index |= is_given;
+        format!("{}{condition}", if is_spare { "+" } else { "" })
+    };
+    let mut list = during(filter);
+    for (condition, value) in [
+        ("request_id = ?", filter.request_id.as_deref()),
+        ("trace_id = ?", filter.trace_id.as_ref().map(|id| &*id.0)),
+        ("resource_id = ?", filter.resource_id.as_deref()),
+        ("key_id = ?", filter.key_id.as_deref()),
+        ("tenant_id = ?", filter.tenant_id.as_deref()),
+    ] {
+        list.filter_if(on(value.is_some(), condition), value.map(str::to_owned));
+    }
+    for (condition, values) in [
+        ("error_code IN (?)", &filter.error_code),
+        ("operation IN (?)", &filter.operation),
+        ("resource_type IN (?)", &filter.resource_type),
+    ] {
+        list.any_of(&on(values.is_some(), condition), values.as_ref());
+    }
+    let [least, most] = [filter.status_min, filter.status_max].map(|it| it.map(Int::get));
+    let search = filter.search.as_ref().map(|it| it.to_lowercase());
+    list.filter_if(on(filter.status.is_some(), "status = ?"), filter.status)
+        .filter_if(on(false, "status >= ?"), least)
+        .filter_if(on(false, "status <= ?"), most)
         .any_of("(error_code IS NULL OR error_code NOT IN (?))", filter.error_code_exclude.as_ref())
-        .filter_if(tx.contains("search_text"), filter.search.as_ref().map(|it| it.to_lowercase()));
+        .filter_if(tx.contains("search_text"), search.as_ref());
+
+    if !has_index && let Some(search) = search {
+        let mut probe = during(filter);
+        probe.filter(tx.contains("search_text"), search);
+        list.shortlist(tx, "log_id", probe, "timestamp DESC, log_id DESC").await?;
+    } else if !has_index && least.or(most).is_some() {
+        let mut probe = List::new();
+        probe.filter_if("status >= ?", least).filter_if("status <= ?", most);
+        list.shortlist(tx, "log_id", probe, "status").await?;
+    }
     let first = match sort.sort_by.unwrap_or(AuditSort::Timestamp) {
         AuditSort::Timestamp => None,
         AuditSort::Status => Some(SortKey::of::<i64>("status")),
@@ -51,4 +77,10 @@ pub async fn list(
     };
     let by_time = [SortKey::of::<i64>("timestamp"), SortKey::of::<Uuid>("log_id")];
     list.page(tx, first.into_iter().chain(by_time), sort.direction(), page).await
+}
+
+fn during(filter: &AuditFilter) -> List<AuditEntry> {
+    let mut list = List::new();
+    list.filter_if("timestamp >= ?", filter.from).filter_if("timestamp <= ?", filter.to);
+    list
 }

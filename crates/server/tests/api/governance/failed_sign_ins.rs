@@ -88,6 +88,10 @@ async fn a_flood_from_many_sources_is_all_counted_and_writes_a_bounded_amount() 
     assert_eq!(stored(&app, "__unauth__").await, 3_600);
     assert_eq!(count(&rows(&app.admin, EVENTS, "event_type=api_key.auth_failed").await), 100);
 
+    for common in ["search=unauthorized", "status_min=400"] {
+        assert_eq!(count(&app.admin.get(&format!("{AUDIT}?{common}")).await.ok()["logs"]), 50);
+    }
+
     app.set_time(HOUR);
     assert_eq!(entry_of(&app, &from(0).await).await["error_code"], "UNAUTHORIZED");
 }

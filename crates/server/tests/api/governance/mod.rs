@@ -96,26 +96,6 @@ async fn indebt(app: &App, acme: &Client, scope: &str, debt: i64) {
     acme.event(scope, 100 + debt).set("overage_policy", "ALLOW_WITH_OVERDRAFT").await.created();
 }
 
-/// Asserts the members that `expected` has, at any depth. A null stands for an absent member.
-#[track_caller]
-fn assert_has(actual: &Value, expected: Value) {
-    fn has(actual: &Value, expected: &Value) -> bool {
-        match expected {
-            Value::Object(members) => members.iter().all(|(name, it)| has(&actual[name], it)),
-            _ => actual == expected,
-        }
-    }
-    assert!(has(actual, &expected), "{actual:#} lacks {expected:#}");
-}
-
-/// The sum of the series `name` that have all of `labels`, such as `status="200"`.
-async fn metric(app: &App, plane: Plane, name: &str, labels: &[&str]) -> f64 {
-    let page = app.admin.get("/actuator/prometheus").on(plane).await.ok();
-    let series = text(&page).lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix('{'));
-    let series = series.filter(|line| labels.iter().all(|label| line.contains(label)));
-    series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
-}
-
 /// A server whose webhooks may go to the loopback address, and the URL of a port there that never
 /// answers.
 async fn with_silent_receiver() -> (App, String, std::net::TcpListener) {

@@ -64,3 +64,13 @@ async fn a_page_ends_early_rather_than_hold_more_than_four_mebibytes_of_metadata
         assert_eq!(whole.count(), 6, "{list}");
     }
 }
+
+#[tokio::test]
+async fn the_cursor_of_a_search_outlives_new_matches() {
+    let (app, _) = App::with_acme().await;
+    let search = app.admin.get(AUDIT).query("search", "create").query("limit", 2);
+    let first = search.send().await.ok();
+    app.admin.create_key("acme").await.created();
+    let next = search.query("cursor", text(&first["next_cursor"])).await.ok();
+    assert_eq!(column(&next["logs"], "operation"), ["createTenant"]);
+}
