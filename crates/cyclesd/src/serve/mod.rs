@@ -102,12 +102,13 @@ async fn start(options: &Options) -> anyhow::Result<(Store, Server)> {
     let seed = signs.then(|| EVIDENCE_SEED.or_generated(seed, folder)).transpose()?;
     let mut settings = options.settings(base, seed)?;
     settings.max_connections = affordable_connections(settings.max_connections)?;
-    let server = Server::start(store.clone(), settings).await?;
+    let console = Some(cyclesd_console::router());
+    let server = Server::start_with_pages(store.clone(), settings, console).await?;
 
     let mut notice = format!(
-        "Runtime API: http://{}\nAdmin API: http://{}\n",
+        "Runtime API: http://{}\nAdmin API: http://{admin}\nConsole: http://{admin}/\n",
         server.runtime_addr(),
-        server.admin_addr()
+        admin = server.admin_addr()
     );
     if missing.contains(&ADMIN_KEY.variable) {
         notice += &format!("Admin key: in {}\n", ADMIN_KEY.path(folder).display());

@@ -1,0 +1,152 @@
+// Every page works without this script. It opens forms in a dialog and keeps pages up to date.
+
+const REFRESH_MS = 5000;
+const TOAST_MS = 4000;
+
+const dialog = document.querySelector("dialog");
+const live = document.getElementById("live");
+
+/** @param {Response} response */
+async function parse(response) {
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+/**
+ * Shows the form or the report in a response, or goes where the response leads.
+ * @param {Response} response
+ */
+async function present(response) {
+  if (response.redirected) return location.assign(response.url);
+  const page = await parse(response);
+  const sheet = page.getElementById("sheet");
+  const heading = dialog?.querySelector("h2");
+  if (!dialog || !heading || !sheet) throw new Error(`The server answered ${response.status}.`);
+  heading.textContent = page.querySelector("h1")?.textContent ?? "";
+  dialog.querySelector("#sheet")?.remove();
+  dialog.append(sheet);
+  if (!dialog.open) dialog.showModal();
+  const first = sheet.querySelector("input:not([type=hidden]), select, [data-copy], .button");
+  if (first instanceof HTMLElement) first.focus();
+}
+
+/** @param {HTMLFormElement} form */
+async function submit(form) {
+  const entries = [...new FormData(form)].map(([name, value]) => [name, String(value)]);
+  // Not `form.action`, which a field of that name would hide.
+  const address = form.getAttribute("action") ?? "";
+  const button = form.querySelector("button");
+  if (button) button.disabled = true;
+  try {
+    await present(await fetch(address, { method: "POST", body: new URLSearchParams(entries) }));
+  } catch {
+    const notice = Object.assign(document.createElement("p"), {
+      className: "notice bad",
+      role: "alert",
+      textContent: "The server did not answer, so this may or may not have been done.",
+    });
+    dialog?.querySelector("[role=alert]")?.remove();
+    form.before(notice);
+    if (button) button.disabled = false;
+  }
+}
+
+/** @param {HTMLElement} button */
+async function copy(button) {
+  const text = button.previousElementSibling;
+  if (!text) return;
+  getSelection()?.selectAllChildren(text);
+  try {
+    await navigator.clipboard.writeText(text.textContent ?? "");
+    button.textContent = "Copied";
+  } catch {
+    // Browsers keep the clipboard from pages on plain HTTP.
+    button.textContent = "Selected";
+  }
+}
+
+/**
+ * Changes only what differs, so that focus, selection and unfolded details stay.
+ * @param {Node} shown
+ * @param {Node} fresh
+ */
+function patch(shown, fresh) {
+  if (shown.isEqualNode(fresh)) return;
+  if (!(shown instanceof Element && fresh instanceof Element) || shown.tagName !== fresh.tagName) {
+    shown.parentNode?.replaceChild(fresh, shown);
+    return;
+  }
+  if (shown.matches("form")) return;
+  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (value !== null) shown.setAttribute(name, value);
+    else shown.removeAttribute(name);
+  }
+  const [before, after] = [[...shown.childNodes], [...fresh.childNodes]];
+  for (const extra of before.slice(after.length)) extra.remove();
+  after.forEach((child, index) => {
+    const counterpart = before[index];
+    if (counterpart) patch(counterpart, child);
+    else shown.append(child);
+  });
+}
+
+/** Rows must not move while someone is reading one, or acting on one. */
+function isBusy() {
+  return document.hidden || dialog?.open || document.querySelector("main .record[open]");
+}
+
+/** @param {HTMLElement} indicator */
+async function refresh(indicator) {
+  if (indicator.ariaPressed === "true" && !isBusy()) {
+    const response = await fetch(location.href).catch(() => null);
+    if (response?.redirected) return location.reload();
+    const fresh = response?.ok && (await parse(response).catch(() => null));
+    const [shown, main] = [document, fresh || null].map((page) => page?.querySelector("main"));
+    if (shown && main && !isBusy()) patch(shown, main);
+    indicator.toggleAttribute("data-stale", !main);
+    indicator.textContent = main ? "Live" : "Out of date";
+  }
+  setTimeout(refresh, REFRESH_MS, indicator);
+}
+
+document.addEventListener("click", (event) => {
+  if (!(event.target instanceof Element)) return;
+  if (!event.target.closest(".menu")) document.querySelector(".menu")?.removeAttribute("open");
+  const control = event.target.closest("a, button");
+  if (!(control instanceof HTMLElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (control instanceof HTMLAnchorElement && "dialog" in control.dataset) {
+    event.preventDefault();
+    fetch(control.href)
+      .then(present)
+      .catch(() => location.assign(control.href));
+  } else if ("cancel" in control.dataset && dialog?.open) {
+    event.preventDefault();
+    dialog.close();
+  } else if ("copy" in control.dataset) {
+    copy(control);
+  } else if (control === live) {
+    live.ariaPressed = String(live.ariaPressed !== "true");
+    live.textContent = live.ariaPressed === "true" ? "Live" : "Paused";
+  }
+});
+
+dialog?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (event.target instanceof HTMLFormElement) submit(event.target);
+});
+
+// It may hold a secret.
+dialog?.addEventListener("close", () => dialog.open || dialog.querySelector("#sheet")?.remove());
+
+// On a phone the sections are one line, which scrolls.
+const section = document.querySelector("nav [aria-current]");
+section?.parentElement?.scrollBy(section.getBoundingClientRect().left - innerWidth / 2, 0);
+
+const address = new URL(location.href);
+if (address.searchParams.has("done")) {
+  address.searchParams.delete("done");
+  history.replaceState(null, "", address);
+  setTimeout(() => document.querySelector(".toast")?.remove(), TOAST_MS);
+}
+
+if (live) setTimeout(refresh, REFRESH_MS, live);

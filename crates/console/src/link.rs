@@ -1,0 +1,51 @@
+//! Addresses, of the console's pages and of the API alike.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+
+pub(crate) type Params<'a> = &'a [(&'a str, &'a str)];
+
+/// Adds to the query that `path` may have. Blank parameters are left out.
+pub(crate) fn link(path: &str, params: Params<'_>) -> String {
+    let given = params.iter().filter(|(_, value)| !value.is_empty());
+    match form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish() {
+        query if query.is_empty() => path.into(),
+        query if path.contains('?') => format!("{path}&{query}"),
+        query => format!("{path}?{query}"),
+    }
+}
+
+pub(crate) fn escaped(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+pub(crate) fn child(path: &str, id: &str) -> String {
+    format!("{path}/{}", escaped(id))
+}
+
+/// `address` if it is one of the console's own, else the first page.
+pub(crate) fn local(address: &str) -> &str {
+    let plain = address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if plain && address.starts_with('/') && !address.starts_with("//") { address } else { "/" }
+}
+
+/// A query string or a submitted form.
+#[derive(Clone, Default)]
+pub(crate) struct Entries(pub Vec<(String, String)>);
+
+impl Entries {
+    pub fn parse(encoded: impl AsRef<[u8]>) -> Self {
+        Self(form_urlencoded::parse(encoded.as_ref()).into_owned().collect())
+    }
+
+    /// Those that are not blank, trimmed.
+    pub fn all(&self, name: &str) -> Vec<&str> {
+        let named = self.0.iter().filter(|(it, _)| it == name);
+        named.map(|(_, value)| value.trim()).filter(|value| !value.is_empty()).collect()
+    }
+
+    pub fn get(&self, name: &str) -> &str {
+        self.all(name).first().unwrap_or(&"")
+    }
+}
