@@ -1,0 +1,97 @@
+"""A server of its own for each test, and Chromium from PATH."""
+
+import os
+import shutil
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.harness import running, scratch_store
+from sample import SETTINGS, populate
+from visitor import Visitor
+
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+# Long enough for a live page to refresh on a busy machine.
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def new_server():
+    with (
+        scratch_store(os.environ.get("CYCLESD_TEST_DATABASE_URL")) as store,
+        running(Path(os.environ["CYCLESD_BIN"]), store, **SETTINGS) as server,
+    ):
+        yield server
+
+
+@pytest.fixture
+def server():
+    with new_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def receiver():
+    """The address of a webhook receiver, which refuses what goes to /down."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(503 if self.path == "/down" else 204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        threading.Thread(target=listener.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.server_port}"
+        listener.shutdown()
+
+
+@pytest.fixture(scope="session")
+def sample(receiver):
+    """A busy server, for tests that change nothing."""
+    with new_server() as server:
+        yield populate(server, receiver)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    assert path, "chromium is not on PATH, and CHROMIUM is not set"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture
+def visit(browser):
+    """Signs a new visitor in. The test fails if a script fails or the CSP blocks anything."""
+    visitors = []
+
+    def sign_in(server, key=None, **options):
+        context = browser.new_context(base_url=server.admin.url, **options)
+        visitors.append(visitor := Visitor(context.new_page()))
+        visitor.sign_in(key or server.admin_key)
+        return visitor
+
+    yield sign_in
+    for visitor in visitors:
+        visitor.page.context.close()
+    assert [error for visitor in visitors for error in visitor.errors] == []
+
+
+@pytest.fixture
+def admin(server, visit):
+    return visit(server)
