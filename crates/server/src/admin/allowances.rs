@@ -7,9 +7,9 @@ use cyclesd_protocol::{AllowanceList, ApiError, ErrorCode, Name};
 use cyclesd_store::{Result, Tx, allowances, budgets, tenants};
 use serde_json::json;
 
-use super::Deed;
 use super::audited::{self, Locked, tenant_not_found};
 use super::ownership::tenant_to_read;
+use super::{Deed, renewal};
 use crate::auth::{Admin, AdminOrKey, may};
 use crate::http::{Answer, Body, Call, Described, Failure, Id, Json, Operation, Query};
 
@@ -109,6 +109,7 @@ pub(super) async fn delete(admin: Admin, named: Named) -> Result<StatusCode, Fai
         let allowance = find(tx.clone(), named).await?;
         let mut ledgers = budgets::of_allowance(tx, &allowance.tenant_id, &allowance.name).await?;
         let mut held: Vec<_> = ledgers.extract_if(.., |it| it.grant.holds > 0).collect();
+        renewal::before_change(&locked, &mut held).await?;
         held.iter_mut().for_each(|it| (it.period_start, it.period_end) = (None, None));
         budgets::update(tx, &held)?;
         budgets::delete(tx, &ledgers)?;

@@ -35,7 +35,9 @@ pub(super) async fn fund(
         let Locked { tx, now, .. } = &locked;
         let before = find_to_change(&locked, &query).await?;
         let Budget { tenant_id, scope, unit, .. } = &before;
-        let deed = Deed::new("fundBudget", tenant_id, "budget", format!("{scope}:{unit}")).with(json!({
+        // The id is indexed, and an allowance's scope can outgrow an index entry.
+        let resource_id = format!("{:.1024}:{unit}", &**scope);
+        let deed = Deed::new("fundBudget", tenant_id, "budget", resource_id).with(json!({
             "scope": scope, "unit": unit, "funding_operation": request.operation,
             "amount": request.amount.amount, "reason": request.reason, "idempotency_key": request.idempotency_key,
         }));

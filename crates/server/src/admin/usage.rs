@@ -48,13 +48,13 @@ pub(super) async fn report(
     Query(shape): Query<ReportQuery>,
 ) -> Result<Table<UsageReport>, Failure> {
     let (selection, hours) = select(&caller, &subject, &query)?;
+    let bucket = shape.bucket.map(|_| "bucket");
     let read = caller.app.store.scan(caller.party(), |tx| add_up(tx, selection, hours, shape));
     let report = read.await?;
     if query.format != Some(Format::Csv) {
         return Ok(Table::Json(Json(report)));
     }
     let UsageReport { groupings, buckets } = report;
-    let bucket = buckets.iter().find_map(|(start, _)| start.map(|_| "bucket"));
     let groups = groupings.iter().map(|it| it.as_str());
     let header = csv::lines([bucket.into_iter().chain(groups).chain(UsageReport::FIGURES)]);
     let lines = stream::iter(buckets).map(|(start, rows)| {
@@ -85,7 +85,7 @@ async fn add_up(
     let first_day = first_day.unwrap_or(tomorrow - DAY_MS);
     let hours = hours.start.max(first_day)..hours.end.min(tomorrow + DAY_MS);
     let top = shape.top.map(Int::get);
-    let (starts, ranges): (Vec<_>, Vec<_>) = buckets(hours, shape)?.into_iter().unzip();
+    let (starts, ranges): (Vec<_>, Vec<_>) = buckets(hours, shape, now_ms)?.into_iter().unzip();
     let rows = reports::sums(&tx, &selection, &groupings, &ranges, top, MOST_ROWS + 1).await?;
     if rows.iter().map(Vec::len).sum::<usize>() > MOST_ROWS {
         let problem = format!("gives more than {MOST_ROWS} rows; narrow it with from and to");
@@ -100,6 +100,7 @@ type Slot = (Option<Timestamp>, Range<i64>);
 fn buckets(
     hours: Range<i64>,
     ReportQuery { bucket, time_zone, .. }: ReportQuery,
+    now_ms: i64,
 ) -> Result<Vec<Slot>, ApiError> {
     let every = match bucket {
         None => return Ok(Vec::from_iter((!hours.is_empty()).then_some((None, hours)))),
@@ -109,15 +110,13 @@ fn buckets(
         Some(Bucket::Month) => "P1M",
     };
     let schedule = Schedule { every: every.parse().expect("a duration"), time_zone, anchor: None };
+    if hours.is_empty() {
+        // A zone that cannot work is refused whether or not there is spend to show.
+        whole_hours_at(&schedule, now_ms)?;
+    }
     let (mut buckets, mut from) = (Vec::new(), hours.start);
     while from < hours.end {
-        let Range { start, end } = schedule.period_at(Timestamp(from));
-        if let Some(zone) = &schedule.time_zone
-            && (start.0 % HOUR_MS != 0 || end.0 % HOUR_MS != 0)
-        {
-            let problem = format!("{zone} is not a whole number of hours from UTC, as totals are");
-            return Err(ApiError::invalid("time_zone", problem));
-        }
+        let Range { start, end } = whole_hours_at(&schedule, from)?;
         if buckets.len() == MOST_BUCKETS {
             let problem = format!("gives more than {MOST_BUCKETS}; narrow it with from and to");
             return Err(ApiError::invalid("bucket", problem));
@@ -126,6 +125,17 @@ fn buckets(
         from = end.0;
     }
     Ok(buckets)
+}
+
+fn whole_hours_at(schedule: &Schedule, at_ms: i64) -> Result<Range<Timestamp>, ApiError> {
+    let period = schedule.period_at(Timestamp(at_ms));
+    if let Some(zone) = &schedule.time_zone
+        && (period.start.0 % HOUR_MS != 0 || period.end.0 % HOUR_MS != 0)
+    {
+        let problem = format!("{zone} is not a whole number of hours from UTC, as totals are");
+        return Err(ApiError::invalid("time_zone", problem));
+    }
+    Ok(period)
 }
 
 pub(super) async fn charges(

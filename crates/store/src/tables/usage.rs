@@ -40,14 +40,17 @@ record!(Total in "usage_totals" {
 pub(crate) const KEY: &str = "tenant_id, span_ms, start_ms, unit, workspace, app, workflow, agent, \
                               toolset, action_kind, action_name";
 
-/// A sum stops at the largest integer: an agent may report any cost, and must not fail a batch.
+/// A sum stops at the largest integer: an agent may report any cost, and must not fail a batch. It
+/// stops at zero too, since more can be taken back than such a sum has kept.
 static MERGE: LazyLock<String> = LazyLock::new(|| {
     let add = UsageReport::FIGURES.map(|name| {
         let (old, new, most) =
             (format!("usage_totals.{name}"), format!("excluded.{name}"), i64::MAX);
         format!(
-            "{name} = CASE WHEN {new} <= 0 THEN {old} + {new}
-                           WHEN {old} > {most} - {new} THEN {most} ELSE {old} + {new} END"
+            "{name} = CASE WHEN {new} >= 0 THEN
+                               CASE WHEN {old} > {most} - {new} THEN {most} ELSE {old} + {new} END
+                           WHEN {old} <= 0 THEN 0
+                           WHEN {old} + {new} < 0 THEN 0 ELSE {old} + {new} END"
         )
     });
     format!(

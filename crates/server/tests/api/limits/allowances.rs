@@ -50,12 +50,17 @@ async fn it_matches_tools_models_and_dimensions_in_any_case() {
 #[tokio::test]
 async fn scopes_longer_than_an_index_entry_stay_apart() {
     let (app, acme) = App::with_acme().await;
-    app.allowance("users", json!({"per": ["dimensions.user", "agent"]})).await.created();
-    let user: String = ('\u{20000}'..).step_by(97).take(256).collect();
+    let per = ["dimensions.user", "action_name", "agent"];
+    app.allowance("users", json!({"per": per})).await.created();
+    // Irregular, because PostgreSQL compresses an index entry before it measures it.
+    let letter = |n: u32| char::from_u32(0x2_0000 + n.pow(3) * 97 % 0xD_0003).unwrap();
+    let user: String = (0..256).map(letter).collect();
+    let tool: String = user.chars().rev().collect();
     for agent in ["one", "two"] {
         let reserve = |cost| {
             let path = format!("{ACME}/agent:{agent}");
-            acme.reserve(&path, cost).set("subject.dimensions.user", &*user)
+            let reserve = acme.reserve(&path, cost).set("action.name", &*tool);
+            reserve.set("subject.dimensions.user", &*user)
         };
         let granted = reserve(100).await;
         reserve(1).await.refused(409, "BUDGET_EXCEEDED");
@@ -65,6 +70,9 @@ async fn scopes_longer_than_an_index_entry_stay_apart() {
         assert_eq!(app.figures(scope).await, [60, 0, 40, 0]);
         let listed = acme.balances(&format!("agent={agent}")).await.ok();
         assert_eq!(column(&listed["balances"], "scope_path"), [scope]);
+        for change in [app.admin.fund(scope, "CREDIT", 1), app.admin.freeze(scope)] {
+            change.await.ok();
+        }
     }
 }
 

@@ -66,13 +66,18 @@ async fn skipped_periods_add_nothing_whether_or_not_a_sweep_comes() {
 
 #[tokio::test]
 async fn a_hold_is_charged_in_the_period_of_its_commit() {
-    let (app, acme) = daily(0).await;
-    app.set_time(MIDNIGHT - 1_000);
-    acme.event(BOT, 70).await.created();
-    let held = acme.reserve(BOT, 30).await.id();
-    app.set_time(MIDNIGHT);
-    acme.commit(&held, 45).await.ok();
-    assert_eq!(app.figures(DAILY_BOT).await, [55, 0, 45, 0]);
+    for deleted in [false, true] {
+        let (app, acme) = daily(0).await;
+        app.set_time(MIDNIGHT - 1_000);
+        acme.event(BOT, 70).await.created();
+        let held = acme.reserve(BOT, 30).await.id();
+        app.set_time(MIDNIGHT);
+        if deleted {
+            app.on_allowance("DELETE", "daily").await.expect(204);
+        }
+        let committed = acme.commit(&held, 45).await.ok();
+        assert_eq!(committed["balances"][1], balance(DAILY_BOT, 100, 0, 45));
+    }
 }
 
 #[tokio::test]

@@ -89,7 +89,12 @@ async fn buckets_follow_the_time_zone_and_the_window() {
     ] {
         assert_eq!(report(&acme, query, &["bucket", "charged"]).await, rows, "{query}");
     }
-    get(&acme, "usage?bucket=day&time_zone=Asia/Kolkata").await.invalid("Asia/Kolkata");
+    let before_any_spend = "usage?bucket=day&to=2027-01-01T00:00:00Z";
+    for query in ["usage?bucket=day", before_any_spend] {
+        get(&acme, query).query("time_zone", "Asia/Kolkata").await.invalid("Asia/Kolkata");
+    }
+    let csv = get(&acme, before_any_spend).query("format", "csv").await.ok();
+    assert_eq!(csv, "bucket,unit,charged,uncharged,count,tokens_input,tokens_output\n");
     get(&acme, "usage?group_by=colour").await.invalid("group_by");
 }
 
@@ -119,6 +124,27 @@ async fn huge_reports_of_cost_fail_neither_a_write_nor_a_report() {
     }
     let csv = get(&acme, "usage?format=csv").await.ok();
     assert!(csv.as_str().unwrap().ends_with(",1000,18446744073709551614,3,0,0\n"), "{csv}");
+}
+
+#[tokio::test]
+async fn taking_back_huge_refused_costs_fails_no_commit() {
+    let (app, acme) = App::with_acme().await;
+    let mut held = Vec::new();
+    for _ in 0..3 {
+        let reserve = acme.reserve(BOT, 1).set("overage_policy", "REJECT").set("ttl_ms", HOUR);
+        let id = reserve.await.id();
+        acme.commit(&id, i64::MAX).await.refused(409, "BUDGET_EXCEEDED");
+        held.push(id);
+    }
+    app.set_time(HOUR);
+    for id in &held {
+        acme.commit(id, 1).await.ok();
+    }
+    let fields = ["charged", "uncharged", "count"];
+    assert_eq!(
+        report(&acme, "from=2027-01-15T08:00:00Z", &fields).await,
+        json!([[3, i64::MAX, 3]])
+    );
 }
 
 #[tokio::test]
