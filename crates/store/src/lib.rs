@@ -5,6 +5,7 @@
 
 mod clock;
 mod error;
+pub mod imported_keys;
 mod list;
 mod migrations;
 mod postgres;
@@ -15,6 +16,7 @@ mod tables;
 mod turns;
 mod tx;
 mod value;
+pub mod whole;
 
 pub use clock::Clock;
 pub use error::{Error, OpenError, Result};

@@ -6,9 +6,15 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0002_governance.sql"),
     include_str!("../migrations/0003_events.sql"),
     include_str!("../migrations/0004_limits.sql"),
+    include_str!("../migrations/0005_imported_keys.sql"),
 ];
 
 pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;
+
+/// Both versions are at most [`LATEST`].
+pub(crate) fn between(from: i64, to: i64) -> &'static [&'static str] {
+    &MIGRATIONS[from as usize..to as usize]
+}
 
 /// The migrations that the `database` at `version` has yet to run.
 pub(crate) fn pending(database: &str, version: i64) -> Result<&'static [&'static str], OpenError> {

@@ -7,8 +7,8 @@
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
-use crate::record::{Field, Record};
-use crate::{Clock, FromRow, Result, Value, postgres, sqlite};
+use crate::record::{Cells, Field, Record};
+use crate::{Clock, Error, FromRow, Result, Value, postgres, sqlite};
 
 /// The result of a query that has been issued.
 pub type Rows<T> = BoxFuture<'static, Result<Vec<T>>>;
@@ -38,6 +38,13 @@ pub(crate) struct Bulk<'a> {
     pub table: &'a str,
     pub key: &'a [&'a str],
     pub columns: &'a [&'a str],
+}
+
+impl Bulk<'_> {
+    /// How many values each row has.
+    pub fn width(&self) -> usize {
+        self.key.len() + self.columns.len()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -171,12 +178,35 @@ impl Tx {
         let field = |name| R::FIELDS.iter().find(|it| it.name == name).expect("a record's column");
         let fields: Vec<&Field<R>> =
             bulk.key.iter().chain(bulk.columns).map(|n| field(*n)).collect();
+        self.bulk_cells(&bulk, rows, |row, index| (fields[index].get)(row))
+    }
+
+    /// `cell` gives a row's values by their position.
+    pub(crate) fn bulk_cells<R>(
+        &self,
+        bulk: &Bulk<'_>,
+        rows: &[R],
+        cell: impl Fn(&R, usize) -> Value<'_>,
+    ) -> Result<()> {
         match &self.arm {
-            Arm::Sqlite(session) => session.bulk(&bulk, &fields, rows),
+            _ if rows.is_empty() => Ok(()),
+            Arm::Sqlite(session) => session.bulk(bulk, rows, cell),
             Arm::Postgres(session) => {
-                session.bulk(&bulk, &fields, rows);
+                session.bulk(bulk, rows, cell);
                 Ok(())
             }
+        }
+    }
+
+    /// Visits a query's rows as they arrive, however many there are. `visit` makes no queries.
+    pub(crate) async fn stream<E: From<Error>>(
+        &self,
+        sql: &str,
+        visit: impl FnMut(&dyn Cells) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match &self.arm {
+            Arm::Sqlite(session) => session.stream(sql, visit),
+            Arm::Postgres(session) => session.stream(sql, visit).await,
         }
     }
 }

@@ -12,7 +12,8 @@ use cyclesd_protocol::{
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-/// A NULL keeps its type, because PostgreSQL needs one for every parameter.
+/// A NULL keeps its type, because PostgreSQL needs one for every parameter. Backups hold values as
+/// they serialize, so the order of the variants never changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value<'a> {
     Int(Option<i64>),
@@ -32,6 +33,15 @@ impl Value<'_> {
             Self::Real(real) => Value::Real(real),
             Self::Text(text) => Value::Text(text.map(|text| text.into_owned().into())),
             Self::Bytes(bytes) => Value::Bytes(bytes.map(|bytes| bytes.into_owned().into())),
+        }
+    }
+
+    pub(crate) fn borrowed(&self) -> Value<'_> {
+        match self {
+            Self::Int(int) => Value::Int(*int),
+            Self::Real(real) => Value::Real(*real),
+            Self::Text(text) => Value::Text(text.as_deref().map(Cow::Borrowed)),
+            Self::Bytes(bytes) => Value::Bytes(bytes.as_deref().map(Cow::Borrowed)),
         }
     }
 

@@ -5,6 +5,7 @@ mod schema;
 mod session;
 mod tls;
 mod url;
+pub(crate) mod whole;
 mod wire;
 
 use std::panic::AssertUnwindSafe;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, Pool, Runtime};
+use deadpool_postgres::{Manager, Object, Pool, Runtime};
 use futures_util::FutureExt;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -33,8 +34,14 @@ pub(crate) struct Postgres {
     behind_pooler: Arc<AtomicBool>,
 }
 
-impl Postgres {
-    pub async fn open(url: &str, connections: usize) -> Result<Self, OpenError> {
+/// A pool, and what to tell an operator whose first connection fails.
+struct Connector {
+    pool: Pool,
+    hint: String,
+}
+
+impl Connector {
+    fn new(url: &str, connections: usize) -> Result<Self, OpenError> {
         let invalid = |problem| OpenError(format!("DATABASE_URL: {problem}"));
         let DatabaseUrl { config, tls } = url.parse().map_err(invalid)?;
         let pool = Pool::builder(Manager::new(config, tls.connector().map_err(invalid)?))
@@ -44,20 +51,28 @@ impl Postgres {
             .create_timeout(Some(CONNECT_TIMEOUT))
             .build()
             .map_err(|error| invalid(error.to_string()))?;
-        let connect = async || {
-            pool.get().await.map_err(|error| {
-                OpenError(format!(
-                    "cannot connect to PostgreSQL: {}{}",
-                    describe(&error),
-                    tls.hint()
-                ))
-            })
-        };
-        let mut client = connect().await?;
+        Ok(Self { pool, hint: tls.hint().to_string() })
+    }
+
+    async fn connect(&self) -> Result<Object, OpenError> {
+        self.pool.get().await.map_err(|error| {
+            OpenError(format!("cannot connect to PostgreSQL: {}{}", describe(&error), self.hint))
+        })
+    }
+}
+
+impl Postgres {
+    pub async fn open(url: &str, connections: usize) -> Result<Self, OpenError> {
+        let connector = Connector::new(url, connections)?;
+        let mut client = connector.connect().await?;
         schema::check_settings(&client).await?;
         schema::migrate(&mut client).await?;
-        let behind_pooler = Arc::new(pooler::is_between(&client, &*connect().await?).await?.into());
-        Ok(Self { writes: Semaphore::new(connections / 4), behind_pooler, pool })
+        let behind_pooler = pooler::is_between(&client, &*connector.connect().await?).await?;
+        Ok(Self {
+            writes: Semaphore::new(connections / 4),
+            behind_pooler: Arc::new(behind_pooler.into()),
+            pool: connector.pool,
+        })
     }
 
     pub fn connections(&self) -> usize {

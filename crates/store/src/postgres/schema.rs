@@ -5,7 +5,11 @@ use tokio_postgres::{Client, IsolationLevel};
 use crate::{OpenError, migrations};
 
 /// "cyclesd" in ASCII.
-const MIGRATION_LOCK: i64 = 0x0063_7963_6c65_7364;
+pub(super) const MIGRATION_LOCK: i64 = 0x0063_7963_6c65_7364;
+
+pub(super) const CREATE_VERSION_TABLE: &str =
+    "CREATE TABLE IF NOT EXISTS schema_version (version BIGINT PRIMARY KEY)";
+pub(super) const VERSION: &str = "SELECT coalesce(max(version), 0) FROM schema_version";
 
 pub(super) async fn check_settings(client: &Client) -> Result<(), OpenError> {
     let sql =
@@ -43,19 +47,21 @@ pub(super) async fn migrate(client: &mut Client) -> Result<(), OpenError> {
              SET LOCAL idle_in_transaction_session_timeout = '10s';
              SET LOCAL client_min_messages = warning;
              SELECT pg_advisory_xact_lock({MIGRATION_LOCK});
-             CREATE TABLE IF NOT EXISTS schema_version (version BIGINT PRIMARY KEY)"
+             {CREATE_VERSION_TABLE}"
         ))
         .await?;
-    let latest = "SELECT coalesce(max(version), 0) FROM schema_version";
-    let version = transaction.query_typed_one(latest, &[]).await?.get(0);
-    let pending = migrations::pending("the PostgreSQL database", version)?;
-    for (migration, version) in pending.iter().zip(version + 1..) {
-        transaction.batch_execute(&translate(migration)).await?;
-        transaction
-            .batch_execute(&format!("INSERT INTO schema_version VALUES ({version})"))
-            .await?;
-    }
+    let version = transaction.query_typed_one(VERSION, &[]).await?.get(0);
+    migrations::pending("the PostgreSQL database", version)?;
+    transaction.batch_execute(&script(version, migrations::LATEST)).await?;
     Ok(transaction.commit().await?)
+}
+
+/// What takes the schema from one version to another.
+pub(super) fn script(from: i64, to: i64) -> String {
+    let step = |(migration, version): (&&str, i64)| {
+        format!("{}\nINSERT INTO schema_version VALUES ({version});\n", translate(migration))
+    };
+    migrations::between(from, to).iter().zip(from + 1..).map(step).collect()
 }
 
 /// The "C" collation orders text by its bytes, as SQLite does.

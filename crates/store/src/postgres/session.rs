@@ -1,5 +1,6 @@
 //! One PostgreSQL transaction, with its statements pipelined.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -12,7 +13,7 @@ use tokio::sync::oneshot;
 
 use super::pooler;
 use super::wire::Param;
-use crate::record::Field;
+use crate::record::Cells;
 use crate::store::Access;
 use crate::tx::{Bulk, Verb, equations, numbered};
 use crate::{Error, FromRow, Result, Row, Rows, Value};
@@ -68,6 +69,7 @@ struct Shared {
     failure: tokio::sync::Mutex<Option<Error>>,
     ended: AtomicBool,
     behind_pooler: Arc<AtomicBool>,
+    round_trip_timeout: Duration,
 }
 
 /// A connection returns to the pool only if its transaction is known to be over.
@@ -83,14 +85,24 @@ impl Drop for Shared {
 pub(crate) struct Session(Arc<Shared>);
 
 impl Session {
-    pub(super) fn begin(client: Object, access: Access, behind_pooler: Arc<AtomicBool>) -> Self {
-        let session = Self(Arc::new(Shared {
+    fn new(client: Object, behind_pooler: Arc<AtomicBool>, round_trip_timeout: Duration) -> Self {
+        Self(Arc::new(Shared {
             client: Some(client),
             queue: Mutex::default(),
             failure: tokio::sync::Mutex::default(),
             ended: AtomicBool::new(false),
             behind_pooler,
-        }));
+            round_trip_timeout,
+        }))
+    }
+
+    /// The caller begins the transaction. It keeps nothing prepared, so a pooler does no harm.
+    pub(super) fn unhurried(client: Object) -> Self {
+        Self::new(client, Arc::new(true.into()), Duration::MAX)
+    }
+
+    pub(super) fn begin(client: Object, access: Access, behind_pooler: Arc<AtomicBool>) -> Self {
+        let session = Self::new(client, behind_pooler, ROUND_TRIP_TIMEOUT);
         // A writer must see what was committed while it waited for its lock.
         let opening = match access.writes() {
             false => ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", READ_SETTINGS],
@@ -136,9 +148,33 @@ impl Session {
         self.rows(sql, (0..N).map(column).collect(), Plan::Kept)
     }
 
-    pub(crate) fn bulk<R>(&self, bulk: &Bulk<'_>, fields: &[&Field<R>], rows: &[R]) {
+    pub(crate) async fn stream<E: From<Error>>(
+        &self,
+        sql: &str,
+        mut visit: impl FnMut(&dyn Cells) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.flush().await?;
+        let rows = self.client().query_typed_raw(sql, Vec::<(Param, _)>::new()).await;
+        let mut rows = pin!(rows.map_err(Error::from)?);
+        while let Some(row) = rows.try_next().await.map_err(Error::from)? {
+            visit(&row)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn run_script(&self, sql: &str) -> Result<()> {
+        self.flush().await?;
+        Ok(self.client().batch_execute(sql).await?)
+    }
+
+    pub(crate) fn bulk<R>(
+        &self,
+        bulk: &Bulk<'_>,
+        rows: &[R],
+        cell: impl Fn(&R, usize) -> Value<'_>,
+    ) {
         let Bulk { verb, table, key, columns } = bulk;
-        let given = given(fields.len());
+        let given = given(bulk.width());
         let matching = equations(key, "given.p", 1, " AND ");
         // As in `query_each`: left to itself, a plan made for a small table joins all of it.
         let targets = |columns: &str| {
@@ -161,11 +197,15 @@ impl Session {
             }
             Verb::Delete => format!("DELETE FROM {table} USING {}", targets("")),
         };
-        let column = |field: &&Field<R>| {
-            let values: Vec<_> = rows.iter().map(field.get).collect();
+        let column = |index| {
+            let values: Vec<_> = rows.iter().map(|row| cell(row, index)).collect();
             Param::array(values.iter().collect())
         };
-        self.enqueue(sql, fields.iter().map(column).collect(), Plan::Kept);
+        self.enqueue(sql, (0..bulk.width()).map(column).collect(), Plan::Kept);
+    }
+
+    fn client(&self) -> &Object {
+        self.0.client.as_ref().expect("a live session has its connection")
     }
 
     fn rows<T: FromRow>(&self, sql: String, params: Vec<Param>, plan: Plan) -> Rows<T> {
@@ -200,7 +240,8 @@ impl Session {
         if failure.is_none() {
             let queue = std::mem::take(&mut *self.0.queue.lock());
             let silent = |_| Err(Error::Unavailable("PostgreSQL did not answer in time".into()));
-            let sent = tokio::time::timeout(ROUND_TRIP_TIMEOUT, self.round_trip(queue)).await;
+            let sent =
+                tokio::time::timeout(self.0.round_trip_timeout, self.round_trip(queue)).await;
             let noticed = |error| {
                 self.0.behind_pooler.fetch_or(pooler::is_cause_of(&error), Ordering::Relaxed);
                 Error::from(error)
@@ -214,7 +255,7 @@ impl Session {
     /// any is sent. Every result is checked: COMMIT of an aborted transaction reports success.
     async fn round_trip(&self, queue: Vec<Queued>) -> Result<(), tokio_postgres::Error> {
         let behind_pooler = self.0.behind_pooler.load(Ordering::Relaxed);
-        let client = self.0.client.as_ref().expect("a live session has its connection");
+        let client = self.client();
         let statements = try_join_all(queue.iter().map(async |queued| {
             if queued.plan == Plan::Fresh || behind_pooler {
                 return Ok(None);

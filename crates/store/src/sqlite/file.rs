@@ -11,13 +11,13 @@ use rusqlite::config::DbConfig;
 use crate::{OpenError, migrations};
 
 pub const DATABASE_FILE: &str = "cyclesd.db";
-const LOCK_FILE: &str = "cyclesd.lock";
+pub(super) const LOCK_FILE: &str = "cyclesd.lock";
 
-fn cannot_open<E: Display>(path: &Path) -> impl Fn(E) -> OpenError {
+pub(super) fn cannot_open<E: Display>(path: &Path) -> impl Fn(E) -> OpenError {
     move |error| OpenError(format!("cannot open {}: {error}", path.display()))
 }
 
-fn touch_owner_only(path: &Path) -> Result<File, OpenError> {
+pub(super) fn touch_owner_only(path: &Path) -> Result<File, OpenError> {
     OpenOptions::new().create(true).append(true).mode(0o600).open(path).map_err(cannot_open(path))
 }
 

@@ -3,6 +3,7 @@
 mod checkpoint;
 mod file;
 mod session;
+pub(crate) mod whole;
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};

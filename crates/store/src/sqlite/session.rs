@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, Statement, ToSql};
 
-use crate::record::{Cells, Field};
+use crate::record::Cells;
 use crate::tx::{Bulk, Verb, equations, numbered};
 use crate::{Error, FromRow, Result, Row, Value};
 
@@ -76,7 +76,32 @@ impl Session {
         })
     }
 
-    pub(crate) fn bulk<R>(&self, bulk: &Bulk<'_>, fields: &[&Field<R>], rows: &[R]) -> Result<()> {
+    pub(crate) fn stream<E: From<Error>>(
+        &self,
+        sql: &str,
+        mut visit: impl FnMut(&dyn Cells) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.with_statement(sql, |statement| {
+            let mut rows = statement.query([])?;
+            while let Some(row) = rows.next()? {
+                if let Err(error) = visit(row) {
+                    return Ok(Err(error));
+                }
+            }
+            Ok(Ok(()))
+        })?
+    }
+
+    pub(super) fn run_script(&self, sql: &str) -> Result<()> {
+        Ok(self.0.lock().execute_batch(sql)?)
+    }
+
+    pub(crate) fn bulk<R>(
+        &self,
+        bulk: &Bulk<'_>,
+        rows: &[R],
+        cell: impl Fn(&R, usize) -> Value<'_>,
+    ) -> Result<()> {
         let Bulk { verb, table, key, columns } = bulk;
         let matching = equations(key, "?", 1, " AND ");
         let sql = match verb {
@@ -95,7 +120,7 @@ impl Session {
         };
         self.with_statement(&sql, |statement| {
             for row in rows {
-                let values = fields.iter().map(|field| (field.get)(row));
+                let values = (0..bulk.width()).map(|index| cell(row, index));
                 statement.execute(rusqlite::params_from_iter(values))?;
             }
             Ok(())
