@@ -37,12 +37,12 @@ impl Figures {
     }
 
     /// Whether `remaining` fits in 64 bits, and `spent` will once every hold is committed.
-    pub(crate) fn fits(&self) -> bool {
+    pub fn fits(&self) -> bool {
         let used = self.spent.checked_add(self.reserved);
         used.and_then(|used| (self.allocated - used).checked_sub(self.debt)).is_some()
     }
 
-    pub(crate) fn balance(&self, scope: &ScopePath, unit: Unit) -> Balance {
+    pub fn balance(&self, scope: &ScopePath, unit: Unit) -> Balance {
         let unless_zero = |amount| (amount != 0).then_some(unit.of(amount));
         Balance {
             scope: scope.last_segment().into(),

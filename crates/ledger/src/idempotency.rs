@@ -1,13 +1,30 @@
-//! Telling a retry from a new request. Both hashes here are stored, so neither may change.
+//! Telling a retry from a new request. The hashes here are stored, so none may change.
 
 use cyclesd_protocol::admin::{FundRequest, TenantId};
-use cyclesd_protocol::{ApiError, BudgetScope, ErrorCode, IdempotencyKey, RawJson, Unit};
-use serde::Serialize;
+use cyclesd_protocol::{
+    Amount, ApiError, BudgetScope, ErrorCode, IdempotencyKey, RawJson, ScopePath, SignedAmount,
+    Subject, Unit,
+};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 /// The first half of the SHA-256 of a request's canonical JSON.
 pub type Fingerprint = [u8; 16];
+
+/// Begins the fingerprint of a request that the reference answered.
+const IMPORTED: [u8; 8] = *b"imported";
+
+/// Stands for a part of such a request that the reference did not keep.
+const UNKNOWN: [u8; 4] = [0; 4];
+
+/// The parts of a request that say where and how much.
+#[derive(Deserialize)]
+struct Gist {
+    subject: Option<Subject>,
+    #[serde(alias = "estimate", alias = "actual")]
+    amount: Option<Amount>,
+}
 
 /// The set of requests among which one tenant's keys must be unique.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,12 +65,20 @@ fn prefix<const N: usize>(digest: &[u8]) -> [u8; N] {
     std::array::from_fn(|index| digest[index])
 }
 
+fn imported_fingerprint(scope: Option<&str>, amount: Option<SignedAmount>) -> Fingerprint {
+    let part = |text: Option<&str>| text.map_or(UNKNOWN, |text| prefix(&Sha256::digest(text)));
+    let amount = amount.map(|it| format!("{} {}", it.amount, it.unit));
+    prefix(&[&IMPORTED[..], &part(scope), &part(amount.as_deref())].concat())
+}
+
 #[derive(Clone, Debug)]
 pub struct Idempotency {
     pub namespace: Namespace,
     pub key: IdempotencyKey,
     pub key_hash: i64,
     pub fingerprint: Fingerprint,
+    /// Read only to compare it with an imported fingerprint.
+    request: Option<RawJson>,
 }
 
 impl Idempotency {
@@ -63,12 +88,29 @@ impl Idempotency {
         key: &IdempotencyKey,
         request: &impl Serialize,
     ) -> Self {
+        let request = RawJson::of(request);
         Self {
             namespace,
             key: key.clone(),
             key_hash: namespace.hash(tenant_id, key),
-            fingerprint: prefix(&Sha256::digest(RawJson::of(request).as_str())),
+            fingerprint: prefix(&Sha256::digest(request.as_str())),
+            request: Some(request),
         }
+    }
+
+    /// For a request that the reference answered. Its own hash depends on the order of JSON members
+    /// and on fields that it does not keep, so a retry is known by the scope and the amount, where
+    /// those were kept.
+    pub fn imported(
+        tenant_id: &str,
+        namespace: Namespace,
+        key: IdempotencyKey,
+        scope: Option<&str>,
+        amount: Option<SignedAmount>,
+    ) -> Self {
+        let (key_hash, fingerprint) =
+            (namespace.hash(tenant_id, &key), imported_fingerprint(scope, amount));
+        Self { namespace, key, key_hash, fingerprint, request: None }
     }
 
     /// The budget is part of the request, so that a key never replays another ledger's answer.
@@ -79,11 +121,31 @@ impl Idempotency {
 
     /// Checks that a request under a key already used is the one first sent with it.
     pub(crate) fn require_same(&self, original: &Fingerprint) -> Result<(), ApiError> {
-        if self.fingerprint != *original {
+        if self.fingerprint != *original && !self.agrees_with_imported(original) {
             let message = "This idempotency_key was already used for a different request";
             return Err(ApiError::new(ErrorCode::IdempotencyMismatch, message));
         }
         Ok(())
+    }
+
+    fn agrees_with_imported(&self, original: &Fingerprint) -> bool {
+        let agrees = |own: Fingerprint| {
+            let mut parts = original.chunks(UNKNOWN.len()).zip(own.chunks(UNKNOWN.len()));
+            parts.all(|(kept, sent)| kept == UNKNOWN || kept == sent)
+        };
+        original.starts_with(&IMPORTED) && self.as_if_imported().is_some_and(agrees)
+    }
+
+    fn as_if_imported(&self) -> Option<Fingerprint> {
+        let request = self.request.as_ref()?;
+        let (scope, amount) = if self.namespace == Namespace::Fund {
+            let (scope, _, gist): (ScopePath, Unit, Gist) = request.parse().ok()?;
+            (Some(scope), gist.amount)
+        } else {
+            let gist: Gist = request.parse().ok()?;
+            (gist.subject.and_then(|subject| subject.scope_path().ok()), gist.amount)
+        };
+        Some(imported_fingerprint(scope.as_deref(), amount.map(|it| it.unit.of(it.amount.get()))))
     }
 
     /// The stored answer that this request repeats, if any.

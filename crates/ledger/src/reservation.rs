@@ -87,7 +87,7 @@ impl Reservation {
         self.lapses_at_ms().max(self.created_at_ms + DAY_MS)
     }
 
-    pub(crate) fn hold(&self) -> Option<Hold> {
+    pub fn hold(&self) -> Option<Hold> {
         (self.status == ReservationStatus::Active).then(|| Hold {
             tenant_id: self.tenant_id.clone(),
             lapses_at_ms: self.lapses_at_ms(),

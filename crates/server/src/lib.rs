@@ -21,3 +21,4 @@ pub use auth::random_secret;
 pub use http::{Loopback, Plane};
 pub use server::{Server, StartError};
 pub use settings::{AuditSettings, EvidenceSettings, Settings, WebhookSettings};
+pub use webhooks::Vault;

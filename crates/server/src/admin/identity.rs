@@ -1,6 +1,5 @@
 //! What a key is, and what it can do.
 
-use cyclesd_ledger::hash_secret;
 use cyclesd_protocol::ErrorCode;
 use cyclesd_protocol::admin::{
     Introspection, KeyValidation, KeyValidationRequest, Permission, TenantStatus,
@@ -14,8 +13,7 @@ pub(super) async fn validate(
     admin: Admin,
     Body(request): Body<KeyValidationRequest>,
 ) -> Answer<KeyValidation> {
-    let (key, now_ms) =
-        admin.app.credentials.current(hash_secret(request.key_secret.as_bytes())).await?;
+    let (key, now_ms) = admin.app.credentials.by_secret(request.key_secret.as_bytes()).await?;
     let tenant_id = key.as_ref().map(|key| key.tenant_id.to_string()).unwrap_or_default();
     let defect = key.as_ref().and_then(|key| {
         key.defect(now_ms).or(match key.tenant_status {

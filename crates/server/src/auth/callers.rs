@@ -21,10 +21,13 @@ const ADMIN_KEY: HeaderName = HeaderName::from_static("x-admin-api-key");
 const API_KEY: HeaderName = HeaderName::from_static("x-cycles-api-key");
 const BEARER: &[u8] = b"Bearer ";
 
-/// The hash of the secret in a header, unless it is absent or blank.
+/// The secret in a header, unless it is absent or blank.
+fn secret_in<'a>(request: &'a Parts, header: &HeaderName) -> Option<&'a [u8]> {
+    Some(request.headers.get(header)?.as_bytes().trim_ascii()).filter(|secret| !secret.is_empty())
+}
+
 fn presented(request: &Parts, header: &HeaderName) -> Option<[u8; 32]> {
-    let secret = request.headers.get(header)?.as_bytes().trim_ascii();
-    (!secret.is_empty()).then(|| hash_secret(secret))
+    secret_in(request, header).map(hash_secret)
 }
 
 fn unauthorized(message: &str) -> ApiError {
@@ -120,12 +123,16 @@ pub(crate) struct KeyHolder<R> {
 }
 
 impl<R: Right> KeyHolder<R> {
-    fn secret_hash(request: &Parts) -> Result<[u8; 32], ApiError> {
-        presented(request, &API_KEY).ok_or_else(|| unauthorized("Missing X-Cycles-API-Key header"))
+    fn secret(request: &Parts) -> Result<&[u8], ApiError> {
+        secret_in(request, &API_KEY).ok_or_else(|| unauthorized("Missing X-Cycles-API-Key header"))
     }
 
-    async fn check(call: Arc<Call>, secret_hash: [u8; 32]) -> Result<Self, ApiError> {
-        let (key, now_ms) = call.app.credentials.current(secret_hash).await?;
+    async fn sign_in(call: Arc<Call>, secret: &[u8]) -> Result<Self, ApiError> {
+        let (key, now_ms) = call.app.credentials.by_secret(secret).await?;
+        Self::check(call, key, now_ms)
+    }
+
+    fn check(call: Arc<Call>, key: Option<Arc<Credential>>, now_ms: i64) -> Result<Self, ApiError> {
         let holder = Self::of(call, key.ok_or_else(unknown_key)?);
         match holder.key.authorize(R::NEED, now_ms) {
             Ok(()) => Ok(holder),
@@ -146,7 +153,7 @@ impl<R: Right> FromRequestParts<()> for KeyHolder<R> {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
-        Ok(Self::check(Call::of(request), Self::secret_hash(request)?).await?)
+        Ok(Self::sign_in(Call::of(request), Self::secret(request)?).await?)
     }
 }
 
@@ -157,7 +164,9 @@ impl<R: Right> Spender<R> {
     /// A request that is refused before it reaches the writer still hears first about its key.
     pub async fn refuse(self, error: ApiError) -> ApiError {
         let KeyHolder { call, key, .. } = self.0;
-        KeyHolder::<R>::check(call, key.secret_hash).await.err().unwrap_or(error)
+        let current = call.app.credentials.current(key.secret_hash).await;
+        let checked = current.and_then(|(key, now_ms)| KeyHolder::<R>::check(call, key, now_ms));
+        checked.err().unwrap_or(error)
     }
 }
 
@@ -165,10 +174,10 @@ impl<R: Right> FromRequestParts<()> for Spender<R> {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
-        let (call, secret_hash) = (Call::of(request), KeyHolder::<R>::secret_hash(request)?);
-        Ok(Self(match call.app.credentials.last_seen(&secret_hash) {
+        let (call, secret) = (Call::of(request), KeyHolder::<R>::secret(request)?);
+        Ok(Self(match call.app.credentials.last_seen(&hash_secret(secret)) {
             Some(key) => KeyHolder::of(call, key),
-            None => Box::pin(KeyHolder::check(call, secret_hash)).await?,
+            None => Box::pin(KeyHolder::sign_in(call, secret)).await?,
         }))
     }
 }

@@ -3,6 +3,7 @@
 
 mod callers;
 mod credentials;
+mod imported;
 pub(crate) mod may;
 
 use base64::Engine;

@@ -11,4 +11,5 @@ pub(crate) use bookkeeping::lifecycle;
 pub(crate) use dispatcher::{Dispatcher, finish, wake, wake_due};
 pub(crate) use guard::Guard;
 pub(crate) use sender::{RESERVED_HEADERS, Senders};
-pub(crate) use vault::{Vault, check_key};
+pub use vault::Vault;
+pub(crate) use vault::check_key;

@@ -11,7 +11,7 @@ use subtle::ConstantTimeEq;
 use crate::StartError;
 use crate::app::App;
 
-pub(crate) struct Vault {
+pub struct Vault {
     key: LessSafeKey,
     fingerprint: String,
 }
@@ -21,6 +21,11 @@ impl Vault {
         let digest = Sha256::new_with_prefix("cyclesd webhook key:").chain_update(key).finalize();
         let key = UnboundKey::new(&AES_256_GCM, key).expect("a 256-bit key");
         Self { key: LessSafeKey::new(key), fingerprint: hex::encode(&digest[..8]) }
+    }
+
+    /// Tells keys apart, and reveals nothing of them.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
     }
 
     pub fn seal(&self, secret: &str) -> String {
