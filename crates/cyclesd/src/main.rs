@@ -1,6 +1,8 @@
 mod evidence;
+mod location;
 mod secrets;
 mod serve;
+mod transfer;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -20,6 +22,8 @@ enum Command {
     Bench(cyclesd_bench::Options),
     #[command(subcommand)]
     Evidence(evidence::Command),
+    #[command(flatten)]
+    Transfer(transfer::Command),
 }
 
 fn main() -> ExitCode {
@@ -28,6 +32,7 @@ fn main() -> ExitCode {
         Command::Operate(command) => on_one_thread(command.run(Command::command, local_admin_key)),
         Command::Bench(options) => on_one_thread(bench(options)),
         Command::Evidence(command) => on_one_thread(evidence::run(command)),
+        Command::Transfer(command) => transfer::run(command),
     };
     result.map_or_else(|error| cyclesd_cli::report(&error), |()| ExitCode::SUCCESS)
 }

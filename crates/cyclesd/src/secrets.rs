@@ -1,13 +1,18 @@
-//! The three secrets of a server. Each is given, or on SQLite generated into the data folder.
+//! Secrets. Each is given as text or in a file, and on SQLite a server's three keys are otherwise
+//! generated into the data folder.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::env;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use cyclesd_store::whole::Location;
 use tempfile::NamedTempFile;
+
+const MOST_BYTES: u64 = 64 << 10;
 
 pub struct Secret<T> {
     pub variable: &'static str,
@@ -55,37 +60,85 @@ pub const EVIDENCE_SEED: Secret<[u8; 32]> = Secret {
     },
 };
 
+pub const DATABASE_URL: Secret<String> = url("DATABASE_URL");
+pub const REDIS_URL: Secret<String> = url("REDIS_URL");
+
+/// A URL may hold a password. It is only ever given.
+const fn url(variable: &'static str) -> Secret<String> {
+    Secret { variable, file: "", generate: String::new, parse: |url| Ok(url.into()) }
+}
+
 impl<T> Secret<T> {
     pub fn path(&self, folder: &Path) -> PathBuf {
         folder.join(self.file)
     }
 
-    /// A blank value is none, since Compose passes an unset variable on as an empty one.
+    /// Where it can be, in words for an operator.
+    pub fn places(&self, location: &Location) -> String {
+        match location {
+            Location::Folder(folder) => {
+                format!("{} or {}", self.variable, self.path(folder).display())
+            }
+            Location::Postgres(_) => self.variable.into(),
+        }
+    }
+
+    fn file_variable(&self) -> String {
+        format!("{}_FILE", self.variable)
+    }
+
+    pub fn has_file_variable(&self) -> bool {
+        env::var_os(self.file_variable()).is_some()
+    }
+
+    /// From `text`, or from the file that the variable with `_FILE` appended names. A blank value is
+    /// none, since Compose passes an unset variable on as an empty one.
     pub fn given(&self, text: Option<&str>) -> anyhow::Result<Option<T>> {
-        text.map(str::trim)
-            .filter(|text| !text.is_empty())
-            .map(self.parse)
-            .transpose()
-            .context(self.variable)
+        let text = text.map(str::trim).filter(|text| !text.is_empty());
+        let file_variable = self.file_variable();
+        let Some(path) = env::var_os(&file_variable).filter(|path| !path.is_empty()) else {
+            return text.map(self.parse).transpose().context(self.variable);
+        };
+        ensure!(text.is_none(), "{} and {file_variable} are both set. Unset one", self.variable);
+        // The path is not quoted, in case the secret itself was put there by mistake.
+        let secret = self.read_file(Path::new(&path));
+        secret.map(Some).with_context(|| format!("cannot read the file that {file_variable} names"))
     }
 
     pub fn read(&self, folder: &Path) -> anyhow::Result<Option<T>> {
         let path = self.path(folder);
-        let secret = match fs::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(error) => Err(error.into()),
-            Ok(text) => (self.parse)(text.trim_start_matches('\u{feff}').trim()),
-        };
-        secret.map(Some).with_context(|| format!("cannot read {}", path.display()))
+        let is_absent = |error: &io::Error| error.kind() == ErrorKind::NotFound;
+        match self.read_file(&path) {
+            Err(error) if error.downcast_ref().is_some_and(is_absent) => Ok(None),
+            secret => secret.map(Some).with_context(|| format!("cannot read {}", path.display())),
+        }
+    }
+
+    fn read_file(&self, path: &Path) -> anyhow::Result<T> {
+        let text = io::read_to_string(File::open(path)?.take(MOST_BYTES + 1))?;
+        ensure!(text.len() as u64 <= MOST_BYTES, "it is too large to be a secret");
+        let text = text.trim_start_matches('\u{feff}').trim();
+        ensure!(!text.is_empty(), "it is empty");
+        (self.parse)(text)
     }
 
     pub fn or_generated(&self, given: Option<T>, folder: &Path) -> anyhow::Result<T> {
         if let Some(secret) = given.map_or_else(|| self.read(folder), |given| Ok(Some(given)))? {
             return Ok(secret);
         }
-        let (text, path) = ((self.generate)(), self.path(folder));
-        save(folder, &path, &text).with_context(|| format!("cannot write {}", path.display()))?;
-        (self.parse)(&text)
+        let (secret, text) = self.fresh()?;
+        self.save(folder, &text).map(|()| secret)
+    }
+
+    /// A new secret, and its text for [`Self::save`].
+    pub fn fresh(&self) -> anyhow::Result<(T, String)> {
+        let text = (self.generate)();
+        Ok(((self.parse)(&text)?, text))
+    }
+
+    pub fn save(&self, folder: &Path, text: &str) -> anyhow::Result<()> {
+        let path = self.path(folder);
+        save(folder, &path, text).with_context(|| format!("cannot write {}", path.display()))
     }
 }
 

@@ -1,1 +1,16 @@
-//! Import, backup, restore and check.
+//! Moving a whole store: in from the reference's Redis, out to a backup and back, and checking it.
+//!
+//! These functions block between their awaits, so they need a thread to themselves.
+
+mod backup;
+mod check;
+mod import;
+
+pub use backup::{Backup, Manifest, back_up};
+pub use check::{Recount, check};
+pub use import::{Import, ImportOptions, import};
+
+/// Stored text, made safe to print on one line.
+fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}

@@ -8,6 +8,7 @@ use std::pin::pin;
 
 use anyhow::{Context, ensure};
 use cyclesd_server::{Server, Settings, WebhookSettings};
+use cyclesd_store::whole::Location;
 use cyclesd_store::{Clock, DATABASE_FILE, Store, system};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
@@ -70,7 +71,7 @@ async fn serve(options: Options) -> anyhow::Result<()> {
 }
 
 async fn start(options: &Options) -> anyhow::Result<(Store, Server)> {
-    let folder = options.store.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR));
+    let folder = options.store.choice.folder();
     let signs = options.evidence.server_id().is_some();
     let admin_key = ADMIN_KEY.given(options.admin_api_key.as_deref())?;
     let encryption_key =
@@ -129,9 +130,7 @@ async fn open_store(
     folder: &Path,
     missing_secrets: &[&str],
 ) -> anyhow::Result<Store> {
-    if let Some(url) = &options.database_url {
-        // Never read as "use SQLite": each replica would then grant the whole budget.
-        ensure!(!url.trim().is_empty(), "DATABASE_URL is empty. Unset it to use SQLite");
+    if let Location::Postgres(url) = &options.choice.location()? {
         ensure!(
             missing_secrets.is_empty(),
             "{} must be set with DATABASE_URL, so that all replicas have the same",
@@ -139,11 +138,12 @@ async fn open_store(
         );
         return Ok(Store::open_postgres(url, options.database_connections, Clock::default()).await?);
     }
-    let chosen = options.data_dir.is_some() || folder.join(DATABASE_FILE).exists();
+    let chosen = options.choice.data_dir.is_some() || folder.join(DATABASE_FILE).exists();
     ensure!(
         chosen || std::env::var_os("REDIS_HOST").is_none(),
         "REDIS_HOST is set, but cyclesd does not use Redis, and would start with an empty ledger. \
-         Read docs/migration.md, then choose a store with CYCLES_DATA_DIR or DATABASE_URL"
+         Run `cyclesd import` as docs/migration.md says, or choose a store with CYCLES_DATA_DIR or \
+         DATABASE_URL"
     );
     Ok(Store::open_sqlite(folder, Clock::default()).await?)
 }

@@ -1,7 +1,6 @@
 //! Every setting, as a flag and an environment variable. Names without `CYCLES_` are the reference's.
 
 use std::net::IpAddr;
-use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
@@ -9,6 +8,8 @@ use clap::{ArgAction, value_parser};
 use cyclesd_server::{AuditSettings, EvidenceSettings, Settings, WebhookSettings};
 use ipnet::IpNet;
 use tracing::level_filters::LevelFilter;
+
+use crate::location::StoreChoice;
 
 fn count(range: std::ops::RangeInclusive<u64>) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(range)
@@ -58,13 +59,8 @@ pub struct Options {
 
 #[derive(clap::Args)]
 pub struct StoreOptions {
-    /// Folder of the SQLite database and generated secrets [default: ./cyclesd-data]
-    #[arg(long, env = "CYCLES_DATA_DIR", value_name = "FOLDER")]
-    pub data_dir: Option<PathBuf>,
-
-    /// Use this PostgreSQL database instead of SQLite: postgres://user:password@host/database
-    #[arg(long, env = "DATABASE_URL", value_name = "URL", hide_env_values = true)]
-    pub database_url: Option<String>,
+    #[command(flatten)]
+    pub choice: StoreChoice,
 
     /// Most connections to PostgreSQL
     #[arg(long, env = "CYCLES_DATABASE_CONNECTIONS", value_name = "N", default_value_t = 16)]

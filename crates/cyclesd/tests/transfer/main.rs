@@ -1,0 +1,20 @@
+//! The commands that move a whole store, through the real binary.
+//!
+//! Each test that fills a store does so on SQLite, and on PostgreSQL too if
+//! `CYCLESD_TEST_DATABASE_URL` is set. Those that import need `redis-server`; without it they are
+//! skipped, unless `CYCLESD_REQUIRE_REDIS` is set.
+
+#![cfg(unix)]
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod backup;
+mod check;
+mod import;
+mod import_problems;
+mod imported_keys;
+mod imported_retries;
+mod reference;
+mod secret_files;
+mod store;
