@@ -16,5 +16,6 @@ mod import_problems;
 mod imported_keys;
 mod imported_retries;
 mod reference;
+mod releases;
 mod secret_files;
 mod store;

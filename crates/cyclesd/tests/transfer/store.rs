@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
+use cyclesd_store::whole::Location;
 use cyclesd_testkit::{Client, Plane, ScratchDatabase, UNIT, Value};
 use tempfile::TempDir;
 
@@ -39,6 +40,13 @@ impl Store {
     /// A path beside the store.
     pub fn file(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
+    }
+
+    pub fn location(&self) -> Location {
+        match &self.database {
+            Some(database) => Location::Postgres(database.url().into()),
+            None => Location::Folder(self.folder()),
+        }
     }
 
     pub fn cyclesd(&self, subcommand: &str) -> Command {

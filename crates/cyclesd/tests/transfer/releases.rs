@@ -1,0 +1,108 @@
+//! What each release wrote, which every later one must open.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cyclesd_protocol::Timestamp;
+use cyclesd_protocol::admin::Tenant;
+use cyclesd_store::tenants;
+use cyclesd_store::whole::{Draft, Schema};
+use cyclesd_testkit::{Client, Request, amount, json};
+
+use crate::backup::{furnish, serve_with_webhooks, subscribe};
+use crate::harness::{Process, Server};
+use crate::store::{Store, all_lists};
+
+const DATABASE: &str = "cyclesd.db";
+
+/// So that no sweep deletes a fixture's rows, however old it is.
+const CENTURY_DAYS: &str = "36500";
+
+fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/transfer/releases")
+}
+
+fn commit(agent: &Client, id: &str) -> Request {
+    agent.commit(id, 30).set("idempotency_key", "commit").set("metadata", json!({"b": 1, "a": 2}))
+}
+
+#[tokio::test]
+async fn every_release_s_folder_is_served_and_its_backup_restored() {
+    let releases: Vec<_> = fs::read_dir(fixtures()).unwrap().map(|it| it.unwrap().path()).collect();
+    assert!(!releases.is_empty());
+    for release in releases {
+        let copy = Store::sqlite();
+        fs::create_dir(copy.folder()).unwrap();
+        fs::copy(release.join("data").join(DATABASE), copy.folder().join(DATABASE)).unwrap();
+        examine(&copy, &release).await;
+        for store in Store::of_each_kind().await {
+            Process::run(store.cyclesd("restore").arg(release.join("backup"))).await;
+            examine(&store, &release).await;
+        }
+    }
+}
+
+async fn examine(store: &Store, release: &Path) {
+    let server = Server::start(store.server().env("CYCLES_RETENTION_DAYS", CENTURY_DAYS)).await;
+    let agent = server.admin.with_api_key(&fs::read_to_string(release.join("agent-key")).unwrap());
+    let lists = all_lists(&server.admin).await;
+    assert_eq!(lists["/v1/admin/webhooks"].len(), 1);
+    let with_status = |status: &str| {
+        let reservations = &lists["/v1/reservations?tenant=kept"];
+        let found = reservations.iter().find(|it| it["status"] == status).unwrap();
+        found["reservation_id"].as_str().unwrap()
+    };
+
+    assert_eq!(commit(&agent, with_status("COMMITTED")).await.ok()["charged"], amount(30));
+    assert_eq!(agent.release(with_status("ACTIVE")).await.ok()["released"], amount(200));
+    agent.reserve("tenant:kept", 971).await.refused(409, "BUDGET_EXCEEDED");
+    agent.reserve("tenant:kept", 970).await.ok();
+    store.check().await;
+}
+
+#[tokio::test]
+async fn rows_of_an_older_schema_are_migrated_once_they_are_in() {
+    let request = serde_json::from_value(json!({"tenant_id": "early", "name": "Early"})).unwrap();
+    let tenant = Tenant::new(request, Timestamp(0));
+    for store in Store::of_each_kind().await {
+        store.serve().await.process.terminate().await;
+        let draft = Draft::begin(&store.location(), Schema::of("it", 1).unwrap()).await.unwrap();
+        tenants::insert(&draft.tx, &tenant).await.unwrap();
+        draft.commit().await.unwrap();
+
+        store.check().await;
+        assert_eq!(
+            all_lists(&store.serve().await.admin).await["/v1/admin/tenants"][0]["name"],
+            "Early"
+        );
+    }
+    assert!(
+        Schema::of("it", Schema::LATEST + 1).unwrap_err().to_string().contains("newer release")
+    );
+}
+
+#[tokio::test]
+#[ignore = "writes into the source tree; see docs/releasing.md"]
+async fn write_the_fixture_of_this_release() {
+    let store = Store::sqlite();
+    let mut server = serve_with_webhooks(&store).await;
+    let admin = &server.admin;
+    subscribe(admin).await;
+    furnish(admin).await;
+    // Its hold outlasts its lease, and its key never expires.
+    admin.create_tenant("kept").set("reservation_expiry_policy", "MANUAL_CLEANUP").await.created();
+    admin.create_budget("tenant:kept", 1_000).await.created();
+    let key = admin.create_key("kept").set("expires_at", "9999-12-31T23:59:59Z");
+    let agent = admin.holder_of(&key.await.created());
+    commit(&agent, &agent.reserve("tenant:kept", 50).await.id()).await.ok();
+    agent.reserve("tenant:kept", 200).await.ok();
+    server.process.terminate().await;
+
+    let release = fixtures().join(env!("CARGO_PKG_VERSION"));
+    fs::create_dir_all(fixtures()).unwrap();
+    fs::create_dir(&release).expect("this version has its fixture already");
+    fs::create_dir(release.join("data")).unwrap();
+    fs::copy(store.back_up().await, release.join("backup")).unwrap();
+    fs::copy(store.folder().join(DATABASE), release.join("data").join(DATABASE)).unwrap();
+    fs::write(release.join("agent-key"), agent.secret()).unwrap();
+}
