@@ -101,6 +101,18 @@ pub struct Limit {
     all: bool,
 }
 
+// The part of a log to show.
+#[derive(clap::Args)]
+pub struct Excerpt {
+    /// Accepted for symmetry with the other commands
+    #[arg(value_parser = ["list"], hide = true)]
+    _list: Option<String>,
+    #[command(flatten)]
+    pub window: input::Window,
+    #[command(flatten)]
+    pub limit: Limit,
+}
+
 impl Limit {
     fn shown(&self) -> usize {
         self.limit.unwrap_or(if self.all || !terminal::is_watched() {

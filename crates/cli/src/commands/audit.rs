@@ -1,8 +1,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::input::Window;
-use crate::session::{Limit, Session};
+use crate::session::{Excerpt, Session};
 use crate::view::Column::{self, Derived, Field};
 
 const COLUMNS: &[Column] = &[
@@ -24,15 +23,10 @@ const COLUMNS: &[Column] = &[
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Accepted for symmetry with the other commands
-    #[arg(value_parser = ["list"], hide = true)]
-    _list: Option<String>,
     #[command(flatten)]
     filter: Filter,
     #[command(flatten)]
-    window: Window,
-    #[command(flatten)]
-    limit: Limit,
+    excerpt: Excerpt,
 }
 
 #[derive(clap::Args, Serialize)]
@@ -60,9 +54,9 @@ struct Filter {
 impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
         let request =
-            session.admin.get("/v1/admin/audit/logs").query(self.filter).query(self.window);
-        let entries = request.first(self.limit.fetched(), "logs").await?;
-        session.log("audit entries", COLUMNS, entries, &self.limit);
+            session.admin.get("/v1/admin/audit/logs").query(self.filter).query(self.excerpt.window);
+        let entries = request.first(self.excerpt.limit.fetched(), "logs").await?;
+        session.log("audit entries", COLUMNS, entries, &self.excerpt.limit);
         Ok(())
     }
 }

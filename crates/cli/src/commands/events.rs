@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::client::Request;
 use crate::failure::Exit;
-use crate::input::{self, OneOf, Scope, Window};
-use crate::session::{Limit, Session};
+use crate::input::{self, OneOf, Scope};
+use crate::session::{Excerpt, Session};
 use crate::terminal;
 use crate::view::Column::{self, Derived, Field};
 use crate::view::{epoch_ms, exact, in_unit_of, plain, time};
@@ -32,18 +32,13 @@ const COLUMNS: &[Column] = &[
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Accepted for symmetry with the other commands
-    #[arg(value_parser = ["list"], hide = true)]
-    _list: Option<String>,
     /// Print the last 10, then each new one. With --json, an object to a line
     #[arg(long, short, conflicts_with_all = ["to", "all"])]
     follow: bool,
     #[command(flatten)]
     filter: Filter,
     #[command(flatten)]
-    window: Window,
-    #[command(flatten)]
-    limit: Limit,
+    excerpt: Excerpt,
 }
 
 #[derive(clap::Args, Serialize)]
@@ -87,12 +82,13 @@ impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
         let path = if session.is_admin { "/v1/admin/events" } else { "/v1/events" };
         let events = session.admin.get(path).query(self.filter);
+        let Excerpt { window, limit, .. } = self.excerpt;
         if self.follow {
-            let tail = self.limit.limit.unwrap_or(self.window.from.map_or(TAIL, |_| usize::MAX));
-            return follow(session, events, self.window.from, tail).await;
+            let tail = limit.limit.unwrap_or(window.from.map_or(TAIL, |_| usize::MAX));
+            return follow(session, events, window.from, tail).await;
         }
-        let found = events.query(self.window).first(self.limit.fetched(), "events").await?;
-        session.log("events", COLUMNS, found, &self.limit);
+        let found = events.query(window).first(limit.fetched(), "events").await?;
+        session.log("events", COLUMNS, found, &limit);
         Ok(())
     }
 }

@@ -139,7 +139,7 @@ async fn execute(session: &Session, changes: &[Change<'_>]) -> Result<()> {
             }
             Err(_) => {}
         };
-        stream::iter(due).for_each_concurrent(AT_ONCE, |change| send(change)).await;
+        stream::iter(due).for_each_concurrent(AT_ONCE, send).await;
     }
     let Some(error) = failure.take() else { return Ok(()) };
     let (made, all) = (made.get(), counted(changes.len(), "change"));
