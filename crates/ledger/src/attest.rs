@@ -135,7 +135,7 @@ impl Book {
         );
         let artifact = if refusal.is_some() { "error" } else { artifact };
         let issued_at_ms = self.now_ms.max(self.terms.signing_since_ms);
-        let envelope = notary.seal(artifact, &payload, &witness.trace_id, issued_at_ms);
-        Some(self.envelopes.push_mut(envelope).evidence_id)
+        let draft = notary.draft(artifact, &payload, &witness.trace_id, issued_at_ms);
+        Some(self.drafts.push_mut(draft).evidence_id())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cyclesd_evidence::{Envelope, Notary};
+use cyclesd_evidence::{Draft, Notary};
 use cyclesd_protocol::admin::{Allowance, TenantId};
 use cyclesd_protocol::{ApiError, ErrorCode, RawJson, ScopePath, Unit};
 use foldhash::HashMap;
@@ -35,7 +35,8 @@ pub struct Changes {
     pub answers: Vec<Answer>,
     pub direct_events: Vec<DirectEvent>,
     pub attachments: Vec<Attachment>,
-    pub envelopes: Vec<Envelope>,
+    /// Evidence, which becomes rows once it is signed.
+    pub drafts: Vec<Draft>,
     /// Not rows: what was charged to each ledger, for watching burn rates.
     pub spend: Vec<Spend>,
 }
@@ -85,7 +86,7 @@ pub struct Book {
     pub tally: Tally,
     pub(crate) occurrences: Vec<Occurrence>,
     attachments: Vec<Attachment>,
-    pub(crate) envelopes: Vec<Envelope>,
+    pub(crate) drafts: Vec<Draft>,
     /// The ledgers that the current command has changed, with their figures before it.
     pub(crate) touched: Vec<(Ledger, Figures)>,
     /// Whether every lapsed hold is known to have been refunded.
@@ -113,7 +114,7 @@ impl Book {
             tally: Tally::default(),
             occurrences: Vec::new(),
             attachments: Vec::new(),
-            envelopes: Vec::new(),
+            drafts: Vec::new(),
             touched: Vec::new(),
             direct_events: Vec::new(),
             usage: Vec::new(),
@@ -215,7 +216,7 @@ impl Book {
         changes.windows.extend(self.windows.into_values().filter(|it| it.1).map(|it| it.0));
         changes.usage.extend(self.usage);
         changes.attachments.extend(self.attachments);
-        changes.envelopes.extend(self.envelopes);
+        changes.drafts.extend(self.drafts);
         changes.answers.extend(self.new_answers);
         changes.direct_events.extend(self.direct_events);
         for (reservation, stored) in self.reservations {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use cyclesd_ledger::{Changes, Outcome, Repeats, Spend, Tally};
 use cyclesd_protocol::admin::{AuditEntry, TenantId};
 use cyclesd_protocol::{ApiError, Timestamp};
-use cyclesd_store::{Lock, Result, Tx, audit, changes};
+use cyclesd_store::{Lock, Result, Tx, audit, changes, evidence};
 
 use super::books::{Books, Desk};
 use super::task::{Share, Task, Verdict, Visit};
@@ -86,7 +86,14 @@ impl Batch {
             tenants.push((tenant_id, book.tally, book.repeats.clone()));
             book.close_into(&mut changed);
         }
-        changes::write(&tx, &changed)?;
+        let drafts = std::mem::take(&mut changed.drafts);
+        let write = || changes::write(&tx, &changed);
+        let (envelopes, written) = match &self.app.notary {
+            Some(notary) => notary.sign_during(drafts, write),
+            None => (Vec::new(), write()),
+        };
+        written?;
+        evidence::insert(&tx, &envelopes)?;
         audit::insert(&tx, &records.entries)?;
         let published = records.outbox.write(&tx)?;
         let spend = std::mem::take(&mut changed.spend);

@@ -26,6 +26,5 @@ pub fn write(tx: &Tx, changes: &Changes) -> Result<()> {
     tx.insert_many(&changes.new_holds)?;
     tx.insert_many(&changes.direct_events)?;
     tx.insert_many(&changes.attachments)?;
-    tx.insert_many(&changes.envelopes)?;
     answers::insert(tx, &changes.answers)
 }

@@ -8,6 +8,10 @@ record!(Envelope in "evidence" { id_prefix, issued_at_ms, evidence_id, body });
 
 record!(SigningKey in "signing_keys" { nbf_ms, exp_ms, signer_did, kid });
 
+pub fn insert(tx: &Tx, envelopes: &[Envelope]) -> Result<()> {
+    tx.insert_many(envelopes)
+}
+
 pub async fn get(tx: &Tx, id: &EvidenceId) -> Result<Option<Envelope>> {
     let sql = Envelope::select("WHERE id_prefix = ?1 AND evidence_id = ?2");
     Ok(tx.query(&sql, params![Envelope::prefix_of(id), id]).await?.pop())
