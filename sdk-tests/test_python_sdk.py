@@ -103,7 +103,7 @@ def test_heartbeat_extends_the_lease(client, tenant):
     assert spent_and_reserved(client, tenant) == (100, 0)
 
 
-def test_spend_that_outlives_its_lease_is_still_charged(client, tenant):
+def test_spend_that_outlives_its_lease_is_still_charged(client, tenant, tmp_path):
     @cycles(estimate=100, actual=80, unit="TOKENS", ttl_ms=1000, grace_period_ms=0, client=client)
     def complete():
         wait_until(lambda: spent_and_reserved(client, tenant) == (0, 0))
@@ -111,6 +111,8 @@ def test_spend_that_outlives_its_lease_is_still_charged(client, tenant):
     complete()
 
     wait_until(lambda: spent_and_reserved(client, tenant) == (80, 0))
+    # The SDK drops its journal entry once it has accepted the answer.
+    wait_until(lambda: not any(tmp_path.rglob("*.json")))
 
 
 def test_concurrent_async_calls_share_the_budget(config, client, tenant):
