@@ -5,9 +5,8 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cyclesd_protocol::admin::{Delivery, Event, Subscription, WebhookSecurity};
-use cyclesd_protocol::{ApiError, Timestamp};
-use cyclesd_store::{Result, Tx, deliveries, events, subscriptions, system};
+use cyclesd_protocol::ApiError;
+use cyclesd_store::{Result, Tx, deliveries};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -17,12 +16,10 @@ use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 use super::attempt::Attempt;
-use super::bookkeeping;
+use super::exchange::{Exchanges, LEASE_MS, Work, exchange};
 use crate::app::App;
 use crate::{WebhookSettings, log};
 
-/// How long a dead replica's deliveries wait for another.
-const LEASE_MS: i64 = 20_000;
 const RENEWAL: Duration = Duration::from_secs(5);
 
 /// Sending stops this often to store its results and to see changes to the subscription.
@@ -33,6 +30,7 @@ pub(crate) struct Dispatcher {
     /// The subscriptions that have a task, and whether more has been queued since it last looked.
     busy: Mutex<HashMap<String, bool>>,
     senders: Semaphore,
+    pub(super) exchanges: Exchanges,
     runtime: Handle,
     tasks: TaskTracker,
     stopping: CancellationToken,
@@ -47,6 +45,7 @@ impl Default for Dispatcher {
             replica: Uuid::new_v4(),
             busy: Mutex::default(),
             senders: Semaphore::new(WebhookSettings::MAX_SENDERS),
+            exchanges: Exchanges::default(),
             runtime: Handle::current(),
             tasks,
             stopping: CancellationToken::new(),
@@ -75,7 +74,7 @@ impl Dispatcher {
 }
 
 /// SQLite has one server at a time, which therefore need not wait for the leases of the one before.
-fn holder(app: &App) -> Uuid {
+pub(super) fn holder(app: &App) -> Uuid {
     if app.store.name() == "sqlite" { Uuid::nil() } else { app.dispatcher.replica }
 }
 
@@ -140,49 +139,6 @@ async fn drain(app: &Arc<App>, id: &str) -> Result<(), ApiError> {
         }
     }
     Ok(())
-}
-
-struct Work {
-    subscription: Subscription,
-    security: WebhookSecurity,
-    deliveries: Vec<Delivery>,
-    events: Vec<Event>,
-    now: Timestamp,
-}
-
-/// Stores the last attempts and takes the next deliveries, in one transaction.
-async fn exchange(app: &Arc<App>, id: &str, attempts: Vec<Attempt>) -> Result<Option<Work>> {
-    let (id, holder) = (id.to_owned(), holder(app));
-    let owner = attempts.first().map(|attempt| app.metrics.tenant(&attempt.delivery.tenant_id));
-    let step = app.store.write(move |tx: Tx| async move {
-        let now = Timestamp(tx.now_ms().await?);
-        let recorded = bookkeeping::record(&tx, attempts, now).await?;
-        Ok((recorded, next(&tx, &id, holder, now).await?))
-    });
-    let ((published, disabled), work) = step.await?;
-    published.announce(app);
-    if let Some(tenant) = owner.filter(|_| disabled) {
-        app.metrics
-            .admin
-            .auto_disabled
-            .get_or_create(&[tenant, ("reason", "consecutive_failures")])
-            .inc();
-    }
-    Ok(work)
-}
-
-async fn next(tx: &Tx, id: &str, holder: Uuid, now: Timestamp) -> Result<Option<Work>> {
-    let leased = deliveries::lease(tx, id, holder, now.0, now.0 + LEASE_MS);
-    let (due, subscription) = (deliveries::due(tx, id, now.0), subscriptions::get(tx, id, None));
-    let security = system::webhook_security(tx);
-    let (leased, deliveries) = (!leased.await?.is_empty(), due.await?);
-    let Some(subscription) = subscription.await?.filter(|_| leased && !deliveries.is_empty())
-    else {
-        return deliveries::end_leases(tx, holder, Some(id)).map(|()| None);
-    };
-    let ids: Vec<&str> = deliveries.iter().map(|it| &*it.event_id).collect();
-    let events = events::by_ids(tx, ids).await?;
-    Ok(Some(Work { subscription, security: security.await?, deliveries, events, now }))
 }
 
 async fn send(app: &App, mut work: Work, attempts: &mut Vec<Attempt>) -> Result<(), ApiError> {

@@ -3,6 +3,7 @@
 mod attempt;
 mod bookkeeping;
 mod dispatcher;
+mod exchange;
 mod guard;
 mod sender;
 mod vault;

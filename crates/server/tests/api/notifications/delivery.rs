@@ -117,6 +117,26 @@ async fn a_hanging_receiver_delays_no_other_and_each_gets_its_events_in_order() 
 }
 
 #[tokio::test]
+async fn a_subscription_whose_row_is_unreadable_stops_none_of_many_others() {
+    let (app, _) = start().await;
+    let mut hooks = Vec::new();
+    for _ in 0..70 {
+        let hook = subscribe(&app, "acme", json!({})).await;
+        hook.receiver.answer(Answer::Status(500));
+        hooks.push(hook);
+    }
+    fund(&app).await;
+    let broken = hooks.remove(1).id;
+    app.sql(&format!("UPDATE deliveries SET status = '?' WHERE subscription_id = '{broken}'"))
+        .await;
+    hooks.iter().for_each(|hook| hook.receiver.answer(Answer::Status(200)));
+
+    deliver_at(&app, 1_000).await;
+    deliver_at(&app, HOUR).await;
+    assert!(hooks.iter().all(|hook| hook.receiver.events().len() == 2));
+}
+
+#[tokio::test]
 async fn a_test_is_sent_like_a_delivery_and_leaves_no_trace() {
     let (app, _) = start().await;
     let hook = subscribe(
