@@ -11,6 +11,7 @@ from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, bu
 
 from benchmarks import admin_rows, harness
 from benchmarks.harness import Server, percentile_ms, report, require
+from benchmarks.stores import scratch_store
 
 TARGET_MS = 150
 TENANTS_PER_ROUND = 100
@@ -19,7 +20,7 @@ TENANTS_PER_ROUND = 100
 def spend(binary: Path, server: Server, reservations: int) -> None:
     """Has the load generator commit at least this many, on new tenants in each round."""
     seconds, made = min(10, 1 + reservations // 100_000), 0
-    command = [binary, "bench", "--json", "--warmup=0", f"--duration={seconds}"]
+    command = [str(binary), "bench", "--json", "--warmup=0", f"--duration={seconds}"]
     command += [f"--tenants={min(TENANTS_PER_ROUND, reservations)}"]
     settings = {
         "ADMIN_API_KEY": server.admin_key,
@@ -94,7 +95,7 @@ def main() -> None:
     add("--keep", metavar="NAME", help="keep the store, or use the one kept under this name")
     options = parser.parse_args()
 
-    with harness.scratch_store(options.postgres, options.keep) as store:
+    with scratch_store(options.postgres, options.keep) as store:
         with harness.running(options.binary, store) as server:
             if is_empty := not server.admin.call("GET", "/v1/admin/tenants")["tenants"]:
                 spend(options.binary.absolute(), server, options.reservations)
