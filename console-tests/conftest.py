@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.harness import running, scratch_store
+from benchmarks.harness import running
+from benchmarks.stores import scratch_store
 from sample import SETTINGS, populate
 from visitor import Visitor
 

@@ -20,7 +20,7 @@ LOOKS = {
 
 # Pages that take a filter or a choice to reach.
 CHOSEN = [
-    "/explain?tenant_id=acme&amount=500&workspace=prod&agent=new",
+    "/explain?tenant_id=acme&amount=$500&workspace=prod&agent=new",
     "/do/bulk-budgets?tenant_id=acme&unit=USD_MICROCENTS",
     "/do/bulk-tenants?status=ACTIVE",
     "/do/bulk-webhooks?status=ACTIVE",
@@ -41,6 +41,11 @@ def kind_of(address):
     path = re.sub(r"^/(tenants|reservations|webhooks|traces|evidence)/.+", r"/\1/one", parts.path)
     variant = "".join(parse_qs(parts.query).get("api", []))
     return "-".join(filter(None, [*path.split("/"), variant])) or "overview"
+
+
+def links(page, prefix):
+    anchors = page.locator(f"a[href^='{prefix}']")
+    return anchors.evaluate_all("all => all.map(it => it.getAttribute('href'))")
 
 
 def faults_of(page, picture):
@@ -69,8 +74,7 @@ def tour(visitor, name, starts=()):
         assert page.goto(address).status == 200, f"{address}: {visitor.main.inner_text()}"
         texts[kind] = visitor.main.inner_text()
         faults += faults_of(page, f"{name}-{kind}")
-        links = page.locator("a[href^='/']")
-        waiting += links.evaluate_all("all => all.map(it => it.getAttribute('href'))")
+        waiting += links(page, "/")
     assert faults == []
     return texts
 
@@ -83,6 +87,14 @@ def test_a_busy_server(sample, visit, look):
     for kind in ["overview", "tenants", "keys", "webhooks", "allowances", "policies-chosen"]:
         assert MARKUP in texts[kind]
     assert "microcent" not in texts["overview"].lower() + texts["budgets"].lower()
+
+
+def test_every_budget_has_its_page(sample, visit):
+    visitor = visit(sample.server)
+    visitor.page.goto("/budgets")
+    addresses = links(visitor.page, "/budgets/ledger")
+    assert any("allowance%3Aper-model" in address for address in addresses)
+    assert {visitor.page.request.get(address).status for address in addresses} == {200}
 
 
 def test_an_empty_server(server, visit):

@@ -1,6 +1,6 @@
 //! What a call would meet, without making it.
 
-use axum::http::Method;
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use serde_json::{Value, json};
@@ -55,7 +55,7 @@ const TERMS: &[Column] = &[
 
 fn call_fields() -> Vec<Field> {
     vec![
-        field("amount", "Estimate, such as $0.25", Kind::Amount).required(),
+        field("amount", "Estimate", Kind::Amount).required(),
         field("name", "Model or tool", Kind::Text),
     ]
 }
@@ -92,10 +92,14 @@ pub(super) async fn show(session: Session) -> Result<Response> {
         return Ok(chooser);
     }
     let outcome = match session.param("amount") {
-        "" => html! { section.card { (ui::empty("Describe a call. Nothing is reserved.")) } },
-        _ => explanation(&session).await.unwrap_or_else(|problem| ui::alert(&problem.message)),
+        "" => Ok(
+            html! { section.card { (ui::empty("Describe a call, with an estimate such as $0.25. Nothing is reserved."))  } },
+        ),
+        _ => explanation(&session).await,
     };
+    let status = outcome.as_ref().map_or_else(|problem| problem.status, |_| StatusCode::OK);
+    let outcome = outcome.unwrap_or_else(|problem| ui::alert(&problem.message));
     let fields = [call_fields(), level_filters(), rare_fields()].concat();
     let body = html! { section.card { (filter_bar(&session, &fields, "Explain")) } (outcome) };
-    Ok(Page { body, live: false, ..page }.into_response())
+    Ok((status, Page { body, live: false, ..page }).into_response())
 }

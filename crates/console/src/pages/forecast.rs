@@ -138,7 +138,8 @@ pub(super) fn rate(cell: Cell<'_>) -> Markup {
 
 pub(super) fn outlook(Cell { session, row, .. }: Cell<'_>) -> Markup {
     html! {
-        @if row.int("remaining") <= 0 { span.urgent { "Empty" } }
+        @if row["status"] != "ACTIVE" { span.muted { (show::in_words(row.text("status"))) } }
+        @else if row.int("remaining") <= 0 { span.urgent { "Empty" } }
         @else if let Some(ms) = runs_out_in_ms(row, session.now_ms) {
             span.urgent[ms < 6 * HOUR_MS] { "in " (time::duration(ms)) }
         }

@@ -2,7 +2,7 @@
 
 use axum::response::{IntoResponse, Response};
 use cyclesd_protocol::admin::{Grouping, Permission};
-use cyclesd_protocol::{DAY_MS, Unit};
+use cyclesd_protocol::{DAY_MS, HOUR_MS, Unit};
 use maud::{Markup, html};
 
 use super::spend::{self, Series, Spend, level_filters};
@@ -67,11 +67,10 @@ pub(super) async fn report(session: Session) -> Result<Response> {
     let unit = session.param("unit").parse().unwrap_or(Unit::UsdMicrocents);
     let days = session.param("days").parse::<u16>().unwrap_or(7);
     let asked = read_filters(session, &window())?;
-    let to_ms = asked.ms("to").unwrap_or(session.now_ms + 1);
-    let from_ms = asked.ms("from").unwrap_or(match days {
-        ..=1 => to_ms - DAY_MS,
-        _ => ((to_ms - 1).div_euclid(DAY_MS) + 1 - i64::from(days)) * DAY_MS,
-    });
+    // Whole days have totals of their own, which are faster to add up.
+    let step_ms = if days > 1 && asked.get("from").is_none() { DAY_MS } else { HOUR_MS };
+    let to_ms = asked.ms("to").unwrap_or((session.now_ms / step_ms + 1) * step_ms);
+    let from_ms = asked.ms("from").unwrap_or(to_ms - i64::from(days) * DAY_MS);
     let source =
         filtered(session, link(spend::API, &[("tenant", session.tenant())]), &level_filters())?;
     let spend = Spend::between(session, &source, unit, from_ms, to_ms);
@@ -143,7 +142,10 @@ const CHARGES: &[Column] = &[
 ];
 
 pub(super) async fn charges(session: Session) -> Result<Response> {
-    let page = Page::new("Line items", "Each commit and direct event behind the totals.");
+    let page = Page::new(
+        "Line items",
+        "Each commit and direct event behind the totals, tenant by tenant.",
+    );
     let source = link("/v1/x-cyclesd/charges", &[("tenant", session.tenant())]);
     let listing = Listing {
         filters: [vec![choice("unit", "Unit", Unit::ALL)], window(), level_filters()].concat(),
