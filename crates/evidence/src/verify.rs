@@ -11,7 +11,7 @@ use crate::{SCHEMA_VERSION, canonical};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Invalid {
-    #[error("not an evidence envelope: {0}")]
+    #[error("not an evidence envelope")]
     Malformed(#[from] serde_json::Error),
     #[error("schema_version is not {SCHEMA_VERSION}")]
     UnknownVersion,
