@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use cyclesd_protocol::money::reworded;
 use reqwest::header::HeaderValue;
 use reqwest::{Method, Url, redirect};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::failure::Exit;
-use crate::view::{plain, reworded};
+use crate::view::plain;
 
-/// How many requests a command keeps in flight. The server commits them in batches.
+/// How many requests a command keeps in flight.
 pub const AT_ONCE: usize = 32;
 
 /// The most that every list gives at a time.

@@ -13,7 +13,7 @@ use clap::{Args, Subcommand};
 
 use crate::commands::*;
 pub use crate::failure::report;
-pub use crate::session::LocalKey;
+pub use crate::session::AdminKey;
 use crate::session::{Connection, Session};
 
 #[derive(Subcommand)]
@@ -73,9 +73,9 @@ impl Command {
     pub async fn run(
         self,
         program: fn() -> clap::Command,
-        local_key: LocalKey,
+        admin_key: AdminKey,
     ) -> anyhow::Result<()> {
-        let open = |connection| Session::open(connection, local_key);
+        let open = |connection| Session::open(connection, admin_key);
         match self {
             Self::Tenant(it) => it.command.run(&open(it.connection)?).await,
             Self::Key(it) => it.command.run(&open(it.connection)?).await,

@@ -19,8 +19,14 @@ const ADMIN_HEADER: &str = "X-Admin-API-Key";
 /// How much of a log a terminal gets unless it asks for more.
 const SCREENFUL: usize = 50;
 
-/// Looks for the admin key that a server on this machine generated: its file, and the key if any.
-pub type LocalKey = fn() -> Result<(PathBuf, Option<String>)>;
+/// Reads the admin key as the server does.
+#[derive(Clone, Copy)]
+pub struct AdminKey {
+    /// From the environment.
+    pub given: fn() -> Result<Option<String>>,
+    /// Where a server on this machine would have generated one, and the key if it has.
+    pub local: fn() -> Result<(PathBuf, Option<String>)>,
+}
 
 // Keys have no flags, because other users of a machine can read a command line.
 #[derive(clap::Args)]
@@ -58,19 +64,16 @@ fn credential(header: &'static str, secret: &str, source: String) -> Result<Cred
 }
 
 impl Connection {
-    fn credential(&self, local_key: LocalKey) -> Result<Credential> {
-        let from_variable = |header, variable| {
-            Some(credential(header, &input::variable(variable)?, format!("from {variable}")))
-        };
+    fn credential(&self, admin_key: AdminKey) -> Result<Credential> {
         let mut advice = "set CYCLES_API_KEY".to_owned();
         if !self.as_tenant {
-            if let Some(given) = from_variable(ADMIN_HEADER, "ADMIN_API_KEY") {
-                return given;
+            if let Some(key) = (admin_key.given)()? {
+                return credential(ADMIN_HEADER, &key, "from ADMIN_API_KEY or its file".into());
             }
             advice = "set ADMIN_API_KEY, or CYCLES_API_KEY for one tenant".into();
             // This machine's key is not for another machine to see.
             if is_loopback(&self.admin_url) && self.base_url.as_ref().is_none_or(is_loopback) {
-                match local_key()? {
+                match (admin_key.local)()? {
                     (file, Some(key)) => {
                         return credential(ADMIN_HEADER, &key, format!("from {}", file.display()));
                     }
@@ -78,8 +81,9 @@ impl Connection {
                 }
             }
         }
-        from_variable("X-Cycles-API-Key", "CYCLES_API_KEY")
-            .unwrap_or_else(|| Err(Exit::NotAllowed.because(format!("no key: {advice}"))))
+        let missing = || Exit::NotAllowed.because(format!("no key: {advice}"));
+        let key = input::variable("CYCLES_API_KEY").ok_or_else(missing)?;
+        credential("X-Cycles-API-Key", &key, "from CYCLES_API_KEY".into())
     }
 }
 
@@ -129,8 +133,8 @@ impl Limit {
 }
 
 impl Session {
-    pub fn open(connection: Connection, local_key: LocalKey) -> Result<Self> {
-        let credential = connection.credential(local_key)?;
+    pub fn open(connection: Connection, admin_key: AdminKey) -> Result<Self> {
+        let credential = connection.credential(admin_key)?;
         let Connection { json, admin_url, base_url, .. } = connection;
         let base_url = base_url.unwrap_or_else(|| {
             let mut beside = admin_url.clone();

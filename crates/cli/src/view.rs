@@ -71,23 +71,6 @@ pub fn time(value: &Value) -> String {
     }
 }
 
-/// A server's message for someone who wrote dollars, and no JSON.
-pub fn reworded(message: &str) -> String {
-    let message = message.rsplit_once(" at line 1 column ").map_or(message, |(before, _)| before);
-    let unit = Unit::UsdMicrocents;
-    let is_in_dollars = message.contains(unit.as_str());
-    let (mut words, mut reworded) = (message.split(' ').peekable(), Vec::new());
-    while let Some(word) = words.next() {
-        // As in "5 USD_MICROCENTS remaining, 7 requested".
-        let figure = word.parse().ok().filter(|_| {
-            words.next_if_eq(&unit.as_str()).is_some()
-                || is_in_dollars && words.peek().is_some_and(|next| next.starts_with("requested"))
-        });
-        reworded.push(figure.map_or(word.into(), |figure| money::display(unit, figure)));
-    }
-    reworded.join(" ")
-}
-
 /// `1 key`, `2 keys`.
 pub fn counted(count: usize, singular: &str) -> String {
     format!("{count} {singular}{}", if count == 1 { "" } else { "s" })

@@ -29,7 +29,11 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Serve(options) => serve::run(*options),
-        Command::Operate(command) => on_one_thread(command.run(Command::command, local_admin_key)),
+        Command::Operate(command) => {
+            let admin_key =
+                cyclesd_cli::AdminKey { given: given_admin_key, local: local_admin_key };
+            on_one_thread(command.run(Command::command, admin_key))
+        }
         Command::Bench(options) => on_one_thread(bench(options)),
         Command::Evidence(command) => on_one_thread(evidence::run(command)),
         Command::Transfer(command) => transfer::run(command),
@@ -47,6 +51,10 @@ async fn bench(mut options: cyclesd_bench::Options) -> anyhow::Result<()> {
         options.admin_api_key = local_admin_key()?.1;
     }
     cyclesd_bench::run(options).await
+}
+
+fn given_admin_key() -> anyhow::Result<Option<String>> {
+    secrets::ADMIN_KEY.given(std::env::var(secrets::ADMIN_KEY.variable).ok().as_deref())
 }
 
 /// Where a server on this machine keeps the admin key that it generated, and the key if it has.

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use cyclesd_protocol::SignedAmount;
+use cyclesd_protocol::money::reworded;
 use serde_json::{Value, json};
 
 use crate::failure::Exit;
@@ -7,7 +8,7 @@ use crate::input::{self, Scope};
 use crate::session::Session;
 use crate::terminal::{say, say_json};
 use crate::view::Column::{self, Derived, Field};
-use crate::view::{self, exact, in_unit_of, plain, reworded};
+use crate::view::{self, exact, in_unit_of, plain};
 
 const LEDGER_COLUMNS: &[Column] = &[
     Derived("VERDICT", verdict),

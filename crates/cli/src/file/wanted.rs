@@ -50,6 +50,10 @@ pub fn read(document: &Node) -> Result<Wanted, Problems> {
     }
     let webhooks = reader.entries(&TenantId::SYSTEM, document, Kind::Webhook);
     reader.check(webhooks);
+    // A failed `cyclesd export > file` leaves one, and it must not pass for a match.
+    if reader.wanted.is_empty() && reader.problems.is_empty() {
+        reader.problems.insert(document.problem("the file has no tenant and no webhook"));
+    }
     if reader.problems.is_empty() { Ok(reader.wanted) } else { Err(reader.problems) }
 }
 

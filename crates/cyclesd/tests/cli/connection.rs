@@ -22,6 +22,10 @@ async fn a_local_servers_key_is_found_and_stays_local() {
     let elsewhere = operator.api().url(Plane::Admin).replace("127.0.0.1", "0.0.0.0");
     command.env("CYCLES_ADMIN_URL", elsewhere).env_remove("CYCLES_API_KEY");
     Outcome::of(&mut command).await.exits(3).says("no key");
+
+    // A key that the operator names goes where the operator says.
+    command.env("ADMIN_API_KEY_FILE", operator.folder.path().join("data/admin-api-key"));
+    Outcome::of(&mut command).await.exits(0);
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ async fn each_mistake_is_named_with_its_line() {
         ("[tenants.acme]\nname = Acme".into(), "2: string values must be quoted"),
         ("[tenants.acme]\n[tenants.acme]".into(), "2: duplicate key"),
         ("\n[tenant.acme]".into(), "2: tenant: unknown key"),
+        (String::new(), "1: the file has no tenant"),
         ("tenants = 5".into(), "1: tenants: must be a table"),
         ("[tenants]\nacme = 5".into(), "2: a tenant or a plan: must be a table"),
         ("[tenants.Acme]".into(), "1: a tenant's id must be"),
