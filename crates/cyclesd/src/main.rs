@@ -7,7 +7,7 @@ mod transfer;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -27,7 +27,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Command::parse() {
+    let result = match parse() {
         Command::Serve(options) => serve::run(*options),
         Command::Operate(command) => {
             let admin_key =
@@ -39,6 +39,21 @@ fn main() -> ExitCode {
         Command::Transfer(command) => transfer::run(command),
     };
     result.map_or_else(|error| cyclesd_cli::report(&error), |()| ExitCode::SUCCESS)
+}
+
+fn parse() -> Command {
+    let matches = ignore_empty_variables(Command::command()).get_matches();
+    Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+/// Compose passes an unset variable on as an empty one. Those that name the store stay errors, since
+/// their defaults would serve an empty ledger.
+fn ignore_empty_variables(command: clap::Command) -> clap::Command {
+    command.mut_subcommands(ignore_empty_variables).mut_args(|argument| {
+        let name = argument.get_env().filter(|&it| it != "DATABASE_URL" && it != "CYCLES_DATA_DIR");
+        let is_empty = name.and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+        if is_empty { argument.env(None) } else { argument }
+    })
 }
 
 /// Leaves the machine to a server that shares it.

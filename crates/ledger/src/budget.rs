@@ -125,9 +125,6 @@ impl Budget {
         now: Timestamp,
     ) -> Result<(), ApiError> {
         self.require_not_closed()?;
-        if self.scope.allowance().is_some() {
-            return Err(ApiError::invalid("scope", "belongs to an allowance; edit that instead"));
-        }
         let figures = &mut self.figures;
         if let Some(limit) = request.overdraft_limit {
             figures.overdraft_limit = in_unit("overdraft_limit", limit, self.unit)?;

@@ -44,3 +44,11 @@ async fn postgresql_without_an_admin_key_is_refused() {
     command.env("DATABASE_URL", url).env_remove("ADMIN_API_KEY");
     Process::refusal(&mut command, "ADMIN_API_KEY").await;
 }
+
+#[tokio::test]
+async fn an_empty_variable_is_unset_unless_it_names_the_store() {
+    let data = TempDir::new().unwrap();
+    Process::refusal(serve_in(&data).env("DATABASE_URL", ""), "DATABASE_URL").await;
+    let server = Server::start(serve_in(&data).env("CYCLES_RETENTION_DAYS", "")).await;
+    server.admin.create_tenant("acme").await.created();
+}

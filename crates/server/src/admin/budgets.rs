@@ -100,6 +100,9 @@ pub(super) async fn update(
     Query(query): Query<BudgetQuery>,
     Body(request): Body<BudgetUpdateRequest>,
 ) -> Answer<BudgetLedger> {
+    if query.scope.path().allowance().is_some() {
+        return Err(ApiError::invalid("scope", "belongs to an allowance; edit that instead").into());
+    }
     let scope = query.scope.clone();
     let write = audited::write(&admin, scope.tenant(), move |locked| async move {
         let before = find_to_change(&locked, &query).await?;

@@ -16,6 +16,7 @@ use crate::auth::{AdminOrKey, may};
 use crate::events::new_id;
 use crate::http::{Answer, Body, Failure, Id, Json, Query};
 
+/// Counted apart for the operator, whom a tenant could otherwise crowd out.
 const MOST_OF_ONE_TENANT: i64 = 10_000;
 
 pub(super) async fn create(
@@ -44,8 +45,8 @@ pub(super) async fn create(
             updated_at: locked.now,
         };
         check(&locked.tx, &policy).await?;
-        if policies::count(&locked.tx, &policy.tenant_id).await? >= MOST_OF_ONE_TENANT {
-            let message = format!("A tenant can have at most {MOST_OF_ONE_TENANT} policies");
+        if policies::count_like(&locked.tx, &policy).await? >= MOST_OF_ONE_TENANT {
+            let message = format!("A tenant can have at most {MOST_OF_ONE_TENANT} such policies");
             return Err(ApiError::new(ErrorCode::LimitExceeded, message).with_status(400).into());
         }
         policies::insert(&locked.tx, &policy)?;

@@ -27,8 +27,10 @@ pub async fn name_is_taken(tx: &Tx, policy: &Policy) -> Result<bool> {
     Ok(!others.await?.is_empty())
 }
 
-pub async fn count(tx: &Tx, tenant_id: &str) -> Result<i64> {
-    Ok(tx.query("SELECT count(*) FROM policies WHERE tenant_id = ?1", params![tenant_id]).await?[0])
+/// How many of its tenant's policies have the same kind of author.
+pub async fn count_like(tx: &Tx, policy: &Policy) -> Result<i64> {
+    let sql = "SELECT count(*) FROM policies WHERE tenant_id = ?1 AND by_operator = ?2";
+    Ok(tx.query(sql, params![policy.tenant_id, policy.by_operator]).await?[0])
 }
 
 pub fn insert(tx: &Tx, policy: &Policy) -> Result<()> {

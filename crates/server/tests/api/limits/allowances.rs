@@ -151,7 +151,11 @@ async fn only_the_operator_changes_the_ledgers_and_never_in_passing() {
     funder.fund(DAILY_BOT, "CREDIT", 1).await.refused(403, "FORBIDDEN");
     app.admin.create_budget("tenant:acme/allowance:daily/agent:new", 1).await.invalid("allowance");
     let patch = app.admin.patch("/v1/admin/budgets", json!({"overdraft_limit": amount(1)}));
-    patch.query("scope", DAILY_BOT).query("unit", UNIT).await.invalid("allowance");
+    patch
+        .query("scope", format!("{DAILY_BOT}-unseen"))
+        .query("unit", UNIT)
+        .await
+        .invalid("allowance");
 
     for (prefix, allocated) in [(ACME, 100), ("tenant:acme/allowance:daily", 105)] {
         let bulk = json!({
