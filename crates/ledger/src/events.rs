@@ -78,9 +78,9 @@ impl Budget {
     /// so it comes again only after the figures have been back on the other side.
     pub fn crossings(&self, before: &Figures, thresholds: &[f64]) -> Vec<Occurrence> {
         let now = &self.figures;
-        let usage = |event_type, threshold: f64| {
+        let usage = |event_type, threshold: f64, utilization: f64| {
             let data = json!({
-                "threshold": threshold, "utilization": now.utilization(), "direction": "rising",
+                "threshold": threshold, "utilization": utilization, "direction": "rising",
                 "allocated": now.allocated, "remaining": now.remaining(), "spent": now.spent,
                 "reserved": now.reserved,
             });
@@ -92,11 +92,13 @@ impl Budget {
             thresholds.iter().filter(|&&level| !reached(before, level) && reached(now, level));
         let crossed = crossed.map(|&level| Occurrence {
             trigger: Some(Trigger { level, window_seconds: 0 }),
-            ..usage(EventType::BudgetThresholdCrossed, level)
+            ..usage(EventType::BudgetThresholdCrossed, level, now.utilization())
         });
         let mut found: Vec<_> = crossed.collect();
         if before.remaining() > 0 && now.remaining() <= 0 {
-            found.push(usage(EventType::BudgetExhausted, 1.0));
+            // Holds count here, or a ledger that they exhaust would report itself unused.
+            let taken = Figures { spent: now.spent + now.reserved, ..*now };
+            found.push(usage(EventType::BudgetExhausted, 1.0, taken.utilization()));
         }
         if before.is_over_limit != now.is_over_limit {
             let Figures { debt, overdraft_limit, is_over_limit, .. } = *now;

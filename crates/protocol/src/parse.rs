@@ -25,8 +25,10 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
     })
 }
 
-/// Unknown parameters are ignored, as the protocol requires.
+/// Unknown parameters are ignored, as the protocol requires. An empty one counts as left out.
 pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, ApiError> {
+    let has_value = |pair: &&str| !matches!(pair.split_once('='), Some((_, "")));
+    let query = query.split('&').filter(has_value).collect::<Vec<_>>().join("&");
     let pairs = form_urlencoded::parse(query.as_bytes());
     serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(|error| {
         match error.path().iter().len() {

@@ -129,3 +129,12 @@ async fn a_subject_without_any_budget_is_not_found() {
     }
     acme.reserve(BOT, 1).await.id();
 }
+
+#[tokio::test]
+async fn a_budget_that_holds_exhaust_reports_itself_as_full() {
+    let (app, acme) = App::with_acme().await;
+    acme.event(ACME, 250).await.created();
+    acme.reserve(ACME, 750).await.id();
+    let listed = app.admin.get("/v1/admin/events?event_type=budget.exhausted").await.ok();
+    assert_eq!(listed["events"][0]["data"]["utilization"], 1.0);
+}

@@ -221,3 +221,15 @@ async fn thousands_of_rows_from_one_millisecond_are_each_paged_once() {
         assert!(ids.iter().eq(&made), "{query}");
     }
 }
+
+#[tokio::test]
+async fn an_empty_parameter_counts_as_left_out() {
+    let (app, acme) = App::with_acme().await;
+    let id = acme.reserve(ACME, 1).await.id();
+    assert_eq!(
+        column(&acme.reservations("limit=&status=").await.ok()["reservations"], "reservation_id"),
+        [id]
+    );
+    let listed = app.admin.get("/v1/admin/budgets?limit=&over_limit=").await.ok();
+    assert_eq!(column(&listed["ledgers"], "scope"), [ACME]);
+}

@@ -95,7 +95,7 @@ impl Importer {
     /// It is kept byte for byte.
     pub(super) fn take_envelope(&mut self, record: &Record) -> Result<()> {
         let evidence_id = evidence_id(Some(record.id()))?.context("it has no id")?;
-        self.pending.changes.envelopes.push(Envelope {
+        self.pending.envelopes.push(Envelope {
             evidence_id,
             id_prefix: Envelope::prefix_of(&evidence_id),
             issued_at_ms: record.document()?.required("issued_at_ms")?,

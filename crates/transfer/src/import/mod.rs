@@ -23,12 +23,13 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use anyhow::{Context, Result, ensure};
+use cyclesd_evidence::Envelope;
 use cyclesd_ledger::Changes;
 use cyclesd_protocol::Timestamp;
 use cyclesd_protocol::admin::{AuditEntry, Delivery, Event, Tenant, TenantId, TenantStatus};
 use cyclesd_server::Vault;
 use cyclesd_store::whole::{Draft, Location, Schema};
-use cyclesd_store::{Tx, audit, changes, deliveries, events};
+use cyclesd_store::{Tx, audit, changes, deliveries, events, evidence};
 use foldhash::{HashMap, HashSet};
 
 use self::keyspace::Kind;
@@ -64,6 +65,7 @@ struct Pending {
     deliveries: Vec<Delivery>,
     audit: Vec<AuditEntry>,
     events: Vec<Event>,
+    envelopes: Vec<Envelope>,
 }
 
 struct Importer {
@@ -187,6 +189,7 @@ impl Importer {
         deliveries::insert(tx, &pending.deliveries)?;
         audit::insert(tx, &pending.audit)?;
         events::insert(tx, &pending.events)?;
+        evidence::insert(tx, &pending.envelopes)?;
         Ok(draft.settle().await?)
     }
 
