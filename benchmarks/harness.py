@@ -88,8 +88,8 @@ class Port:
     def close(self) -> None:
         self._connection.close()
 
-    def send(self, method: str, path: str, body: object = None, key: str | None = None) -> bytes:
-        """Sends a tenant's `key` in place of the admin's, and accepts only success."""
+    def exchange(self, method: str, path: str, body: object, key: str | None) -> tuple[int, bytes]:
+        """Sends a tenant's `key` in place of the admin's. Returns the status and the body."""
         # The server closes a connection that has been idle for two minutes.
         if time.monotonic() - self._last_used > 60:
             self.close()
@@ -100,8 +100,12 @@ class Port:
             method, path, content, {**headers, "Content-Type": "application/json"}
         )
         response = self._connection.getresponse()
-        answer = response.read()
-        require(response.status < 300, f"{method} {path} answered {response.status}: {answer!r}")
+        return response.status, response.read()
+
+    def send(self, method: str, path: str, body: object = None, key: str | None = None) -> bytes:
+        """Accepts only success."""
+        status, answer = self.exchange(method, path, body, key)
+        require(status < 300, f"{method} {path} answered {status}: {answer!r}")
         return answer
 
     def call(self, method: str, path: str, body: object = None, key: str | None = None) -> Any:
