@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
+use crate::oracle::wire::amount;
 use crate::terms::BudgetStatus::{Active, Closed, Frozen};
 use crate::terms::FundingOperation::{Credit, Debit, RepayDebt, Reset, ResetSpent};
 use crate::terms::*;
-use crate::world::{World, amount};
+use crate::world::World;
 
 fn start() -> Ledger {
     funds(900).spent(500).reserved(80).debt(40).limit(40).flagged()

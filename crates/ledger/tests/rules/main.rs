@@ -5,10 +5,12 @@ mod admission;
 mod funding;
 mod leases;
 mod limits;
-mod model;
+#[expect(dead_code, reason = "the simulator uses more of it")]
+mod oracle;
 mod overage;
 mod random;
 mod retries;
 mod stored_format;
-mod terms;
 mod world;
+
+use oracle::terms;

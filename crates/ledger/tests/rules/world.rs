@@ -9,9 +9,10 @@ use cyclesd_ledger::{
 use cyclesd_protocol::admin::{self, ExpiryPolicy, FundRequest, TenantStatus};
 use cyclesd_protocol::{ApiError, RawJson, ReservationStatus, Timestamp, parse_json};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 use uuid::Uuid;
 
+use crate::oracle::wire::{self, narrow};
 use crate::terms::*;
 
 const TENANT: &str = "acme";
@@ -71,10 +72,7 @@ impl World {
     }
 
     pub fn open(&mut self, scope: Scope, unit: Unit, it: Ledger, policy: Option<OveragePolicy>) {
-        let request = parse(&json!({
-            "scope": scope, "unit": unit, "commit_overage_policy": policy,
-            "allocated": amount(it.allocated, unit), "overdraft_limit": amount(it.limit, unit),
-        }));
+        let request = parse(&wire::budget(scope, unit, it, policy));
         let tenant_id = self.tenant.tenant_id.clone();
         let mut budget = Budget::new(Uuid::nil(), tenant_id, &request, Timestamp(0)).unwrap();
         let [spent, reserved, debt] = [it.spent, it.reserved, it.debt].map(narrow);
@@ -83,14 +81,11 @@ impl World {
         self.budgets.insert((scope.into(), unit), budget);
     }
 
-    pub fn allow(&mut self, Allowance { amount, carry_over }: Allowance) {
+    pub fn allow(&mut self, allowance: Allowance) {
         self.allowance = Some(admin::Allowance {
             tenant_id: self.tenant.tenant_id.clone(),
             name: "each".into(),
-            rule: parse(&json!({
-                "per": ["agent"], "unit": Tokens, "amount": narrow(amount),
-                "renew": {"every": "PT2S"}, "carry_over_up_to": narrow(carry_over),
-            })),
+            rule: parse(&wire::allowance(allowance)),
             ledgers: 0,
             created_at: Timestamp(0),
             updated_at: Timestamp(0),
@@ -126,11 +121,7 @@ impl World {
         by: i128,
         spent: Option<i128>,
     ) -> String {
-        let spent = spent.map(|spent| amount(spent, Tokens));
-        self.fund_with(
-            scope,
-            &json!({"operation": operation, "amount": amount(by, Tokens), "spent": spent}),
-        )
+        self.fund_with(scope, &wire::funding(operation, by, spent))
     }
 
     /// Also checks that the response tells the figures before and after.
@@ -306,37 +297,8 @@ impl World {
     }
 
     fn command(&self, request: &Request) -> Command {
-        let intent = |ask: Ask, field: &str, mut body: Value| {
-            let levels = ask.scope.split('/').map(|segment| segment.split_once(':').unwrap());
-            body["subject"] = levels.collect();
-            body["action"] = json!({"kind": "llm.completion", "name": "chat"});
-            body[field] = amount(ask.amount, ask.unit);
-            body
-        };
-        let (kind, id, mut body) = match request.op {
-            Op::Reserve { ask, ttl, grace } => {
-                let terms =
-                    json!({"ttl_ms": ttl, "grace_period_ms": grace, "overage_policy": ask.policy});
-                ("reserve", self.granted, intent(ask, "estimate", terms))
-            }
-            Op::DryRun(ask) => {
-                // Apart from `dry_run`, the body is that of `reserve(ask)`.
-                let terms = json!({
-                    "ttl_ms": 1_000, "grace_period_ms": 500, "overage_policy": ask.policy,
-                    "dry_run": true,
-                });
-                ("reserve", self.granted, intent(ask, "estimate", terms))
-            }
-            Op::Decide(ask) => ("decide", 0, intent(ask, "estimate", json!({}))),
-            Op::Event(ask) => {
-                ("event", 0, intent(ask, "actual", json!({"overage_policy": ask.policy})))
-            }
-            Op::Commit(id, actual, unit) => ("commit", id, json!({"actual": amount(actual, unit)})),
-            Op::Release(id) => ("release", id, json!({})),
-            Op::Extend(id, by) => ("extend", id, json!({"extend_by_ms": by})),
-        };
-        body["idempotency_key"] = request.key.to_string().into();
-        command(kind, id, &body)
+        let (kind, target, body) = wire::request(request);
+        command(kind, target.unwrap_or(self.granted), &body)
     }
 }
 
@@ -364,14 +326,6 @@ pub fn stored_hashes(kind: &str, body: &Value) -> String {
     format!("{key_hash:016x} {:032x}", u128::from_be_bytes(fingerprint))
 }
 
-pub fn amount(amount: i128, unit: Unit) -> Value {
-    json!({"unit": unit, "amount": narrow(amount)})
-}
-
-fn narrow(amount: i128) -> i64 {
-    amount.try_into().unwrap()
-}
-
 fn parse<T: DeserializeOwned>(body: &Value) -> T {
     parse_json(body.to_string().as_bytes()).unwrap()
 }
@@ -380,35 +334,8 @@ fn refusal(error: &ApiError) -> String {
     format!("{} {}", error.status, error.code)
 }
 
-/// Reads a reply from its JSON, as a client would.
 fn seen(success: &Success) -> Seen {
-    let body: Value = RawJson::of(&success.reply).parse().unwrap();
-    let words = ["decision", "reason_code", "status"].map(|field| body[field].as_str());
-    let mut verdict = words.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    for field in ["charged", "released"] {
-        if let Some(it) = body.get(field) {
-            verdict += &format!(" {field} {}", it["amount"]);
-        }
-    }
-    let ledger = |balance: &Value| {
-        let figure = |field| balance[field]["amount"].as_i64().map(i128::from);
-        Ledger {
-            allocated: figure("allocated").unwrap(),
-            spent: figure("spent").unwrap(),
-            reserved: figure("reserved").unwrap(),
-            debt: figure("debt").unwrap_or(0),
-            remaining: figure("remaining").unwrap(),
-            limit: figure("overdraft_limit").unwrap_or(0),
-            flagged: balance["is_over_limit"] == true,
-        }
-    };
-    let number = |id| Uuid::parse_str(id).unwrap().as_u128() as usize;
-    Seen {
-        verdict,
-        replayed: success.replayed,
-        reservation: body["reservation_id"].as_str().map(number),
-        expires_at: body["expires_at_ms"].as_i64(),
-        ttl_left: body["remaining_ttl_ms"].as_i64(),
-        balances: body["balances"].as_array().into_iter().flatten().map(ledger).collect(),
-    }
+    let body = RawJson::of(&success.reply).parse().unwrap();
+    let number = |id: &str| Uuid::parse_str(id).unwrap().as_u128() as usize;
+    Seen { replayed: success.replayed, ..wire::reply(&body, number) }
 }

@@ -31,4 +31,5 @@ mod overage;
 mod replicas;
 mod reservations;
 mod retention;
+mod simulation;
 mod tenants;

@@ -28,6 +28,7 @@ pub const TENANT_CLOSED: &str = "409 TENANT_CLOSED";
 pub const FINALIZED: &str = "409 RESERVATION_FINALIZED";
 pub const MISMATCH: &str = "409 IDEMPOTENCY_MISMATCH";
 pub const NO_EXTENSIONS: &str = "409 MAX_EXTENSIONS_EXCEEDED";
+pub const RATE_LIMITED: &str = "429 LIMIT_EXCEEDED";
 pub const EXPIRED: &str = "410 RESERVATION_EXPIRED";
 pub const NOT_FOUND: &str = "404 NOT_FOUND";
 pub const WRONG_UNIT: &str = "400 UNIT_MISMATCH";
@@ -130,6 +131,24 @@ impl Seen {
     pub fn of(verdict: impl Into<String>) -> Self {
         Self { verdict: verdict.into(), ..Self::default() }
     }
+
+    /// The verdict without its amounts.
+    pub fn kind(&self) -> String {
+        let kind = self.verdict.split(" charged").next().unwrap();
+        let kind = kind.split(" released").next().unwrap();
+        if self.replayed { format!("replayed {kind}") } else { kind.into() }
+    }
+}
+
+/// What a reservation or a direct event adds to the usage totals.
+#[derive(Clone, Copy, Debug)]
+pub struct Bill {
+    pub scope: Scope,
+    pub unit: Unit,
+    /// The largest that was reported.
+    pub cost: i128,
+    /// `None` while every commit has been refused.
+    pub charged: Option<i128>,
 }
 
 /// Tokens for each agent, renewed every [`PERIOD`].

@@ -1,9 +1,11 @@
 //! The rules again, as naively as possible: wide integers, no batches, no code from the crate.
 //! `remaining` is a figure of its own here, so agreement also checks how the crate derives it.
 
+mod operator;
+
 use std::collections::BTreeMap;
 
-use crate::terms::*;
+use super::terms::*;
 
 type Name = (Scope, Unit);
 type Refusal = &'static str;
@@ -26,6 +28,10 @@ pub struct Lease {
     pub unit: Unit,
     pub expires_at: i64,
     pub grace: i64,
+    scope: Scope,
+    /// The largest that a commit has reported, and what was charged in the end.
+    cost: Option<i128>,
+    charged: Option<i128>,
     accounts: Vec<Name>,
     policy: OveragePolicy,
     extensions: i64,
@@ -42,12 +48,16 @@ pub struct Model {
     pub now: i64,
     pub manual_cleanup: bool,
     pub allowance: Option<Allowance>,
-    pub charged: i128,
+    /// The most reserves that the whole tenant is granted in a minute.
+    pub rate_limit: Option<i64>,
     pub leases: Vec<Lease>,
     /// Notable things that happened, for judging the generator.
     pub notes: Vec<&'static str>,
     accounts: BTreeMap<Name, Account>,
     memories: Vec<Memory>,
+    direct_events: Vec<Bill>,
+    minute_ends_at: i64,
+    reserves_this_minute: i64,
 }
 
 /// The requests among which a key must be unique.
@@ -72,15 +82,15 @@ fn require_64_bits(it: Ledger) -> Result<(), Refusal> {
 }
 
 impl Model {
-    /// Whether the budget is new.
-    pub fn open(&mut self, name: Name, ledger: Ledger, policy: Option<OveragePolicy>) -> bool {
-        let new = !self.accounts.contains_key(&name);
-        self.accounts.entry(name).or_insert(Account { ledger, policy, ..Account::default() });
-        new
-    }
-
     pub fn ledgers(&self) -> Vec<Ledger> {
         self.accounts.values().filter(|it| !it.unborn).map(|it| it.ledger).collect()
+    }
+
+    pub fn bills(&self) -> Vec<Bill> {
+        let bill = |&Lease { scope, unit, cost, charged, .. }: &Lease| {
+            Some(Bill { scope, unit, cost: cost?, charged })
+        };
+        self.leases.iter().filter_map(bill).chain(self.direct_events.clone()).collect()
     }
 
     pub fn move_to(&mut self, now: i64) {
@@ -113,50 +123,11 @@ impl Model {
         Some((scope, Tokens))
     }
 
-    fn born(&mut self, scope: Scope) -> Result<&mut Account, Refusal> {
-        self.accounts.get_mut(&(scope, Tokens)).filter(|it| !it.unborn).ok_or(NOT_FOUND)
-    }
-
     /// The most that a reserve could be granted.
     pub fn headroom(&mut self, ask: Ask) -> i128 {
         let names = self.names(ask).unwrap_or_default();
         let ledgers = self.balances(&names);
         ledgers.iter().map(|it| it.remaining).min().unwrap_or(0)
-    }
-
-    pub fn freeze(&mut self, scope: Scope, frozen: bool) -> Result<(), Refusal> {
-        let account = self.born(scope)?;
-        refuse_if(account.frozen == frozen, "409 INVALID_REQUEST")?;
-        (account.frozen, account.used) = (frozen, true);
-        Ok(())
-    }
-
-    pub fn fund(
-        &mut self,
-        scope: Scope,
-        operation: FundingOperation,
-        by: i128,
-        spent: Option<i128>,
-    ) -> Result<(), Refusal> {
-        let account = self.born(scope)?;
-        refuse_if(account.frozen, FROZEN)?;
-        let mut it = account.ledger;
-        match operation {
-            FundingOperation::Credit => it.allocated += by,
-            FundingOperation::Debit if by > it.remaining => return Err(EXCEEDED),
-            FundingOperation::Debit => it.allocated -= by,
-            FundingOperation::Reset => it.allocated = by,
-            FundingOperation::ResetSpent => (it.allocated, it.spent) = (by, spent.unwrap_or(0)),
-            FundingOperation::RepayDebt if by <= it.debt => it.debt -= by,
-            FundingOperation::RepayDebt => {
-                (it.allocated, it.debt) = (it.allocated + by - it.debt, 0)
-            }
-        }
-        it.remaining = it.allocated - it.spent - it.reserved - it.debt;
-        it.flagged = it.debt > it.limit;
-        require_64_bits(it)?;
-        (account.ledger, account.used) = (it, true);
-        Ok(())
     }
 
     pub fn sweep(&mut self) {
@@ -207,6 +178,7 @@ impl Model {
             Op::Reserve { ask, ttl, grace } => {
                 let accounts = self.admit(ask)?;
                 self.hold(&accounts, ask.amount);
+                self.count_in_minute(1);
                 let expires_at = self.now + ttl.unwrap_or(DEFAULT_TTL).min(MAX_TTL);
                 let (reservation, reply) =
                     (Some(self.leases.len()), self.reply("ALLOW", &accounts));
@@ -216,6 +188,9 @@ impl Model {
                     unit: ask.unit,
                     expires_at,
                     grace,
+                    scope: ask.scope,
+                    cost: None,
+                    charged: None,
                     policy: self.policy(ask, &accounts),
                     accounts,
                     extensions: 0,
@@ -227,7 +202,7 @@ impl Model {
                 Ok(accounts) => Ok(self.reply("ALLOW", &accounts)),
                 Err(WRONG_UNIT) => Err(WRONG_UNIT),
                 Err(NOT_FOUND) => Ok(Seen::of("DENY BUDGET_NOT_FOUND")),
-                Err(refusal) => Ok(Seen::of(refusal.replace("409", "DENY"))),
+                Err(refusal) => Ok(Seen::of(format!("DENY {}", &refusal[4..]))),
             },
             Op::Event(ask) => {
                 let accounts = self.path(ask)?;
@@ -235,6 +210,8 @@ impl Model {
                 let policy = self.policy(ask, &accounts);
                 refuse_if(policy == Reject && self.short(&accounts, ask.amount), EXCEEDED)?;
                 let charged = self.charge(&accounts, 0, ask.amount, policy)?;
+                let Ask { scope, unit, amount: cost, .. } = ask;
+                self.direct_events.push(Bill { scope, unit, cost, charged: Some(charged) });
                 let cap =
                     if charged < ask.amount { format!(" charged {charged}") } else { "".into() };
                 Ok(self.reply(&format!("APPLIED{cap}"), &accounts))
@@ -243,9 +220,12 @@ impl Model {
                 let Lease { accounts, estimate, policy, .. } = self.active(id)?;
                 refuse_if(unit != self.leases[id].unit, WRONG_UNIT)?;
                 self.expire_if_lapsed(id)?;
-                refuse_if(policy == Reject && actual > estimate, EXCEEDED)?;
-                let charged = self.charge(&accounts, estimate, actual, policy)?;
-                self.leases[id].status = "COMMITTED";
+                let charged = refuse_if(policy == Reject && actual > estimate, EXCEEDED)
+                    .and_then(|()| self.charge(&accounts, estimate, actual, policy));
+                let lease = &mut self.leases[id];
+                lease.cost = lease.cost.max((charged != Err(INVALID)).then_some(actual));
+                let charged = charged?;
+                (lease.status, lease.charged) = ("COMMITTED", Some(charged));
                 let mut verdict = format!("COMMITTED charged {charged}");
                 if actual < estimate {
                     verdict += &format!(" released {}", estimate - actual);
@@ -303,7 +283,17 @@ impl Model {
             }
             refuse_if(self.short(&[name], ask.amount), EXCEEDED)?;
         }
+        let used_up = self.rate_limit.is_some_and(|most| self.reserves_this_minute >= most);
+        refuse_if(used_up && self.now < self.minute_ends_at, RATE_LIMITED)?;
         Ok(names)
+    }
+
+    /// A minute begins with its first reserve or charge.
+    fn count_in_minute(&mut self, reserves: i64) {
+        if self.now >= self.minute_ends_at {
+            (self.minute_ends_at, self.reserves_this_minute) = (self.now + 60_000, 0);
+        }
+        self.reserves_this_minute += reserves;
     }
 
     /// Funds count as short only once the lapsed holds have been refunded.
@@ -356,7 +346,7 @@ impl Model {
             let account = self.accounts.get_mut(name).unwrap();
             (account.ledger, account.unborn, account.used) = (ledger, false, true);
         }
-        self.charged += estimate + extra;
+        self.count_in_minute(0);
         self.notes.extend((extra < delta).then_some("capped"));
         self.notes.extend(borrowed.then_some("borrowed"));
         Ok(estimate + extra)
