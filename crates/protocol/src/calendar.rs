@@ -20,6 +20,8 @@ const ORIGIN: DateTime = DateTime::constant(2024, 1, 1, 0, 0, 0, 0);
 /// The years 1970 to 2199, from which any period can be reached without overflow.
 const ANCHORS_MS: Range<i64> = 0..7_258_118_400_000;
 
+const IN_RANGE: &str = "anchors and the clock are far from the calendar's ends";
+
 /// An ISO 8601 duration with one component, from a second to a year.
 #[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub struct Every {
@@ -134,7 +136,6 @@ impl Schedule {
 
     /// Each start is counted from the origin, so that January 31 leads back to March 31.
     fn start(&self, index: i64) -> Timestamp {
-        const IN_RANGE: &str = "anchors and the clock are far from the calendar's ends";
         let zone = self.time_zone.as_ref().map_or(TimeZone::UTC, |zone| zone.0.clone());
         let instant = |local| Timestamp(zone.to_timestamp(local).expect(IN_RANGE).as_millisecond());
         let origin = || self.anchor.unwrap_or_else(|| instant(ORIGIN));
@@ -144,7 +145,10 @@ impl Schedule {
             Step::Seconds(count) if self.anchor.is_some() || count * 1_000 <= HOUR_MS => {
                 return Timestamp(origin().0 + index * count * 1_000);
             }
-            Step::Seconds(count) => Span::new().seconds(index * count),
+            Step::Seconds(count) => {
+                let local = ORIGIN.checked_add(Span::new().seconds(index * count));
+                return first_instant_from(&zone, local.expect(IN_RANGE));
+            }
             Step::Days(count) => Span::new().days(index * count),
             Step::Months(count) => Span::new().months(index * count),
         };
@@ -153,6 +157,17 @@ impl Schedule {
         });
         instant(local_origin.checked_add(span).expect(IN_RANGE))
     }
+}
+
+/// A time that the clock skips is taken as the moment of the jump. Moved on by the jump's length,
+/// as is usual, it could pass the start of the next period.
+fn first_instant_from(zone: &TimeZone, local: DateTime) -> Timestamp {
+    let mut instant = zone.to_timestamp(local).expect(IN_RANGE);
+    if zone.to_datetime(instant) != local {
+        let just_after = instant.checked_add(Span::new().seconds(1)).expect(IN_RANGE);
+        instant = zone.preceding(just_after).next().map_or(instant, |jump| jump.timestamp());
+    }
+    Timestamp(instant.as_millisecond())
 }
 
 #[cfg(test)]
@@ -173,6 +188,7 @@ mod tests {
             ("P1D", NEW_YORK, None, "2027-11-07T12:00", "2027-11-07T04:00", "2027-11-08T05:00"),
             ("PT1M", NEW_YORK, None, "2027-11-07T06:30", "2027-11-07T06:30", "2027-11-07T06:31"),
             ("PT6H", NEW_YORK, None, "2027-07-01T05:00", "2027-07-01T04:00", "2027-07-01T10:00"),
+            ("PT90M", "Antarctica/Troll", None, "2027-03-28T01:10", "2027-03-28T01:00", "2027-03-28T02:30"),
             ("PT1H", "Asia/Kolkata", None, "2027-01-15T08:00", "2027-01-15T07:30", "2027-01-15T08:30"),
             ("P1M", "UTC", Some("2027-01-31T00:00"), "2027-03-01T00:00", "2027-02-28T00:00", "2027-03-31T00:00"),
             ("P2D", "UTC", Some("2030-01-01T09:00"), "2029-12-29T00:00", "2029-12-28T09:00", "2029-12-30T09:00"),
