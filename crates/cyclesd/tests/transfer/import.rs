@@ -1,8 +1,7 @@
 //! What an import brings, and what it says.
 
 use aws_lc_rs::hmac;
-use cyclesd_evidence::Notary;
-use cyclesd_testkit::{Ledger, Value, json};
+use cyclesd_testkit::{Ledger, amount, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::time::timeout;
@@ -78,14 +77,18 @@ async fn history_and_settings_come_over() {
         "operation": "GET:/\0", "status": 409, "error_code": "REPLAY_IN_PROGRESS",
     });
     reference.set("audit:log:log_refused", refusal);
-    let envelope = Notary::new("https://cycles.example.com/v1", &[7; 32]).seal(
-        "decide",
-        r#"{"request":{"action":{"kind":"llm","name":"m"},"estimate":{"amount":1,"unit":"TOKENS"},"idempotency_key":"k","subject":{"tenant":"acme"}},"response":{"decision":"ALLOW"}}"#,
-        &"a".repeat(32),
-        reference.now_ms,
-    );
-    let evidence_id = hex::encode(envelope.evidence_id);
-    reference.run("SET", (format!("evidence:envelope:{evidence_id}"), &envelope.body));
+    let evidence_id = "e".repeat(64);
+    let request = json!({
+        "idempotency_key": "k", "subject": {"tenant": "acme"}, "estimate": amount(1),
+        "action": {"kind": "llm", "name": "m"},
+    });
+    let envelope = json!({
+        "schema_version": "cycles-evidence/v0.1", "artifact_type": "decide", "evidence_id": evidence_id,
+        "server_id": "https://cycles.example.com/v1", "signer_did": "d".repeat(64),
+        "signature": "5".repeat(128), "issued_at_ms": reference.now_ms, "trace_id": "a".repeat(32),
+        "payload": {"decide": {"request": request, "response": {"decision": "ALLOW"}}},
+    });
+    reference.set(&format!("evidence:envelope:{evidence_id}"), envelope.clone());
     reference.run("SET", ("session:1", "another program's"));
 
     for store in Store::of_each_kind().await {
@@ -106,7 +109,7 @@ async fn history_and_settings_come_over() {
         assert_eq!(entry(409)["tenant_id"], "__unauth__");
         assert_eq!(entry(409)["metadata"]["imported_error_code"], "REPLAY_IN_PROGRESS");
         let served = server.admin.get(&format!("/v1/evidence/{evidence_id}")).await.ok();
-        assert_eq!(served, serde_json::from_str::<Value>(&envelope.body).unwrap());
+        assert_eq!(served, envelope);
     }
 }
 
