@@ -101,6 +101,7 @@ def test_an_allowance_is_made_explained_raised_and_deleted(server, admin):
     assert agents.reserve(BOT, 6)["error"] == "BUDGET_EXCEEDED"
     admin.page.goto("/explain?tenant_id=acme&amount=$6&agent=bot")
     expect(admin.row("allowance:daily")).to_contain_text("Denies")
+    expect(admin.main).to_contain_text("$5.00 remaining, $6.00 requested")
 
     admin.page.goto("/")
     admin.do("Fund", {"Amount": "$7"}, within=admin.card("Recent denials"))

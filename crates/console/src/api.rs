@@ -2,6 +2,7 @@
 
 use axum::body::{Body, to_bytes};
 use axum::http::{HeaderValue, Method, Request, StatusCode};
+use cyclesd_protocol::money::reworded;
 use cyclesd_server::{Loopback, Plane};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -83,7 +84,7 @@ impl Api {
         if head.status == 401 && !self.key.is_admin && path.starts_with("/v1/admin") {
             return Err(Problem::forbidden("Only the admin key can do this."));
         }
-        Err(Problem { status: head.status, message: answer.plain("message") })
+        Err(Problem { status: head.status, message: reworded(answer.text("message")) })
     }
 
     pub async fn get(&self, path: &str, params: Params<'_>) -> Result<Value> {

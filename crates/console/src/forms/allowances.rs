@@ -49,7 +49,9 @@ pub(super) async fn create(session: &Session) -> Result<Form> {
     Ok(Form {
         fields: [identity, terms()].concat(),
         more: fine_print(),
-        current: json!({"tenant_id": session.tenant(), "per": ["agent"], "renew": {"every": "P1D"}}),
+        current: json!({
+            "tenant_id": session.tenant(), "per": ["agent"], "renew": {"every": "P1D"},
+        }),
         then: Then::Go(|_, made| link("/allowances", &[("tenant_id", made.text("tenant_id"))])),
         must_be_new: true,
         ..Form::new("New allowance", "Create allowance", Method::PUT, path)
@@ -80,6 +82,7 @@ pub(super) async fn delete(session: &Session) -> Result<Form> {
         Form::new(format!("Delete {}", allowance.text("name")), "Delete", Method::DELETE, path);
     Ok(Form { dangerous: true, ..form }.about(html! {
         "It stops limiting " (allowance.text("tenant_id")) " at once. It has "
-        strong { (counted(allowance.int("ledgers") as usize, "budget")) } ". Calls in flight still settle."
+        strong { (counted(allowance.int("ledgers") as usize, "budget")) }
+        ". Calls in flight still settle."
     }))
 }

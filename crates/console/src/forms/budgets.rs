@@ -88,7 +88,9 @@ pub(super) async fn fund(session: &Session) -> Result<Form> {
     };
     Ok(form.about(html! {
         (summary(&ledger))
-        @if Ledger(&ledger).allowance().is_some() { p { "A credit lasts until the allowance renews." } }
+        @if Ledger(&ledger).allowance().is_some() {
+            p { "A credit lasts until the allowance renews." }
+        }
     }))
 }
 

@@ -59,9 +59,10 @@ impl Selection {
 }
 
 fn report(outcome: &Value) -> Markup {
+    let lists = [("Changed", "succeeded"), ("Skipped", "skipped"), ("Failed", "failed")];
     html! {
         div.stats {
-            @for (label, rows) in [("Changed", "succeeded"), ("Skipped", "skipped"), ("Failed", "failed")] {
+            @for (label, rows) in lists {
                 (stat(label, outcome.list(rows).len(), ""))
             }
         }

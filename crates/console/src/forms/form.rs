@@ -128,6 +128,7 @@ impl Form {
         let inputs = |fields: &[Field]| {
             html! { div.fields { @for it in fields { (it.input("form", &typed(it), "Default")) } } }
         };
+        let has_more = self.more.iter().any(|it| !entries.get(it.name).is_empty());
         let back = local(entries.get("back"));
         self.sheet(html! {
             (self.about)
@@ -137,7 +138,7 @@ impl Form {
                 input type="hidden" name="back" value=(back);
                 (inputs(&self.fields))
                 @if !self.more.is_empty() {
-                    details open[refusal.is_some() && self.more.iter().any(|it| !entries.get(it.name).is_empty())] {
+                    details open[refusal.is_some() && has_more] {
                         summary { "More options" } (inputs(&self.more))
                     }
                 }

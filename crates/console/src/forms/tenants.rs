@@ -63,7 +63,8 @@ pub(super) async fn set_status(session: &Session) -> Result<Form> {
         }
         TenantStatus::Closed => (
             "Close",
-            "Its holds are released, its budgets closed, its keys revoked and its webhooks disabled.",
+            "Its holds are released, its budgets closed, its keys revoked and its webhooks \
+             disabled.",
         ),
     };
     let form = Form {

@@ -66,7 +66,9 @@ pub(super) async fn create(session: &Session) -> Result<Form> {
     let form = Form {
         fields: main_fields(!session.tenant().is_empty()),
         more: more_fields(),
-        current: json!({"event_types": [EventType::BudgetThresholdCrossed, EventType::BudgetExhausted]}),
+        current: json!({
+            "event_types": [EventType::BudgetThresholdCrossed, EventType::BudgetExhausted],
+        }),
         then: Then::Show(|_, created| reveal("signing secret", created.text("signing_secret"))),
         ..Form::new("New webhook", "Create webhook", Method::POST, session.link(api(session), &[]))
     };
@@ -123,7 +125,8 @@ pub(super) async fn replay(session: &Session) -> Result<Form> {
         .concat(),
         current: json!({}),
         then: Then::Show(|_, replay| {
-            html! { p.notice.good { "Queued " (counted(replay.int("events_queued") as usize, "event")) "." } }
+            let queued = counted(replay.int("events_queued") as usize, "event");
+            html! { p.notice.good { "Queued " (queued) "." } }
         }),
         ..form.await?
     })

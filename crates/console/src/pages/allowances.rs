@@ -63,7 +63,8 @@ fn ledgers(cell @ Cell { row, .. }: Cell<'_>) -> Markup {
 fn buttons(Cell { session, row, .. }: Cell<'_>) -> Markup {
     let named = ["tenant_id", "name"].map(|name| (name, row.text(name)));
     html! { @if session.is_admin() {
-        (ui::action("Edit", "edit-allowance", &named)) (ui::action("Delete", "delete-allowance", &named))
+        (ui::action("Edit", "edit-allowance", &named))
+        (ui::action("Delete", "delete-allowance", &named))
     } }
 }
 

@@ -37,40 +37,42 @@ pub(super) async fn needed(session: &Session, overview: &Value) -> Result<Markup
     let failing =
         session.api.items(&session.link(webhooks::api(session), &[]), &[("limit", "4")]).await?;
 
-    let cell = |row| Cell::of(session, row);
-    let items = html! {
-        @for it in in_view("over_limit_scopes") {
-            (item("bad", "Over limit", budgets::scope_link(cell(it)), Ledger(it).action("Fund", "fund", &[])))
-        }
-        @for it in in_view("debt_scopes") {
-            @let debt = html! { (budgets::scope_link(cell(it))) small { "Owes " (show::amount(cell(it).member("debt"))) } };
-            (item("warn", "In debt", debt, Ledger(it).action("Repay", "fund", &[("operation", "REPAY_DEBT")])))
-        }
-        @for it in failing.iter().filter(|it| it.int("consecutive_failures") > 0) {
-            (item("bad", "Failing", webhooks::url_link(cell(it)), ui::action("Test", "test-webhook", &[("id", it.text("subscription_id"))])))
-        }
-        @for it in expiring.iter().filter(|key| keys::expires_soon(key, session.now_ms)) {
-            @let key = html! {
-                (it.text("name")) small { "Key of " (it.text("tenant_id")) ", expires " (show::when(cell(it).member("expires_at"))) }
-            };
-            (item("warn", "Expiring", key, keys::button(it, "Rotate", "rotate-key")))
-        }
-        @for it in &frozen {
-            (item("info", "Frozen", budgets::scope_link(cell(it)), Ledger(it).action("Unfreeze", "unfreeze", &[])))
-        }
-        @if let Some(it) = in_view("recent_expiries").next() {
-            @let hold = html! { (show::path(it.text("scope"))) small { "A hold was never settled, " (show::when(cell(it).member("timestamp"))) } };
-            @let all = session.link("/events", &[("event_type", "reservation.expired")]);
-            (item("quiet", "Lapsed", hold, html! { a.button href=(all) { "See all" } }))
-        }
+    let (cell, mut items) = (|row| Cell::of(session, row), Vec::new());
+    for it in in_view("over_limit_scopes") {
+        let fix = Ledger(it).action("Fund", "fund", &[]);
+        items.push(item("bad", "Over limit", budgets::scope_link(cell(it)), fix));
+    }
+    for it in in_view("debt_scopes") {
+        let debt = show::amount(cell(it).member("debt"));
+        let subject = html! { (budgets::scope_link(cell(it))) small { "Owes " (debt) } };
+        items.push(item("warn", "In debt", subject, Ledger(it).repay_button()));
+    }
+    for it in failing.iter().filter(|it| it.int("consecutive_failures") > 0) {
+        let fix = ui::action("Test", "test-webhook", &[("id", it.text("subscription_id"))]);
+        items.push(item("bad", "Failing", webhooks::url_link(cell(it)), fix));
+    }
+    for it in expiring.iter().filter(|key| keys::expires_soon(key, session.now_ms)) {
+        let when = show::when(cell(it).member("expires_at"));
+        let subject = html! {
+            (it.text("name")) small { "Key of " (it.text("tenant_id")) ", expires " (when) }
+        };
+        items.push(item("warn", "Expiring", subject, keys::button(it, "Rotate", "rotate-key")));
+    }
+    for it in &frozen {
+        let fix = Ledger(it).action("Unfreeze", "unfreeze", &[]);
+        items.push(item("info", "Frozen", budgets::scope_link(cell(it)), fix));
+    }
+    if let Some(it) = in_view("recent_expiries").next() {
+        let when = show::when(cell(it).member("timestamp"));
+        let subject = html! { (show::path(it.text("scope"))) small { "A hold ran out " (when) } };
+        let all = session.link("/events", &[("event_type", "reservation.expired")]);
+        items.push(item("quiet", "Lapsed", subject, html! { a.button href=(all) { "See all" } }));
+    }
+    let list = match items.is_empty() {
+        true => ui::empty("Nothing needs attention."),
+        false => html! { ul.attention { @for item in items { (item) } } },
     };
-    Ok(card(
-        "Needs attention",
-        "",
-        html! {
-            @if items.0.is_empty() { (ui::empty("Nothing needs attention.")) } @else { ul.attention { (items) } }
-        },
-    ))
+    Ok(card("Needs attention", "", list))
 }
 
 pub(super) fn inventory(overview: &Value) -> Markup {
@@ -79,11 +81,12 @@ pub(super) fn inventory(overview: &Value) -> Markup {
         count,
         address: link(page, &[(filter, name)]),
     };
-    let by_status = |page, counts: &Value, names: [&str; 3]| {
+    let by_status = |kind: &str, names: [&str; 3]| {
+        let (page, counts) = (format!("/{kind}s"), &overview[format!("{kind}_counts")]);
         // The webhooks' counts leave out the paused ones.
         let rest = counts.int("total") - counts.int("active") - counts.int("disabled");
         let count = |name: &str| counts[name.to_lowercase()].as_i64().unwrap_or(rest);
-        names.map(|name| slice(page, "status", name, count(name)))
+        names.map(|name| slice(&page, "status", name, count(name)))
     };
     let events = overview.entries("event_counts.by_category");
     let mut events: Vec<_> =
@@ -93,9 +96,9 @@ pub(super) fn inventory(overview: &Value) -> Markup {
     events.push(Slice { label: "Other".into(), count, address: "/events".into() });
     html! {
         div.grid.small {
-            (donut("Tenants", &by_status("/tenants", &overview["tenant_counts"], ["ACTIVE", "SUSPENDED", "CLOSED"])))
-            (donut("Budgets", &by_status("/budgets", &overview["budget_counts"], ["ACTIVE", "FROZEN", "CLOSED"])))
-            (donut("Webhooks", &by_status("/webhooks", &overview["webhook_counts"], ["ACTIVE", "PAUSED", "DISABLED"])))
+            (donut("Tenants", &by_status("tenant", ["ACTIVE", "SUSPENDED", "CLOSED"])))
+            (donut("Budgets", &by_status("budget", ["ACTIVE", "FROZEN", "CLOSED"])))
+            (donut("Webhooks", &by_status("webhook", ["ACTIVE", "PAUSED", "DISABLED"])))
             (donut("Events, last hour", &events))
         }
     }

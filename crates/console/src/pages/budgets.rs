@@ -67,6 +67,10 @@ impl<'a> Ledger<'a> {
         link(&self.at(&format!("{API}{suffix}")), &[("tenant_id", tenant_of(self.scope()))])
     }
 
+    pub fn repay_button(self) -> Markup {
+        self.action("Repay", "fund", &[("operation", "REPAY_DEBT")])
+    }
+
     pub fn action(self, label: &str, name: &str, params: Params<'_>) -> Markup {
         ui::opener(label, &link(&self.at(&format!("/do/{name}")), params))
     }
@@ -121,7 +125,11 @@ pub(super) fn may_fund(Cell { session, row, .. }: Cell<'_>) -> bool {
 }
 
 pub(super) fn fund_button(cell: Cell<'_>) -> Markup {
-    html! { @if cell.row["status"] == "ACTIVE" && may_fund(cell) { (Ledger(cell.row).action("Fund", "fund", &[])) } }
+    html! {
+        @if cell.row["status"] == "ACTIVE" && may_fund(cell) {
+            (Ledger(cell.row).action("Fund", "fund", &[]))
+        }
+    }
 }
 
 pub(super) fn buttons(cell: Cell<'_>) -> Markup {
@@ -141,12 +149,15 @@ fn branch(cell: Cell<'_>) -> Markup {
         return scope_link(cell);
     }
     let scope = ScopePath::from_stored(cell.text());
-    let name = show::path(scope.last_segment());
+    let (name, is_ledger) = (show::path(scope.last_segment()), cell.row.unit().is_some());
+    let address = match is_ledger {
+        true => Ledger(cell.row).page(),
+        false => cell.session.link("/budgets", &[("scope_prefix", &format!("{scope}/"))]),
+    };
     html! {
         div.branch {
             @for _ in scope.lineage().skip(1) { i {} }
-            @if cell.row.unit().is_some() { a href=(Ledger(cell.row).page()) title=(&*scope) { (name) } }
-            @else { a.muted href=(cell.session.link("/budgets", &[("scope_prefix", &format!("{scope}/"))])) { (name) } }
+            a.muted[!is_ledger] href=(address) title=(&*scope) { (name) }
         }
     }
 }
@@ -200,8 +211,12 @@ pub(crate) fn listing(session: &Session) -> Listing {
 
 pub(super) async fn list(session: Session) -> Result<Response> {
     let actions = html! {
-        @if session.is_admin() { (ui::opener("Bulk fund", &session.carrying_query("/do/bulk-budgets", &[]))) }
-        @if session.may(Permission::BudgetsWrite) { (ui::creator(&session, "New budget", "create-budget")) }
+        @if session.is_admin() {
+            (ui::opener("Bulk fund", &session.carrying_query("/do/bulk-budgets", &[])))
+        }
+        @if session.may(Permission::BudgetsWrite) {
+            (ui::creator(&session, "New budget", "create-budget"))
+        }
     };
     let page = Page::new("Budgets", "A call must fit every budget on its path.");
     listing(&session).below(&session, Page { actions, ..page }).await

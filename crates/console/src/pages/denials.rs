@@ -40,9 +40,7 @@ fn fix(cell: Cell<'_>) -> Markup {
         "BUDGET_EXCEEDED" | "OVERDRAFT_LIMIT_EXCEEDED" if may_fund => {
             ledger.action("Fund", "fund", &[])
         }
-        "DEBT_OUTSTANDING" if may_fund => {
-            ledger.action("Repay", "fund", &[("operation", "REPAY_DEBT")])
-        }
+        "DEBT_OUTSTANDING" if may_fund => ledger.repay_button(),
         "BUDGET_NOT_FOUND" | "NOT_FOUND" if may_fund => {
             ledger.action("Add budget", "create-budget", &[])
         }

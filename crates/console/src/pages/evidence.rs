@@ -45,8 +45,11 @@ pub(super) async fn keys(session: Session) -> Result<Page> {
         (card("Open a record", "", html! {
             form.filters action="/find" {
                 div.field.whole {
-                    label for="evidence-id" { "Evidence id, from a response or a reservation's page" }
-                    input #evidence-id type="text" name="id" required pattern=r"\s*[0-9a-fA-F]{64}\s*" title="64 hex digits";
+                    label for="evidence-id" {
+                        "Evidence id, from a response or a reservation's page"
+                    }
+                    input #evidence-id type="text" name="id" required
+                        pattern=r"\s*[0-9a-fA-F]{64}\s*" title="64 hex digits";
                 }
                 button.button { "Verify" }
             }
@@ -62,7 +65,9 @@ pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Pag
     let envelope = session.api.get(&child("/v1/evidence", &id), &[]).await?;
     let verdict = match cyclesd_evidence::verify(envelope.to_string().as_bytes()) {
         Ok(_) => {
-            html! { p.notice.good { "The id matches the content, and the signature is the signer's." } }
+            html! {
+                p.notice.good { "The id matches the content, and the signature is the signer's." }
+            }
         }
         Err(defect) => ui::alert(&format!("This record does not verify: {defect}")),
     };

@@ -2,6 +2,7 @@
 
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use cyclesd_protocol::money::reworded;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
@@ -18,7 +19,7 @@ use crate::ui::{
 
 fn verdict(cell: Cell<'_>) -> Markup {
     match cell.row["denial"].as_str() {
-        Some(why) => html! { (show::badge("bad", "Denies")) small { (why) } },
+        Some(why) => html! { (show::badge("bad", "Denies")) small { (reworded(why)) } },
         None => show::badge("good", "Allows"),
     }
 }
@@ -73,13 +74,17 @@ async fn explanation(session: &Session) -> Result<Markup> {
     subject["tenant"] = session.tenant().into();
     subject["dimensions"] = call["dimensions"].clone();
     let kind = call["kind"].as_str().unwrap_or("llm.completion");
-    let request = json!({"subject": subject, "action": {"kind": kind, "name": call.text("name")}, "estimate": call["amount"]});
+    let action = json!({"kind": kind, "name": call.text("name")});
+    let request = json!({"subject": subject, "action": action, "estimate": call["amount"]});
     let answer = session.api.send(Method::POST, "/v1/x-cyclesd/explain", &request).await?;
     let mut ledgers: Vec<Value> = answer.list("ledgers").into();
     ledgers.iter_mut().for_each(|ledger| ledger["unit"] = call["amount"]["unit"].clone());
     Ok(html! {
-        @if answer["decision"] == "DENY" { p.notice.bad { strong { "Denied. " } (answer.text("message")) } }
-        @else { p.notice.good { strong { "Allowed. " } "Every budget and policy below has room." } }
+        @if answer["decision"] == "DENY" {
+            p.notice.bad { strong { "Denied. " } (reworded(answer.text("message"))) }
+        } @else {
+            p.notice.good { strong { "Allowed. " } "Every budget and policy below has room." }
+        }
         (card("Budgets and allowances", "", table(session, LEDGERS, &ledgers, "None applies.")))
         (card("Policies", "", table(session, POLICIES, answer.list("policies"), "None applies.")))
         (card("Terms of the reservation", "", facts(session, TERMS, &answer)))
@@ -91,10 +96,9 @@ pub(super) async fn show(session: Session) -> Result<Response> {
     if let Some(chooser) = tenants::chooser(&session, &page).await? {
         return Ok(chooser);
     }
+    let invitation = "Describe a call, with an estimate such as $0.25. Nothing is reserved.";
     let outcome = match session.param("amount") {
-        "" => Ok(
-            html! { section.card { (ui::empty("Describe a call, with an estimate such as $0.25. Nothing is reserved."))  } },
-        ),
+        "" => Ok(html! { section.card { (ui::empty(invitation)) } }),
         _ => explanation(&session).await,
     };
     let status = outcome.as_ref().map_or_else(|problem| problem.status, |_| StatusCode::OK);

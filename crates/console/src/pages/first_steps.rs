@@ -60,7 +60,9 @@ pub(super) async fn guide(session: &Session, has_budget: bool) -> Result<Option<
             }
             li { div {
                 strong { "Reserve 25 cents" }
-                small { "Put the key in " code { "CYCLES_API_KEY" } " and run this. The page notices." }
+                small {
+                    "Put the key in " code { "CYCLES_API_KEY" } " and run this. The page notices."
+                }
                 (copyable(&command(session, tenant.unwrap_or("acme"))))
             } }
         }
@@ -84,7 +86,8 @@ fn command(session: &Session, tenant: &str) -> String {
     let members: Vec<_> =
         reserve.entries("").map(|(name, it)| format!("\"{name}\": {it}")).collect();
     format!(
-        "curl http://{host}/v1/reservations \\\n  -H \"X-Cycles-API-Key: $CYCLES_API_KEY\" \\\n  -d '{{{}}}'",
+        "curl http://{host}/v1/reservations \\\n  \
+         -H \"X-Cycles-API-Key: $CYCLES_API_KEY\" \\\n  -d '{{{}}}'",
         members.join(",\n       ")
     )
 }

@@ -133,7 +133,9 @@ pub(super) async fn next_to_run_out(
 }
 
 pub(super) fn rate(cell: Cell<'_>) -> Markup {
-    html! { @if cell.row.int("per_hour") > 0 { (show::amount(cell.member("per_hour"))) " an hour" } }
+    html! {
+        @if cell.row.int("per_hour") > 0 { (show::amount(cell.member("per_hour"))) " an hour" }
+    }
 }
 
 pub(super) fn outlook(Cell { session, row, .. }: Cell<'_>) -> Markup {
@@ -151,7 +153,9 @@ pub(super) fn outlook(Cell { session, row, .. }: Cell<'_>) -> Markup {
 fn outlook_and_renewal(cell: Cell<'_>) -> Markup {
     html! {
         (outlook(cell))
-        @if let Some(at) = renewal_ms(cell.row) { small { "renews " (time::relative(at, cell.session.now_ms)) } }
+        @if let Some(at) = renewal_ms(cell.row) {
+            small { "renews " (time::relative(at, cell.session.now_ms)) }
+        }
     }
 }
 

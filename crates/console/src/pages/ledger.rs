@@ -25,7 +25,7 @@ const FACTS: &[Column] = &[
 
 pub(super) async fn show(session: Session) -> Result<Page> {
     let mut row = budgets::named(&session).await?;
-    let tenant = tenant_of(row.text("scope")).to_owned();
+
     if session.may(Permission::BalancesRead) {
         forecast::Pace::recent(&session, row.text("scope"), Ledger(&row).unit())
             .await?
@@ -55,7 +55,10 @@ pub(super) async fn show(session: Session) -> Result<Page> {
     let actions = html! {
         (budgets::buttons(cell))
         @if session.is_admin() && row["status"] != "CLOSED" { @match ledger.allowance() {
-            Some(name) => (ui::action("Edit allowance", "edit-allowance", &[("tenant_id", &tenant), ("name", name)])),
+            Some(name) => {
+                @let named = [("tenant_id", tenant_of(ledger.scope())), ("name", name)];
+                (ui::action("Edit allowance", "edit-allowance", &named))
+            }
             None => (ledger.action("Configure", "edit-budget", &[])),
         } }
     };

@@ -98,14 +98,16 @@ async fn spending(session: &Session, unit: Unit, fullest: Vec<Value>) -> Result<
         None => (html! { span.muted { "None" } }, html! { "at the recent rate" }),
     };
     let fullest = session.link("/budgets", &[("sort_by", "utilization"), ("sort_dir", "desc")]);
+    let spent = show::sum(unit, series.total("charged"));
+    let report = session.link("/usage", &[("unit", unit.as_str())]);
     let markup = html! {
         div.stats {
-            (stat("Spent in 24 hours", show::sum(unit, series.total("charged")), usage::calls(&series)))
+            (stat("Spent in 24 hours", spent, usage::calls(&series)))
             (stat("Recent rate", show::sum(unit, rate), "an hour"))
             (usage::uncharged(unit, &series))
             (stat("Next to run out", when, which))
         }
-        (card("Spend by hour", html! { "UTC" a href=(session.link("/usage", &[("unit", unit.as_str())])) { "Usage" } }, series.chart()))
+        (card("Spend by hour", html! { "UTC" a href=(report) { "Usage" } }, series.chart()))
         div.grid { (owners) (agents) (models) }
         (card("What runs out next", html! { a href=(fullest) { "All budgets" } },
             table(session, forecast::COLUMNS, &next, "There is no active budget in this unit.")))

@@ -12,8 +12,12 @@ pub(crate) const API: &str = "/v1/admin/policies";
 
 fn effects(cell: Cell<'_>) -> Markup {
     html! {
-        @for group in ["rate_limits", "caps", "reservation_ttl_override"] { (show::tags(cell.member(group))) }
-        @if let Some(policy) = cell.row["commit_overage_policy"].as_str() { code.tag { "overage=" (policy) } }
+        @for group in ["rate_limits", "caps", "reservation_ttl_override"] {
+            (show::tags(cell.member(group)))
+        }
+        @if let Some(policy) = cell.row["commit_overage_policy"].as_str() {
+            code.tag { "overage=" (policy) }
+        }
     }
 }
 
@@ -31,7 +35,9 @@ fn status(cell: Cell<'_>) -> Markup {
 fn buttons(Cell { session, row, .. }: Cell<'_>) -> Markup {
     let named = ["policy_id", "scope_pattern"].map(|name| (name, row.text(name)));
     html! {
-        @if session.may(Permission::PoliciesWrite) { (ui::opener("Edit", &session.link("/do/edit-policy", &named))) }
+        @if session.may(Permission::PoliciesWrite) {
+            (ui::opener("Edit", &session.link("/do/edit-policy", &named)))
+        }
     }
 }
 

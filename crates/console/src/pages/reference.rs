@@ -46,7 +46,8 @@ fn describe(plane: Plane) -> Markup {
                 summary { code { (name) } }
                 div id={ "type-" (name) } {
                     p { (schema.text("description")) }
-                    @if schema["properties"].is_null() { p { (kind(schema)) } } @else { (members(schema)) }
+                    @if schema["properties"].is_null() { p { (kind(schema)) } }
+                    @else { (members(schema)) }
                 }
             }
         }
@@ -78,7 +79,8 @@ fn operation(method: &str, path: &str, operation: &Value) -> Markup {
                     (member(it.text("name"), it["required"] == true, &it["schema"]))
                 }
                 @for (label, part) in [("Body", "requestBody"), ("Answer", "responses.2XX")] {
-                    @if let Some(schema) = operation.at(part).at("content.application/json").get("schema") {
+                    @let schema = operation.at(part).at("content.application/json.schema");
+                    @if !schema.is_null() {
                         dt { (label) } dd { (kind(schema)) }
                     }
                 }
@@ -111,9 +113,13 @@ fn kind(schema: &Value) -> Markup {
         @if let Some((_, name)) = schema.text("$ref").rsplit_once('/') {
             a href={ "#type-" (name) } { (name) }
         } @else if !alternatives.is_empty() {
-            @for (index, it) in alternatives.iter().enumerate() { @if index > 0 { " or " } (kind(it)) }
+            @for (index, it) in alternatives.iter().enumerate() {
+                @if index > 0 { " or " } (kind(it))
+            }
         } @else if schema["enum"].is_array() {
-            @for it in schema.list("enum").iter().filter_map(Value::as_str) { code.tag { (it) } " " }
+            @for it in schema.list("enum").iter().filter_map(Value::as_str) {
+                code.tag { (it) } " "
+            }
         } @else if name == "array" { "list of " (kind(&schema["items"])) } @else {
             (name)
             @for limit in ["format", "minimum", "maximum", "minLength", "maxLength", "pattern"] {

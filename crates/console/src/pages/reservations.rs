@@ -39,9 +39,10 @@ pub(super) fn action(cell: Cell<'_>) -> Markup {
 }
 
 fn release_button(Cell { session, row, .. }: Cell<'_>) -> Markup {
+    let named = [("reservation_id", row.text("reservation_id"))];
     html! {
         @if row["status"] == "ACTIVE" && session.may(Permission::ReservationsRelease) {
-            (ui::action("Force release", "release", &[("reservation_id", row.text("reservation_id"))]))
+            (ui::action("Force release", "release", &named))
         }
     }
 }

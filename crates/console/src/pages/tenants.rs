@@ -63,7 +63,9 @@ pub(super) async fn chooser(session: &Session, page: &Page) -> Result<Option<Res
             html! { a href="/tenants" { "Find a tenant" } },
             html! {
                 ul.choices { @for tenant in &tenants { li {
-                    a href=(address(tenant)) { strong { (tenant.text("tenant_id")) } small { (tenant.text("name")) } }
+                    a href=(address(tenant)) {
+                        strong { (tenant.text("tenant_id")) } small { (tenant.text("name")) }
+                    }
                 } } }
             },
         ),
@@ -84,8 +86,9 @@ pub(crate) fn listing() -> Listing {
 }
 
 pub(super) async fn list(session: Session) -> Result<Response> {
+    let bulk = session.carrying_query("/do/bulk-tenants", &[("tenant_id", "")]);
     let actions = html! {
-        (ui::opener("Bulk action", &session.carrying_query("/do/bulk-tenants", &[("tenant_id", "")])))
+        (ui::opener("Bulk action", &bulk))
         (ui::creator(&session, "New tenant", "create-tenant"))
     };
     let page = Page::new("Tenants", "Each has its own keys, budgets and records.");
@@ -100,12 +103,18 @@ pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Pag
     let ledgers = budgets::as_tree(session.api.items(&budgets::source(session), &by_path).await?);
     let newest_keys = session.api.items(keys::API, &[own[0], ("limit", "10")]).await?;
 
+    let related =
+        ["usage", "reservations", "allowances", "policies", "webhooks", "events", "audit"];
     let is_open = tenant["status"] != "CLOSED";
     let aside = |page: &str, label: &str, action: &str| {
-        html! { a href=(link(page, &own)) { "See all" } @if is_open { (ui::action(label, action, &own)) } }
+        html! {
+            a href=(link(page, &own)) { "See all" } @if is_open {
+                (ui::action(label, action, &own))
+            }
+        }
     };
     let body = html! {
-        div.tabs { @for page in ["usage", "reservations", "allowances", "policies", "webhooks", "events", "audit"] {
+        div.tabs { @for page in related {
             a href=(link(&format!("/{page}"), &own)) { (show::in_words(page)) }
         } }
         (card("Budgets", aside("/budgets", "New budget", "create-budget"),

@@ -53,7 +53,8 @@ const COLUMNS: &[Column] = &[
     column("Group", "", group).wide(),
     column("Share", "share", |it| {
         let share = it.value.as_f64().unwrap_or_default();
-        html! { div.utilization { (chart::meter("info", share, 0.0)) span { (format!("{:.0}%", share * 100.0)) } } }
+        let percent = format!("{:.0}%", share * 100.0);
+        html! { div.utilization { (chart::meter("info", share, 0.0)) span { (percent) } } }
     }),
     column("Charged", "charged", show::amount).numeric(),
     column("Uncharged", "uncharged", show::amount).numeric(),
@@ -100,21 +101,25 @@ pub(super) async fn report(session: Session) -> Result<Response> {
     let tokens =
         |label, figure| stat(label, show::grouped(series.total(figure)), "as agents reported");
     let body = html! {
-        section.card { (filter_bar(session, &[choices, window(), level_filters()].concat(), "Show")) }
+        section.card {
+            (filter_bar(session, &[choices, window(), level_filters()].concat(), "Show"))
+        }
         div.stats {
             (stat("Charged", show::sum(unit, total), calls(&series))) (uncharged(unit, &series))
             (tokens("Tokens in", "tokens_input")) (tokens("Tokens out", "tokens_output"))
         }
         (card(&format!("Spend by {}", series.bucket), "UTC", series.chart()))
-        (card("Largest spenders", export::links(session), table(session, COLUMNS, &groups, "Nothing was spent in this time.")))
+        (card("Largest spenders", export::links(session),
+            table(session, COLUMNS, &groups, "Nothing was spent in this time.")))
     };
     let chosen = if asked.get("from").is_some() { String::new() } else { days.to_string() };
     let spans = [("1", "24 hours"), ("7", "7 days"), ("30", "30 days"), ("90", "90 days")];
     let mut unbounded = session.clone();
     unbounded.query.0.retain(|(name, _)| name != "from" && name != "to");
+    let line_items = session.carrying_query("/usage/charges", &[("days", ""), ("group_by", "")]);
     let actions = html! {
         (tabs(&unbounded, "days", &chosen, &spans))
-        a.button href=(session.carrying_query("/usage/charges", &[("days", ""), ("group_by", "")])) { "Line items" }
+        a.button href=(line_items) { "Line items" }
     };
     Ok(Page { body, actions, live: false, ..Page::new("Usage", "What was spent, and by whom.") }
         .into_response())

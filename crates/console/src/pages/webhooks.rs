@@ -21,7 +21,8 @@ pub(crate) fn api(session: &Session) -> &'static str {
 }
 
 pub(super) fn url_link(Cell { row, .. }: Cell<'_>) -> Markup {
-    html! { a href=(child("/webhooks", row.text("subscription_id"))) { (row.text("url")) } small { (row.text("name")) } }
+    let page = child("/webhooks", row.text("subscription_id"));
+    html! { a href=(page) { (row.text("url")) } small { (row.text("name")) } }
 }
 
 fn outcome(cell: Cell<'_>) -> Markup {
@@ -33,7 +34,10 @@ fn outcome(cell: Cell<'_>) -> Markup {
 
 fn response(Cell { row, .. }: Cell<'_>) -> Markup {
     html! {
-        @match row["error_message"].as_str() { Some(error) => (error), None => (row.plain("response_status")) }
+        @match row["error_message"].as_str() {
+            Some(error) => (error),
+            None => (row.plain("response_status")),
+        }
         @if let Some(ms) = row["response_time_ms"].as_i64() { small { (ms) " ms" } }
     }
 }
@@ -63,7 +67,8 @@ const FACTS: &[Column] = &[
     column("Tenant", "tenant_id", show::tenant),
     column("Only this scope", "scope_filter", show::scope),
     column("Failures in a row", "consecutive_failures", |it| {
-        html! { (show::count(it)) small { "Disabled at " (show::count(it.member("disable_after_failures"))) } }
+        let most = show::count(it.member("disable_after_failures"));
+        html! { (show::count(it)) small { "Disabled at " (most) } }
     }),
     column("Last success", "last_success_at", show::when),
     column("Last failure", "last_failure_at", show::when),
@@ -95,7 +100,9 @@ pub(super) async fn list(session: Session) -> Result<Response> {
             (ui::action("URL policy", "edit-url-policy", &[]))
             (ui::opener("Bulk action", &session.carrying_query("/do/bulk-webhooks", &[])))
         }
-        @if session.may(Permission::WebhooksWrite) { (ui::creator(&session, "New webhook", "create-webhook")) }
+        @if session.may(Permission::WebhooksWrite) {
+            (ui::creator(&session, "New webhook", "create-webhook"))
+        }
     };
     let page = Page::new("Webhooks", "Signed events, sent to your systems until they arrive.");
     listing(&session).below(&session, Page { actions, ..page }).await
@@ -118,7 +125,8 @@ fn health(session: &Session, latest: &[Value]) -> Markup {
     let bars = ranks.map(|(label, ms)| (html! { (label) }, ms)).collect::<Vec<_>>();
     html! {
         (chart::donut("Latest deliveries", &slices))
-        (card("Response time", "", chart::ranking(&bars, |ms| html! { span { (ms) " ms" } }, "No answers yet.")))
+        (card("Response time", "",
+            chart::ranking(&bars, |ms| html! { span { (ms) " ms" } }, "No answers yet.")))
     }
 }
 

@@ -87,15 +87,17 @@ pub(crate) fn donut(title: &str, slices: &[Slice]) -> Markup {
             svg viewBox="0 0 40 40" aria-hidden="true" {
                 circle.track cx="20" cy="20" r="17" {}
                 @for (index, slice) in slices.iter().enumerate() {
-                    @let before = slices[..index].iter().map(|it| it.count).sum();
+                    @let before = share(slices[..index].iter().map(|it| it.count).sum());
                     circle class={ "series-" (index) } cx="20" cy="20" r="17" pathLength="100"
-                        stroke-dasharray=(format!("0 {:.2} {:.2} 100", share(before), share(slice.count))) {}
+                        stroke-dasharray=(format!("0 {before:.2} {:.2} 100", share(slice.count))) {}
                 }
             }
             ul {
                 @for (index, slice) in slices.iter().enumerate().filter(|it| it.1.count > 0) {
                     li class={ "series-" (index) } {
-                        a href=(slice.address) { (slice.label) } span { (show::grouped(slice.count)) }
+                        a href=(slice.address) { (slice.label) } span {
+                            (show::grouped(slice.count))
+                        }
                     }
                 }
                 @if total == 0 { li.muted { "None" } }

@@ -57,7 +57,9 @@ pub(crate) async fn around(session: &Session, page: Page) -> Html<String> {
                     placeholder="Find a scope, trace, reservation or evidence id";
             }
             @if page.live { button.button #live type="button" aria-pressed="true" { "Live" } }
-            form method="post" action="/sign-out" { (token_input(session)) button.button { "Sign out" } }
+            form method="post" action="/sign-out" {
+                (token_input(session)) button.button { "Sign out" }
+            }
         }
         @if let Some(message) = forms::confirmation(session.param("done")) {
             p.notice.good.toast role="status" { (message) }

@@ -5,11 +5,14 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use super::table::sortable;
-use super::{Column, Field, Kind, Page, alert, export};
+use super::{Column, Field, Page, alert, export};
 use crate::api::{Result, Rows};
 use crate::json::Members;
 use crate::link::link;
 use crate::session::Session;
+
+/// The parameters that outlast a change of filters.
+const VIEW: [&str; 4] = ["tenant_id", "sort_by", "sort_dir", "days"];
 
 pub(crate) struct Listing {
     /// The API's path, with the parameters that the visitor cannot change.
@@ -47,9 +50,9 @@ pub(crate) fn filter_bar(session: &Session, filters: &[Field], submit: &str) -> 
     let (main, more) = filters.split_at(filters.len().min(4));
     html! {
         form.filters action=(session.path) {
-            @for name in ["tenant_id", "sort_by", "sort_dir", "days"] { @if !session.param(name).is_empty() {
-                (super::field(name, "", Kind::Hidden).input("", &[session.param(name)], ""))
-            } }
+            @for name in VIEW.into_iter().filter(|name| !session.param(name).is_empty()) {
+                input type="hidden" name=(name) value=(session.param(name));
+            }
             @for filter in main { (input(filter)) }
             div.buttons {
                 button.button { (submit) }
@@ -122,7 +125,9 @@ impl Listing {
                         a.button href=(session.here(&[])) { "First page" }
                     }
                     @if let Some(cursor) = &next_cursor {
-                        a.button rel="next" href=(session.here(&[("cursor", cursor)])) { "Next page" }
+                        a.button rel="next" href=(session.here(&[("cursor", cursor)])) {
+                            "Next page"
+                        }
                     }
                 }
             } }

@@ -80,7 +80,9 @@ pub(crate) fn action(label: &str, name: &str, params: Params<'_>) -> Markup {
 
 /// The button that makes a new row in a list.
 pub(crate) fn creator(session: &Session, label: &str, name: &str) -> Markup {
-    html! { a.button.primary data-dialog href=(session.link(&format!("/do/{name}"), &[])) { (label) } }
+    html! {
+        a.button.primary data-dialog href=(session.link(&format!("/do/{name}"), &[])) { (label) }
+    }
 }
 
 /// Links that set one parameter of this page. Each option is a value and its label.
