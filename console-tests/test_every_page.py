@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from sample import MARKUP
+from sample import MARKUP, add_key, populate
 
 LOOKS = {
     "light": {"color_scheme": "light", "viewport": {"width": 1280, "height": 800}},
@@ -108,6 +108,14 @@ def test_a_tenants_key_is_offered_only_what_it_may_see(sample, visit):
     assert "agent:research" in texts["budgets"]
     assert not {"tenants", "keys", "audit", "do-fund", "do-freeze"} & texts.keys()
     assert [kind for kind, text in texts.items() if "globex" in text] == []
+
+
+def test_a_confined_key_sees_only_its_scopes(server, visit, receiver):
+    populate(server, receiver)
+    key = add_key(server, "acme", permissions=["admin:read"], scope_filter=["workspace:staging"])
+    texts = tour(visit(server, key["key_secret"], **LOOKS["light"]), "confined")
+    assert "test-writer" in texts["overview"]
+    assert [kind for kind, text in texts.items() if "research" in text or "globex" in text] == []
 
 
 @pytest.mark.parametrize("look", LOOKS)

@@ -123,6 +123,14 @@ def test_a_reservation_leads_to_its_verified_evidence(server, admin):
     expect(admin.main).to_contain_text(held["cycles_evidence"]["evidence_id"])
 
 
+def test_an_expired_reservation_still_has_its_page(server, admin):
+    acme(server).reserve(BOT, 1, ttl_ms=1_000, grace_period_ms=0)
+    admin.page.goto("/reservations")
+    admin.row("Expired").get_by_role("link").click()
+    expect(admin.card("Details")).to_contain_text("$1.00")
+    expect(admin.card("History")).to_contain_text("reservation.expired")
+
+
 def test_the_keyboard_alone_funds_a_budget(server, admin):
     acme(server, 10)
     page, keyboard = admin.page, admin.page.keyboard

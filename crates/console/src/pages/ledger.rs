@@ -62,6 +62,6 @@ pub(super) async fn show(session: Session) -> Result<Page> {
             None => (ledger.action("Configure", "edit-budget", &[])),
         } }
     };
-    let title = ledger.scope().rsplit('/').next().unwrap_or_default();
+    let title = show::decoded(ledger.scope().rsplit('/').next().unwrap_or_default());
     Ok(Page { body, actions, ..Page::new(title, show::path(ledger.scope())) })
 }

@@ -1,7 +1,11 @@
 //! How each kind of value is shown.
 
+use std::borrow::Cow;
+
+use cyclesd_protocol::admin::Permission;
 use cyclesd_protocol::{Unit, money};
 use maud::{Markup, html};
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::{Cell, time};
@@ -41,12 +45,17 @@ pub(crate) fn badge(tone: &str, label: &str) -> Markup {
     html! { span class={ "badge " (tone) } { (label) } }
 }
 
+/// An allowance's scopes have their callers' values percent-encoded.
+pub(crate) fn decoded(name: &str) -> Cow<'_, str> {
+    percent_decode_str(name).decode_utf8_lossy()
+}
+
 /// Whole, and free to wrap between its segments.
 pub(crate) fn path(scope: &str) -> Markup {
     html! {
         span.scope { @for (index, segment) in scope.split('/').enumerate() {
             @let (level, name) = segment.split_at(segment.find(':').map_or(0, |colon| colon + 1));
-            span { span.level { @if index > 0 { "/" } (level) } (name) }
+            span { span.level { @if index > 0 { "/" } (level) } (decoded(name)) }
         } }
     }
 }
@@ -137,6 +146,9 @@ pub(crate) fn tenant(cell: Cell<'_>) -> Markup {
 }
 
 pub(crate) fn trace(cell: Cell<'_>) -> Markup {
+    if !cell.session.may(Permission::EventsRead) {
+        return code(cell);
+    }
     let id = cell.text();
     html! { a href=(child("/traces", id)) title=(id) { code { (id.get(..8).unwrap_or(id)) } } }
 }
