@@ -31,6 +31,9 @@ ARBITRARY |= {"key_prefix", "signing_secret", "next_cursor", "error_message"}
 ARBITRARY |= {"response_time_ms", "duration_ms"}
 SUBJECTS = ["resource_id", "reservation_id", "policy_id", "subscription_id", "scope_path", "scope"]
 SUBJECTS += ["key_id", "id", "tenant_id"]
+FUNDING_EVENTS = [
+    f"budget.{it}" for it in ("funded", "debited", "reset", "reset_spent", "debt_repaid")
+]
 CLOCK_TOLERANCE_MS = 10_000
 
 
@@ -94,7 +97,9 @@ class Comparison:
             facts = self.translated(row.get("data", {}) | row)
             kind = row.get("event_type") or row.get("operation") or ""
             subject = next((facts[name] for name in SUBJECTS if facts.get(name)), "")
-            seen[identity := f"{kind} {subject}"] += 1
+            # The reference repeats a replayed funding's event, which would shift the pairs.
+            before = facts["previous_state"]["remaining"] if kind in FUNDING_EVENTS else ""
+            seen[identity := f"{kind} {subject} {before}"] += 1
             paired[f"{identity} {seen[identity]}"] = row
         return paired
 

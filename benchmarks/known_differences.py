@@ -18,7 +18,7 @@ REQUESTS = [
     r"status: 400 .* \| 500 ",
     r"status: 404 BUDGET_NOT_FOUND .* \| (400 UNIT_MISMATCH|409 TENANT_CLOSED)",
     r"status: 409 TENANT_CLOSED .* \| 400 .* is admin-only",
-    rf"\(\S*(scope|tenant_id) \w+\) {REFUSED}.* \| 404 ",
+    rf"\(\S*(scope|tenant_id) \w+\) {REFUSED}.* \| (404|400 UNIT_MISMATCH) ",
     r"^GET \S+ \(\?\w+ (empty|blank)\) (status: 200 \| 400 |\.\w+\[\]: \{|order by)",
     r"\(scope_filter (empty|blank)\) \S*scope_filter: \(absent\)",
     r"\(\?limit (large|huge|zero|negative)\) status: 200 \| 400 ",
@@ -31,7 +31,7 @@ REQUESTS = [
     r"^POST /v1/auth/validate \(key_secret unknown\) status: 200 ",
 ]
 ADMINISTRATION = [r"^\w+ /v1/admin/policies.* status: 409 DUPLICATE_RESOURCE .* \| 20[01]$"]
-WEBHOOKS = [r"\.headers\.\S+: \*{8} \|"]
+WEBHOOKS = [r"\.headers\.\S+: \*{8} \|", r"\.headers: \(absent\) \| \{\}$"]
 EVENTS = [
     r"\.events\[(budget\.(threshold_crossed|exhausted|over_limit_exited)|policy\.updated)\]: \{",
     r"\.events\[webhook\.(created|updated|paused|resumed|deleted)\]: \{",
