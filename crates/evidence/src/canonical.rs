@@ -28,9 +28,9 @@ pub fn canonical(value: &impl Serialize) -> serde_json::Result<String> {
 
 /// Copies the value that `json` starts with, and returns what follows it.
 ///
-/// Compact ASCII with small integers and no escapes is canonical once its members are sorted. Nearly
-/// every answer is of that kind, and the writer cannot spare the library's allocations for each
-/// member. Anything else gives `None`.
+/// Compact ASCII with integers and no escapes only needs its members sorted and long integers rounded.
+/// Nearly every answer is of that kind, and the writer cannot spare the library's allocations for
+/// each member. Anything else gives `None`.
 fn sort_plain<'a>(json: &'a str, out: &mut String) -> Option<&'a str> {
     let bytes = json.as_bytes();
     let length = match bytes.first()? {
@@ -43,7 +43,12 @@ fn sort_plain<'a>(json: &'a str, out: &mut String) -> Option<&'a str> {
         b'f' => 5,
         b'-' | b'0'..=b'9' if !json.starts_with("-0") => {
             let length = 1 + bytes[1..].iter().position(|it| !it.is_ascii_digit())?;
-            (length <= 15).then_some(length)?
+            if length > 15 {
+                let rounded: f64 = json[..length].parse().ok()?;
+                out.push_str(&serde_json_canonicalizer::to_string(&rounded).ok()?);
+                return Some(&json[length..]);
+            }
+            length
         }
         _ => return None,
     };
@@ -128,7 +133,7 @@ mod tests {
 
         #[test]
         fn plain_json_is_sorted_as_the_library_sorts_it(
-            value in values("[ !a_b,:{}\\[\\]]{0,3}", (-999_i64..999_999_999_999).prop_map_into().boxed())
+            value in values("[ !a_b,:{}\\[\\]]{0,3}", any::<(i64, u8)>().prop_map(|(int, shift)| json!(int >> (shift % 64))).boxed())
         ) {
             let (value, mut sorted) = (json!([value]), String::new());
             let json = reversed(&value);

@@ -14,16 +14,9 @@ const WORTH_A_THREAD: usize = 8;
 #[derive(Clone, Debug)]
 pub struct Envelope {
     pub evidence_id: EvidenceId,
-    /// The start of the id, which makes a narrower index.
-    pub id_prefix: i64,
     pub issued_at_ms: i64,
+    pub signer_did: String,
     pub body: String,
-}
-
-impl Envelope {
-    pub fn prefix_of(id: &EvidenceId) -> i64 {
-        i64::from_be_bytes(std::array::from_fn(|index| id[index]))
-    }
 }
 
 /// An envelope that has its id, which is all that an answer needs, and no signature yet.
@@ -81,9 +74,8 @@ impl Notary {
         let hash = Sha256::new_with_prefix(&opening).chain_update(&middle).chain_update(&closing);
         let evidence_id: EvidenceId = hash.finalize().into();
         let body = [&*opening, &hex::encode(evidence_id), &middle, &closing].concat();
-        let (signature_at, id_prefix) =
-            (body.len() - closing.len(), Envelope::prefix_of(&evidence_id));
-        Draft { envelope: Envelope { evidence_id, id_prefix, issued_at_ms, body }, signature_at }
+        let (signature_at, signer_did) = (body.len() - closing.len(), signer_did.clone());
+        Draft { envelope: Envelope { evidence_id, issued_at_ms, signer_did, body }, signature_at }
     }
 
     /// Signs on another thread while `work` runs on this one, which then signs what is left.

@@ -94,7 +94,8 @@ CREATE TABLE evidence (
     id_prefix INTEGER NOT NULL,
     issued_at_ms INTEGER NOT NULL,
     evidence_id BLOB NOT NULL,
-    body TEXT NOT NULL
+    signer_did TEXT NOT NULL,
+    body BLOB NOT NULL
 ) STRICT;
 CREATE INDEX evidence_by_id ON evidence (id_prefix);
 CREATE INDEX evidence_by_age ON evidence (issued_at_ms);

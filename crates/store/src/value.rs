@@ -137,6 +137,7 @@ columns!(Real: f64 => |it| *it, |real| Some(real));
 columns!(Int: bool => |it| *it, |int| Some(int != 0));
 columns!(Int: Timestamp => |it| it.0, |ms| Some(Timestamp(ms)));
 columns!(Bytes: [u8; 16], [u8; 32] => |it| &it[..], |bytes| (*bytes).try_into().ok());
+columns!(Bytes: Vec<u8> => |it| &it[..], |bytes| Some(bytes.into_owned()));
 columns!(Bytes: Uuid => |it| &it.as_bytes()[..], |bytes| Uuid::from_slice(&bytes).ok());
 columns!(Text: String => |it| &**it, |text| Some(text.into_owned()));
 columns!(Text: TenantId => |it| &**it, |text| TenantId::of_owner(&text).ok());

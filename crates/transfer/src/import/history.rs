@@ -95,10 +95,11 @@ impl Importer {
     /// It is kept byte for byte.
     pub(super) fn take_envelope(&mut self, record: &Record) -> Result<()> {
         let evidence_id = evidence_id(Some(record.id()))?.context("it has no id")?;
+        let document = record.document()?;
         self.pending.envelopes.push(Envelope {
             evidence_id,
-            id_prefix: Envelope::prefix_of(&evidence_id),
-            issued_at_ms: record.document()?.required("issued_at_ms")?,
+            issued_at_ms: document.required("issued_at_ms")?,
+            signer_did: document.text("signer_did")?.unwrap_or_default(),
             body: record.text()?.into(),
         });
         Ok(())

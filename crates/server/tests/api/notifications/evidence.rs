@@ -37,7 +37,7 @@ pub(super) async fn envelope(app: &App, answer: &Value) -> Value {
 }
 
 async fn stored(app: &App) -> usize {
-    app.select("SELECT body FROM evidence").await.len()
+    app.select("SELECT signer_did FROM evidence").await.len()
 }
 
 #[tokio::test]
