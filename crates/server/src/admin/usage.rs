@@ -9,8 +9,8 @@ use cyclesd_protocol::{
     ApiError, ChargeList, DAY_MS, HOUR_MS, Int, PageRequest, Schedule, SubjectQuery, Timestamp,
     check_order,
 };
-use cyclesd_store::reports::{self, Selection};
-use cyclesd_store::{Result, Tx, charges};
+use cyclesd_store::reports::{self, Selection, Width};
+use cyclesd_store::{Error, Result, Tx, charges};
 use futures_util::{StreamExt, stream};
 
 use super::csv::{self, Table};
@@ -49,8 +49,14 @@ pub(super) async fn report(
 ) -> Result<Table<UsageReport>, Failure> {
     let (selection, hours) = select(&caller, &subject, &query)?;
     let bucket = shape.bucket.map(|_| "bucket");
-    let read = caller.app.store.scan(caller.party(), |tx| add_up(tx, selection, hours, shape));
-    let report = read.await?;
+    let read = |width| {
+        let (selection, hours, shape) = (selection.clone(), hours.clone(), shape.clone());
+        caller.app.store.scan(caller.party(), move |tx| add_up(tx, selection, hours, shape, width))
+    };
+    let report = match read(Width::Bits64).await {
+        Err(Error::Fault(_)) => read(Width::Bits128).await?,
+        report => report?,
+    };
     if query.format != Some(Format::Csv) {
         return Ok(Table::Json(Json(report)));
     }
@@ -72,6 +78,7 @@ async fn add_up(
     selection: Selection,
     hours: Range<i64>,
     shape: ReportQuery,
+    width: Width,
 ) -> Result<UsageReport> {
     let mut groupings = shape.group_by.clone().unwrap_or_default().0;
     // Amounts in different units do not add up.
@@ -86,7 +93,8 @@ async fn add_up(
     let hours = hours.start.max(first_day)..hours.end.min(tomorrow + DAY_MS);
     let top = shape.top.map(Int::get);
     let (starts, ranges): (Vec<_>, Vec<_>) = buckets(hours, shape, now_ms)?.into_iter().unzip();
-    let rows = reports::sums(&tx, &selection, &groupings, &ranges, top, MOST_ROWS + 1).await?;
+    let rows =
+        reports::sums(&tx, &selection, &groupings, &ranges, top, MOST_ROWS + 1, width).await?;
     if rows.iter().map(Vec::len).sum::<usize>() > MOST_ROWS {
         let problem = format!("gives more than {MOST_ROWS} rows; narrow it with from and to");
         return Err(ApiError::invalid("query", problem).into());

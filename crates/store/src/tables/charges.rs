@@ -13,9 +13,11 @@ use crate::usage::ActionNames;
 use crate::{FromRow, Result, Row, Tx};
 
 impl Record for Charge {
+    /// Without the cast the halves' types differ, and SQLite sorts them instead of merging indexes.
     const TABLE: &str = "(
         SELECT tenant_id, created_at_ms, reservation_id AS id, 0 AS direct, unit, scope_path, action,
-               CASE WHEN charged IS NULL THEN refused_at_ms ELSE finished_at_ms END AS at_ms,
+               CAST(CASE WHEN charged IS NULL THEN refused_at_ms ELSE finished_at_ms END AS BIGINT)
+                   AS at_ms,
                actual, refused_cost, charged, tokens_input, tokens_output
         FROM reservations
         UNION ALL

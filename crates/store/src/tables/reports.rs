@@ -81,6 +81,14 @@ fn covering(hours: &Range<i64>, condition: &str, params: &mut Vec<Value<'_>>) ->
     format!("({}) totals", selects.collect::<Vec<_>>().join(" UNION ALL "))
 }
 
+#[derive(Clone, Copy)]
+pub enum Width {
+    /// Faster, and a fault if a sum overflows.
+    Bits64,
+    /// Sums each half of the amounts apart.
+    Bits128,
+}
+
 /// The rows of each range of whole hours, none of which may be empty. It stops at `limit` rows.
 pub async fn sums(
     tx: &Tx,
@@ -89,13 +97,19 @@ pub async fn sums(
     buckets: &[Range<i64>],
     top: Option<i64>,
     limit: usize,
+    width: Width,
 ) -> Result<Vec<Vec<UsageRow>>> {
-    // In halves, since a sum of whole amounts could overflow.
-    let halves = UsageReport::FIGURES.map(|it| {
-        format!("CAST(sum({it} >> 32) AS BIGINT), CAST(sum({it} & 4294967295) AS BIGINT)")
-    });
+    let halves = |it| match width {
+        Width::Bits64 => ["0".into(), format!("sum({it})")],
+        Width::Bits128 => [format!("sum({it} >> 32)"), format!("sum({it} & 4294967295)")],
+    };
+    let is_positive = |it| halves(it).map(|half| format!("{half} > 0")).join(" OR ");
+    let has_spend = ["count", "uncharged"].map(is_positive).join(" OR ");
+    let halves = UsageReport::FIGURES.into_iter().flat_map(halves);
     let groups: Vec<_> = groupings.iter().map(|it| column(it.as_str())).collect();
-    let columns = [halves.join(", ")].into_iter().chain(groups.iter().map(|&it| it.into()));
+    let columns = halves
+        .map(|half| format!("CAST({half} AS BIGINT)"))
+        .chain(groups.iter().map(|&it| it.into()));
     let (columns, groups) = (columns.collect::<Vec<String>>().join(", "), groups.join(", "));
     let largest_first = top.map_or("", |_| "sum(CAST(charged AS DOUBLE PRECISION)) DESC, ");
     let (grouped, ordered) = match groupings {
@@ -108,8 +122,7 @@ pub async fn sums(
     for hours in buckets {
         let mut params = filters.clone();
         let sql = format!(
-            "SELECT {columns} FROM {} {grouped} HAVING max(count) > 0 OR max(uncharged) > 0
-             {ordered} LIMIT {of_each}",
+            "SELECT {columns} FROM {} {grouped} HAVING {has_spend} {ordered} LIMIT {of_each}",
             covering(hours, &condition, &mut params)
         );
         let rows: Vec<UsageRow> = tx.query_once(&sql, &params).await?;
