@@ -92,3 +92,18 @@ async fn a_tenant_or_budget_created_many_times_at_once_is_created_once() {
         assert_eq!([count(201), count(repeat_status)], [1, 9]);
     }
 }
+
+#[tokio::test]
+async fn a_write_that_fails_midway_takes_none_of_its_neighbours_with_it() {
+    let (app, _) = App::with_acme().await;
+    let credit = |number: i64| {
+        app.store.write(move |tx| async move {
+            tx.execute(&format!("UPDATE budgets SET allocated = allocated + {number}"), &[])?;
+            let table = if number % 2 == 0 { "tenants" } else { "no_such_table" };
+            tx.query::<String>(&format!("SELECT tenant_id FROM {table}"), &[]).await
+        })
+    };
+    let outcomes = futures_util::future::join_all((1..=20).map(credit)).await;
+    assert!(outcomes.iter().zip(1..).all(|(it, number)| it.is_ok() == (number % 2 == 0)));
+    assert_eq!(app.admin.ledger(ACME).await.allocated, 1_110);
+}

@@ -3,6 +3,7 @@
 mod checkpoint;
 mod file;
 mod session;
+mod side_door;
 pub(crate) mod whole;
 
 use std::fs::File;
@@ -19,6 +20,7 @@ use tokio::sync::{OwnedRwLockReadGuard, oneshot};
 
 pub use self::file::DATABASE_FILE;
 pub(crate) use self::session::Session;
+use self::side_door::SideDoor;
 use crate::store::{Access, READ_DEADLINE, Work};
 use crate::tx::Arm;
 use crate::{Clock, Error, OpenError, Result, Tx};
@@ -39,8 +41,7 @@ pub(crate) struct Sqlite {
     writer: Arc<FairMutex<Option<Session>>>,
     reads: RwLock<Option<Sender<Read>>>,
     threads: Mutex<Option<Threads>>,
-    /// Admits one write at a time besides batches, so that no more than one ever delays a batch.
-    side_door: Arc<tokio::sync::Mutex<()>>,
+    side_door: SideDoor,
     scan_gate: checkpoint::ScanGate,
 }
 
@@ -71,7 +72,7 @@ impl Sqlite {
             writer: Arc::new(FairMutex::new(Some(Session::new(writer)))),
             reads: RwLock::new(Some(reads)),
             threads: Mutex::new(Some(Threads { handles, database, folder_lock })),
-            side_door: Arc::default(),
+            side_door: SideDoor::default(),
             scan_gate,
         })
     }
@@ -88,14 +89,10 @@ impl Sqlite {
                 self.read(Some(self.scan_gate.clone().read_owned().await), clock, work).await
             }
             // The caller is a lane, which has its thread to itself.
-            Access::Batch => write(&self.writer, clock, work),
-            Access::Write => {
-                let (turn, writer) =
-                    (self.side_door.clone().lock_owned().await, self.writer.clone());
-                let written =
-                    tokio::task::spawn_blocking(move || (write(&writer, clock, work), turn).0);
-                written.await.map_err(|_| closed())?
+            Access::Batch => {
+                transact(self.writer.lock().as_ref().ok_or_else(closed)?, None, clock, work)
             }
+            Access::Write => self.side_door.write(&self.writer, clock, work).await,
         }
     }
 
@@ -132,25 +129,23 @@ impl Sqlite {
     }
 }
 
-fn write<T>(writer: &FairMutex<Option<Session>>, clock: Clock, work: impl Work<T>) -> Result<T> {
-    transact(writer.lock().as_ref().ok_or_else(closed)?, None, clock, work)
-}
-
 fn transact<T>(
     session: &Session,
     deadline: Option<Instant>,
     clock: Clock,
     work: impl Work<T>,
 ) -> Result<T> {
+    session.transact(deadline, || perform(session, clock, work))
+}
+
+fn perform<T>(session: &Session, clock: Clock, work: impl Work<T>) -> Result<T> {
     let tx = Tx { arm: Arm::Sqlite(session.clone()), clock };
-    session.transact(deadline, || {
-        // SQLite's queries finish as they are issued, so one poll completes the work.
-        match catch_unwind(AssertUnwindSafe(|| work(tx).now_or_never())) {
-            Ok(Some(result)) => result,
-            Ok(None) => Err(Error::Fault("a transaction awaited more than queries".into())),
-            Err(_) => Err(Error::Fault("a transaction panicked".into())),
-        }
-    })
+    // SQLite's queries finish as they are issued, so one poll completes the work.
+    match catch_unwind(AssertUnwindSafe(|| work(tx).now_or_never())) {
+        Ok(Some(result)) => result,
+        Ok(None) => Err(Error::Fault("a transaction awaited more than queries".into())),
+        Err(_) => Err(Error::Fault("a transaction panicked".into())),
+    }
 }
 
 fn closed() -> Error {

@@ -41,6 +41,20 @@ impl Session {
         result
     }
 
+    /// Runs a part of a transaction. If that fails, it alone is undone.
+    pub(super) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let step =
+            |sql| self.with_statement(sql, |statement| Ok(statement.raw_execute().map(drop)?));
+        step("SAVEPOINT part")?;
+        let result = work().and_then(|value| step("RELEASE part").map(|()| value));
+        if result.is_err() && step("ROLLBACK TO part").and_then(|()| step("RELEASE part")).is_err()
+        {
+            // Half of the work must never be committed with the other parts.
+            let _ = self.command("ROLLBACK");
+        }
+        result
+    }
+
     fn command(&self, sql: &str) -> Result<()> {
         self.0.lock().prepare_cached(sql)?.raw_execute()?;
         Ok(())
