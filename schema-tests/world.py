@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 
-from benchmarks.harness import budget, reservation
+from benchmarks.harness import budget, reservation, tokens
 
 PERMISSIONS = [
     *(f"reservations:{verb}" for verb in ["create", "commit", "release", "extend", "list"]),
@@ -77,6 +77,11 @@ class World:
         return self.server.admin.call("GET", "/v1/admin/events?limit=1")["events"][0]["event_id"]
 
     def reserve(self):
+        """A generated commit may have spent the whole budget, so it is refilled first."""
+        ledger = f"tenant_id={self.tenant_id}&scope=tenant:{self.tenant_id}&unit=TOKENS"
+        self.create(
+            f"budgets/fund?{ledger}", {"operation": "RESET_SPENT", "amount": tokens(10**12)}
+        )
         body = reservation(tenant=self.tenant_id)
         return self.server.runtime.call("POST", "/v1/reservations", body, key=self.key)
 
