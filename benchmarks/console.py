@@ -1,7 +1,5 @@
 """Times each page of the console, on a store with many budgets and reservations."""
 
-import json
-import subprocess
 import time
 from collections.abc import Iterator
 from http.cookiejar import CookieJar
@@ -20,15 +18,10 @@ TENANTS_PER_ROUND = 100
 def spend(binary: Path, server: Server, reservations: int) -> None:
     """Has the load generator commit at least this many, on new tenants in each round."""
     seconds, made = min(10, 1 + reservations // 100_000), 0
-    command = [str(binary), "bench", "--json", "--warmup=0", f"--duration={seconds}"]
-    command += [f"--tenants={min(TENANTS_PER_ROUND, reservations)}"]
-    settings = {
-        "ADMIN_API_KEY": server.admin_key,
-        "CYCLES_ADMIN_URL": server.admin.url,
-        "CYCLES_BASE_URL": server.runtime.url,
-    }
+    tenants = min(TENANTS_PER_ROUND, reservations)
+    flags = ("--warmup=0", f"--duration={seconds}", f"--tenants={tenants}")
     while made < reservations:
-        made += json.loads(subprocess.check_output(command, env=settings))["pairs"]
+        made += harness.bench(binary, server, *flags)["pairs"]
 
 
 def signed_in(server: Server, key: str) -> OpenerDirector:
@@ -98,7 +91,7 @@ def main() -> None:
     with scratch_store(options.postgres, options.keep) as store:
         with harness.running(options.binary, store) as server:
             if is_empty := not server.admin.call("GET", "/v1/admin/tenants")["tenants"]:
-                spend(options.binary.absolute(), server, options.reservations)
+                spend(options.binary, server, options.reservations)
         if is_empty:
             admin_rows.seed(store, options.tenants)
         with harness.running(options.binary, store) as server:

@@ -199,6 +199,26 @@ def running(binary: Path, store: Store, **settings: str) -> Iterator[Server]:
             process.terminate()
 
 
+def start_bench(binary: Path, server: Server, *flags: object) -> subprocess.Popen[bytes]:
+    """Starts `cyclesd bench` against the server."""
+    command = [str(binary.absolute()), "bench", "--json", "--url", server.runtime.url]
+    command += ["--admin-url", server.admin.url, *map(str, flags)]
+    settings = {"ADMIN_API_KEY": server.admin_key}
+    return subprocess.Popen(command, env=settings, stdout=subprocess.PIPE)
+
+
+def bench_report(load: subprocess.Popen[bytes]) -> Any:
+    """Waits for the run, which must succeed."""
+    output, _ = load.communicate()
+    require(load.returncode == 0, f"cyclesd bench failed: {output.decode()}")
+    return json.loads(output)
+
+
+def bench(binary: Path, server: Server, *flags: object) -> Any:
+    with start_bench(binary, server, *flags) as load:
+        return bench_report(load)
+
+
 async def in_parallel(
     work: Callable[[aiohttp.ClientSession, int], Awaitable[None]], count: int, connections: int
 ) -> None:

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import json
 import random
 import subprocess
 import time
@@ -65,20 +64,16 @@ def tenant_of(load: subprocess.Popen[bytes], server: Server) -> str:
 def pairs_per_second(options: argparse.Namespace, limited: bool) -> float:
     """`cyclesd bench` makes its own tenant, so the limits are added while it warms up."""
     with scratch_store(options.postgres) as store, harness.running(options.binary, store) as server:
-        command = [options.binary.absolute(), "bench", "--json"]
-        command += [f"--url={server.runtime.url}", f"--admin-url={server.admin.url}"]
-        command += [f"--warmup={options.warmup}", f"--duration={options.duration}"]
-        warm_at, settings = time.monotonic() + options.warmup, {"ADMIN_API_KEY": server.admin_key}
-        with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE) as load:
+        flags = (f"--warmup={options.warmup}", f"--duration={options.duration}")
+        warm_at = time.monotonic() + options.warmup
+        with harness.start_bench(options.binary, server, *flags) as load:
             try:
                 if limited:
                     add_limits(server, tenant_of(load, server), options.policies)
                     require(time.monotonic() < warm_at, "adding the limits needs a longer --warmup")
-                output, _ = load.communicate()
+                result = harness.bench_report(load)
             finally:
                 load.kill()
-        require(load.returncode == 0, "cyclesd bench failed")
-        result = json.loads(output)
         require(not result["errors"], f"requests failed: {result['errors']}")
         ledgers = server.admin.pages("/v1/admin/budgets?search=allowance:", "ledgers")
         charged = sum(ledger["spent"]["amount"] > 0 for ledger in ledgers)

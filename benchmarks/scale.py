@@ -1,25 +1,24 @@
 """Whether costs stay flat on SQLite: an empty store beside one with a long history."""
 
-import json
 import sqlite3
-import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 from benchmarks.harness import (
     Port,
     Server,
+    bench,
     command_line,
     positive,
     report,
     require,
     reservation,
     running,
+    start_bench,
 )
 from benchmarks.operations import Load
 from benchmarks.stores import Store, scratch_store
@@ -27,22 +26,6 @@ from benchmarks.stores import Store, scratch_store
 
 def database(store: Store) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(store.folder / "cyclesd.db", isolation_level=None))
-
-
-def start_bench(binary: Path, server: Server, *flags: object) -> subprocess.Popen[bytes]:
-    command = [str(binary.absolute()), "bench", "--json", "--url", server.runtime.url]
-    command += ["--admin-url", server.admin.url, *map(str, flags)]
-    environment = {"ADMIN_API_KEY": server.admin_key}
-    return subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    )
-
-
-def bench(binary: Path, server: Server, *flags: object) -> Any:
-    with start_bench(binary, server, *flags) as process:
-        output, _ = process.communicate()
-    require(process.returncode == 0, f"cyclesd bench failed: {output.decode()}")
-    return json.loads(output)
 
 
 @contextmanager
