@@ -4,6 +4,7 @@
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderName, Method};
+use cyclesd_store::{Room, Store};
 use serde_json::{Value, json};
 
 use crate::auth::{Admin, Anyone, Scraper};
@@ -23,20 +24,36 @@ async fn liveness(_: Anyone) -> Json<Value> {
 }
 
 async fn readiness(Anyone(call): Anyone) -> (StatusCode, Json<Value>) {
-    let (code, status) = match call.app.store.ping().await {
-        Ok(()) => (StatusCode::OK, "UP"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "DOWN"),
-    };
-    (code, Json(json!({"status": status})))
+    status(&obstacle(&call.app.store).await)
 }
 
 /// Anyone gets the status, and the admin its parts too.
-async fn health(anyone: Anyone, admin: Option<Admin>) -> (StatusCode, Json<Value>) {
-    let (code, Json(mut body)) = readiness(anyone).await;
+async fn health(Anyone(call): Anyone, admin: Option<Admin>) -> (StatusCode, Json<Value>) {
+    let obstacle = obstacle(&call.app.store).await;
+    let (code, Json(mut body)) = status(&obstacle);
     if admin.is_some() {
         body["components"] = json!({"store": body});
+        if let Some(reason) = obstacle {
+            body["components"]["store"]["details"] = json!({"reason": reason});
+        }
     }
     (code, Json(body))
+}
+
+/// Why the store can take no new spend.
+async fn obstacle(store: &Store) -> Option<String> {
+    match (store.ping().await, store.room()) {
+        (Err(error), _) => Some(error.to_string()),
+        (Ok(()), Room::Enough) => None,
+        (Ok(()), room) => Some(room.to_string()),
+    }
+}
+
+fn status(obstacle: &Option<String>) -> (StatusCode, Json<Value>) {
+    match obstacle {
+        None => (StatusCode::OK, Json(json!({"status": "UP"}))),
+        Some(_) => (StatusCode::SERVICE_UNAVAILABLE, Json(json!({"status": "DOWN"}))),
+    }
 }
 
 async fn info(admin: Admin) -> Json<Value> {

@@ -7,7 +7,7 @@ use tokio::time::timeout;
 use crate::postgres::Postgres;
 use crate::sqlite::Sqlite;
 use crate::turns::Turns;
-use crate::{Clock, Error, OpenError, Result, Tx};
+use crate::{Clock, Error, OpenError, Result, Room, Tx};
 
 /// Just inside the five seconds that the SDKs wait for an answer.
 pub(crate) const READ_DEADLINE: Duration = Duration::from_secs(4);
@@ -74,7 +74,27 @@ impl Store {
     }
 
     pub fn name(&self) -> &'static str {
-        if matches!(*self.driver, Driver::Sqlite(_)) { "sqlite" } else { "postgresql" }
+        if self.is_shared() { "postgresql" } else { "sqlite" }
+    }
+
+    /// Whether other servers may be writing to this store too.
+    pub fn is_shared(&self) -> bool {
+        matches!(*self.driver, Driver::Postgres(_))
+    }
+
+    /// Cheap enough to ask for each batch. PostgreSQL's disk is out of sight, so it has `Enough`.
+    pub fn room(&self) -> Room {
+        match &*self.driver {
+            Driver::Sqlite(sqlite) => sqlite.room(),
+            Driver::Postgres(_) => Room::Enough,
+        }
+    }
+
+    /// Replaces the floor of [`Self::room`], which is 256 MiB, or a quarter of a smaller volume.
+    pub fn set_disk_floor(&self, bytes: u64) {
+        if let Driver::Sqlite(sqlite) = &*self.driver {
+            sqlite.set_disk_floor(bytes);
+        }
     }
 
     /// How many transactions can be open at once for writing.

@@ -145,7 +145,11 @@ async fn open_store(
          Run `cyclesd import` as docs/migration.md says, or choose a store with CYCLES_DATA_DIR or \
          DATABASE_URL"
     );
-    Ok(Store::open_sqlite(folder, Clock::default()).await?)
+    let store = Store::open_sqlite(folder, Clock::default()).await?;
+    if let Some(mib) = options.disk_floor_mib {
+        store.set_disk_floor(u64::from(mib) << 20);
+    }
+    Ok(store)
 }
 
 /// Raises the limit on open files, and keeps both ports' connections within it.

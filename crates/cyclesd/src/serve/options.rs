@@ -67,6 +67,10 @@ pub struct StoreOptions {
     #[arg(value_parser = count(8..=1_000))]
     pub database_connections: usize,
 
+    /// Free space below which SQLite refuses new spend [default: 256, at most a quarter of the volume]
+    #[arg(long, env = "CYCLES_DISK_FLOOR_MIB", value_name = "MIB")]
+    pub disk_floor_mib: Option<u32>,
+
     /// How long finished reservations and direct events are kept
     #[arg(long, env = "CYCLES_RETENTION_DAYS", value_name = "DAYS", default_value_t = Settings::RETENTION_DAYS)]
     #[arg(value_parser = value_parser!(u32).range(1..))]

@@ -1,5 +1,6 @@
 use std::fs;
 
+use cyclesd_testkit::json;
 use rlimit::{INFINITY, Resource};
 use tempfile::TempDir;
 
@@ -43,4 +44,20 @@ async fn a_full_disk_answers_503_until_space_returns() {
     server.process.kill();
     let restarted = Server::start(&mut serve_in(&data)).await;
     assert_eq!(restarted.admin.ledger("tenant:acme").await.reserved, granted + 2);
+}
+
+#[tokio::test]
+async fn below_the_floor_the_server_is_not_ready_and_tells_the_admin_why() {
+    let data = TempDir::new().unwrap();
+    let floor = u32::MAX.to_string();
+    let server = Server::start(serve_in(&data).env("CYCLES_DISK_FLOOR_MIB", floor)).await;
+    let acme = server.admin.provision("acme", 1).await;
+
+    for path in ["/actuator/health", "/actuator/health/readiness"] {
+        assert_eq!(acme.get(path).await.expect(503), json!({"status": "DOWN"}));
+    }
+    let health = server.admin.get("/actuator/health").await.expect(503);
+    let reason = health["components"]["store"]["details"]["reason"].as_str().unwrap();
+    assert!(reason.starts_with("free disk space is below half the floor"), "{reason}");
+    assert_eq!(server.process.stderr().matches(reason).count(), 1);
 }

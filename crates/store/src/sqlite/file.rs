@@ -11,6 +11,7 @@ use rusqlite::config::DbConfig;
 use crate::{OpenError, migrations};
 
 pub const DATABASE_FILE: &str = "cyclesd.db";
+pub(super) const LOG_FILE: &str = "cyclesd.db-wal";
 pub(super) const LOCK_FILE: &str = "cyclesd.lock";
 
 pub(super) fn cannot_open<E: Display>(path: &Path) -> impl Fn(E) -> OpenError {

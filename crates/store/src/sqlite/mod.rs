@@ -1,6 +1,7 @@
 //! The embedded store: one connection that writes, and a few threads that read.
 
 mod checkpoint;
+mod disk;
 mod file;
 mod session;
 mod side_door;
@@ -18,12 +19,13 @@ use futures_util::FutureExt;
 use parking_lot::{FairMutex, Mutex, RwLock};
 use tokio::sync::{OwnedRwLockReadGuard, oneshot};
 
+use self::disk::Disk;
 pub use self::file::DATABASE_FILE;
 pub(crate) use self::session::Session;
 use self::side_door::SideDoor;
 use crate::store::{Access, READ_DEADLINE, Work};
 use crate::tx::Arm;
-use crate::{Clock, Error, OpenError, Result, Tx};
+use crate::{Clock, Error, OpenError, Result, Room, Tx};
 
 const READERS: usize = 4;
 
@@ -41,6 +43,7 @@ pub(crate) struct Sqlite {
     writer: Arc<FairMutex<Option<Session>>>,
     reads: RwLock<Option<Sender<Read>>>,
     threads: Mutex<Option<Threads>>,
+    disk: Mutex<Option<Disk>>,
     side_door: SideDoor,
     scan_gate: checkpoint::ScanGate,
 }
@@ -72,9 +75,20 @@ impl Sqlite {
             writer: Arc::new(FairMutex::new(Some(Session::new(writer)))),
             reads: RwLock::new(Some(reads)),
             threads: Mutex::new(Some(Threads { handles, database, folder_lock })),
+            disk: Mutex::new(Some(Disk::watch(folder)?)),
             side_door: SideDoor::default(),
             scan_gate,
         })
+    }
+
+    pub fn set_disk_floor(&self, bytes: u64) {
+        if let Some(disk) = &mut *self.disk.lock() {
+            disk.floor = bytes;
+        }
+    }
+
+    pub fn room(&self) -> Room {
+        self.disk.lock().as_mut().map_or(Room::Enough, Disk::room)
     }
 
     pub async fn run<T: Send + 'static>(
@@ -116,6 +130,7 @@ impl Sqlite {
 
     pub async fn close(&self) {
         self.reads.write().take();
+        self.disk.lock().take();
         let Some(Threads { handles, database, folder_lock }) = self.threads.lock().take() else {
             return;
         };
