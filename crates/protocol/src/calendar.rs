@@ -79,22 +79,53 @@ impl fmt::Display for Every {
     }
 }
 
-/// A time zone of the IANA database.
-#[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
-pub struct Zone(TimeZone);
+/// A time zone of the IANA database that is built into the binary.
+///
+/// Any name deserializes, because a stored rule may have one from another release's database and must
+/// still load. [`Schedule::check`] keeps such names out of new rules.
+#[derive(Clone, Debug, PartialEq, SerializeDisplay, Deserialize)]
+#[serde(from = "String")]
+pub enum Zone {
+    Known(TimeZone),
+    Unknown(String),
+}
+
+impl Zone {
+    const UNKNOWN: &str = "must be an IANA time zone such as Asia/Tokyo";
+
+    fn rules(&self) -> TimeZone {
+        match self {
+            Self::Known(rules) => rules.clone(),
+            // The hosts that have this file make it a link to New York.
+            Self::Unknown(name) if name == "posixrules" => {
+                TimeZone::get("America/New_York").expect("it is built in")
+            }
+            Self::Unknown(_) => TimeZone::UTC,
+        }
+    }
+}
+
+impl From<String> for Zone {
+    fn from(name: String) -> Self {
+        name.parse().unwrap_or(Self::Unknown(name))
+    }
+}
 
 impl FromStr for Zone {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let zone = TimeZone::get(name).ok().filter(|zone| zone.iana_name().is_some());
-        zone.map(Self).ok_or("must be an IANA time zone such as Asia/Tokyo")
+        zone.map(Self::Known).ok_or(Self::UNKNOWN)
     }
 }
 
 impl fmt::Display for Zone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.iana_name().unwrap_or_default())
+        f.write_str(match self {
+            Self::Known(rules) => rules.iana_name().unwrap_or_default(),
+            Self::Unknown(name) => name,
+        })
     }
 }
 
@@ -116,6 +147,9 @@ objects_only!(Schedule);
 
 impl Schedule {
     pub fn check(&self, field: &str) -> Result<(), ApiError> {
+        if let Some(Zone::Unknown(_)) = self.time_zone {
+            return Err(ApiError::invalid(&format!("{field}.time_zone"), Zone::UNKNOWN));
+        }
         if self.anchor.is_some_and(|anchor| !ANCHORS_MS.contains(&anchor.0)) {
             let problem = "must be in the years 1970 to 2199";
             return Err(ApiError::invalid(&format!("{field}.anchor"), problem));
@@ -136,7 +170,7 @@ impl Schedule {
 
     /// Each start is counted from the origin, so that January 31 leads back to March 31.
     fn start(&self, index: i64) -> Timestamp {
-        let zone = self.time_zone.as_ref().map_or(TimeZone::UTC, |zone| zone.0.clone());
+        let zone = self.time_zone.as_ref().map_or(TimeZone::UTC, Zone::rules);
         let instant = |local| Timestamp(zone.to_timestamp(local).expect(IN_RANGE).as_millisecond());
         let origin = || self.anchor.unwrap_or_else(|| instant(ORIGIN));
         let span = match self.every.step {
