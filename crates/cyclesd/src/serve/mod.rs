@@ -1,6 +1,10 @@
 //! `cyclesd serve`.
 
+mod audit_options;
+mod evidence_options;
+mod http_options;
 mod options;
+mod webhook_options;
 
 use std::io::{IsTerminal, Write};
 use std::path::Path;
@@ -95,13 +99,13 @@ async fn start(options: &Options) -> anyhow::Result<(Store, Server)> {
         ENCRYPTION_KEY.path(folder).display(),
     );
     let admin_key = ADMIN_KEY.or_generated(admin_key, folder)?;
-    let mut base =
+    let mut settings =
         Settings::new(admin_key.into(), ENCRYPTION_KEY.or_generated(encryption_key, folder)?);
-    base.admin_keys.extend(
+    settings.admin_keys.extend(
         PREVIOUS_ADMIN_KEY.given(options.admin_api_key_previous.as_deref())?.map(Into::into),
     );
     let seed = signs.then(|| EVIDENCE_SEED.or_generated(seed, folder)).transpose()?;
-    let mut settings = options.settings(base, seed)?;
+    options.apply(&mut settings, seed)?;
     settings.max_connections = affordable_connections(settings.max_connections)?;
     let console = Some(cyclesd_console::router());
     let server = Server::start_with_pages(store.clone(), settings, console).await?;

@@ -13,6 +13,7 @@ mod full_disk;
 mod kill;
 mod refusals;
 mod shutdown;
+mod switches;
 mod time_zones;
 
 use std::process::Command;
