@@ -194,3 +194,18 @@ def test_a_tenants_key_manages_its_own_until_it_is_revoked(server, visit):
     server.admin.call("DELETE", f"/v1/admin/api-keys/{key['key_id']}")
     expect(tenant.page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert tenant.page.context.cookies() == []
+
+
+def test_signing_out_ends_a_copy_of_the_cookie_too(server, admin, visit):
+    copier, bystander = visit(server), visit(server)
+    copier.page.context.add_cookies(admin.page.context.cookies())
+    copier.page.goto("/tenants")
+    copier.open("New tenant")
+
+    admin.page.get_by_role("button", name="Sign out").click()
+    expect(admin.page.get_by_role("heading", name="Sign in")).to_be_visible()
+    copier.submit({"Tenant id": "late", "Name": "Late"})
+    expect(copier.page.get_by_role("heading", name="Sign in")).to_be_visible()
+    bystander.page.goto("/tenants")
+    expect(bystander.page.get_by_role("heading", name="Tenants")).to_be_visible()
+    expect(bystander.row("late")).to_have_count(0)

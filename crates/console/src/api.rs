@@ -1,10 +1,10 @@
-//! Calling the JSON API with a visitor's key.
+//! Calling the JSON API as the visitor.
 
 use axum::body::{Body, to_bytes};
-use axum::http::{HeaderValue, Method, Request, StatusCode};
+use axum::http::{Method, Request, StatusCode};
+use cyclesd_protocol::ApiError;
 use cyclesd_protocol::money::reworded;
 use cyclesd_server::{Loopback, Plane};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::json::Members;
@@ -33,17 +33,17 @@ impl Problem {
     }
 }
 
-/// It has no `Debug`, to stay out of logs.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Key {
-    pub secret: String,
-    pub is_admin: bool,
+impl From<ApiError> for Problem {
+    fn from(error: ApiError) -> Self {
+        let status = StatusCode::from_u16(error.status).unwrap_or(StatusCode::BAD_REQUEST);
+        Self { status, message: error.message.to_string() }
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct Api {
     pub server: Loopback,
-    pub key: Key,
+    pub is_admin: bool,
 }
 
 /// Some rows of a list, and where the next ones begin.
@@ -57,12 +57,7 @@ impl Api {
     pub async fn send(&self, method: Method, path: &str, body: &Value) -> Result<Value> {
         let runtime_paths = ["/v1/reservations", "/v1/evidence", "/v1/.well-known"];
         let is_runtime = runtime_paths.iter().any(|it| path.starts_with(it));
-        let header = if self.key.is_admin { "x-admin-api-key" } else { "x-cycles-api-key" };
-        let secret = HeaderValue::from_bytes(self.key.secret.as_bytes()).map_err(|_| Problem {
-            status: StatusCode::UNAUTHORIZED,
-            message: "A key is one line of text".into(),
-        })?;
-        let request = Request::builder().method(method).uri(path).header(header, secret);
+        let request = Request::builder().method(method).uri(path);
         let body = if body.is_null() { Body::empty() } else { body.to_string().into() };
         let request = request.body(body).map_err(|error| Problem::invalid(error.to_string()))?;
 
@@ -81,7 +76,7 @@ impl Api {
             return Ok(answer);
         }
         // The key has signed in, so it is only of the wrong kind.
-        if head.status == 401 && !self.key.is_admin && path.starts_with("/v1/admin") {
+        if head.status == 401 && !self.is_admin && path.starts_with("/v1/admin") {
             return Err(Problem::forbidden("Only the admin key can do this."));
         }
         Err(Problem { status: head.status, message: reworded(answer.text("message")) })

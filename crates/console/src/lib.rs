@@ -1,5 +1,5 @@
 //! The web console. It is rendered on the server, and reads and changes everything through the JSON
-//! API with the key of whoever signed in.
+//! API as whoever signed in.
 
 mod api;
 mod assets;

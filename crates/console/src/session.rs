@@ -12,6 +12,8 @@ use crate::link::{Entries, Params, link};
 #[derive(Clone)]
 pub(crate) struct Session {
     pub api: Api,
+    /// What the cookie holds.
+    pub token: String,
     /// What each form must send back.
     pub form_token: String,
     /// That of a tenant's key.
@@ -26,7 +28,7 @@ pub(crate) struct Session {
 
 impl Session {
     pub fn is_admin(&self) -> bool {
-        self.api.key.is_admin
+        self.api.is_admin
     }
 
     /// Only chooses what to offer. The API decides.

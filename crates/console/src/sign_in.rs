@@ -1,7 +1,7 @@
 //! Sign-in, and what keeps other sites out.
 //!
-//! The cookie holds the visitor's key, encrypted. The server stores nothing, so any replica can
-//! answer, and every page fails from the moment the key does.
+//! The cookie holds only the token of a session that the store keeps, so any replica can answer,
+//! and every page fails from the moment the session ends or its key does.
 
 use axum::Extension;
 use axum::body::Bytes;
@@ -12,41 +12,29 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
-use cyclesd_protocol::HOUR_MS;
-use cyclesd_server::{Loopback, random_secret};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use cyclesd_ledger::hash_secret;
+use cyclesd_server::{Loopback, SESSION_LIFETIME_MS};
+use serde_json::Value;
 use subtle::ConstantTimeEq;
 
-use crate::api::{Api, Key, Problem, Result};
+use crate::api::{Api, Problem, Result};
 use crate::json::Members;
 use crate::link::{Entries, link, local};
 use crate::session::Session;
 use crate::ui::{Page, layout};
 
 const COOKIE: &str = "cyclesd_session";
-const LIFETIME_MS: i64 = 12 * HOUR_MS;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-#[derive(Serialize, Deserialize)]
-struct Pass {
-    key: Key,
-    form_token: String,
-    until_ms: i64,
-}
-
-impl Pass {
-    fn presented(server: &Loopback, headers: &HeaderMap) -> Option<Self> {
-        let lines = headers.get_all(header::COOKIE).iter();
-        let cookies =
-            lines.flat_map(|it| Cookie::split_parse(String::from_utf8_lossy(it.as_ref())));
-        let ours = cookies.flatten().filter(|cookie| cookie.name() == COOKIE);
-        let mut passes =
-            ours.filter_map(|it| serde_json::from_slice(&server.unseal(it.value())?).ok());
-        passes.find(|pass: &Self| server.now_ms() < pass.until_ms)
-    }
+/// Another service on the host may have set a cookie of the same name. Each costs a read, so only
+/// the first few count.
+fn tokens(headers: &HeaderMap) -> Vec<String> {
+    let lines = headers.get_all(header::COOKIE).iter();
+    let cookies = lines.flat_map(|it| Cookie::split_parse(String::from_utf8_lossy(it.as_ref())));
+    let ours = cookies.flatten().filter(|cookie| cookie.name() == COOKIE);
+    ours.take(4).map(|cookie| cookie.value().into()).collect()
 }
 
 pub(crate) fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
@@ -92,8 +80,24 @@ pub(crate) async fn protect(request: Request, next: Next) -> Response {
     response
 }
 
-async fn introspect(api: &Api) -> Result<Value> {
-    api.get("/v1/auth/introspect", &[]).await
+/// The first of the tokens that still signs someone in, with the way to the API and who that is.
+async fn resume(server: &Loopback, tokens: Vec<String>) -> Result<Option<(String, Api, Value)>> {
+    for token in tokens {
+        if let Some(server) = server.resume(&token).await? {
+            let api = Api { server, is_admin: false };
+            match api.get("/v1/auth/introspect", &[]).await {
+                Ok(identity) => {
+                    let is_admin = identity.text("auth_type") == "admin";
+                    return Ok(Some((token, Api { is_admin, ..api }, identity)));
+                }
+                Err(problem) if problem.status.is_server_error() => return Err(problem),
+                Err(_) => {}
+            }
+        }
+        // So that it stays ended, even if its key is accepted again.
+        server.sign_out(&token).await?;
+    }
+    Ok(None)
 }
 
 /// Gives the handler its [`Session`], and puts the [`Page`] that it answers with into the layout.
@@ -105,20 +109,20 @@ pub(crate) async fn require_session(
     let uri = request.uri().clone();
     let wanted = uri.path_and_query().map(|it| it.as_str()).filter(|_| request.method().is_safe());
     let sign_in = link("/sign-in", &[("next", wanted.filter(|it| *it != "/").unwrap_or(""))]);
-    let Some(Pass { key, form_token, .. }) = Pass::presented(&server, request.headers()) else {
-        return Redirect::to(&sign_in).into_response();
-    };
-    let (now_ms, api) = (server.now_ms(), Api { server, key });
-    let identity = match introspect(&api).await {
-        Ok(identity) => identity,
-        Err(problem) if problem.status.is_server_error() => return layout::outage(&problem),
-        Err(_) => {
+    let (token, api, identity) = match resume(&server, tokens(request.headers())).await {
+        Ok(Some(resumed)) => resumed,
+        Ok(None) if tokens(request.headers()).is_empty() => {
+            return Redirect::to(&sign_in).into_response();
+        }
+        Ok(None) => {
             return (set_cookie("", 0, request.headers()), Redirect::to(&sign_in)).into_response();
         }
+        Err(problem) => return layout::outage(&problem),
     };
     let session = Session {
         api,
-        form_token,
+        form_token: hex::encode(hash_secret(format!("form:{token}").as_bytes())),
+        token,
         own_tenant: identity["tenant_id"].as_str().map(String::from),
         permissions: identity
             .list("permissions")
@@ -128,7 +132,7 @@ pub(crate) async fn require_session(
         is_confined: identity.get("scope_filter").is_some(),
         path: uri.path().into(),
         query: Entries::parse(uri.query().unwrap_or_default()),
-        now_ms,
+        now_ms: server.now_ms(),
     };
     request.extensions_mut().insert(session.clone());
     let mut response = next.run(request).await;
@@ -156,27 +160,17 @@ pub(crate) async fn submit(
     body: Bytes,
 ) -> Response {
     let form = Entries::parse(body);
-    let key = match identify(&server, form.get("key")).await {
-        Ok(key) => key,
-        Err(problem) => return layout::sign_in(form.get("next"), Some(&problem)),
+    let begin = async {
+        let token = server.sign_in(form.get("key")).await?;
+        // The browser forgets the session that it had, and so could never end it.
+        for replaced in tokens(&headers) {
+            server.sign_out(&replaced).await?;
+        }
+        Ok(set_cookie(&token, SESSION_LIFETIME_MS, &headers))
     };
-    let pass = Pass { key, form_token: random_secret(), until_ms: server.now_ms() + LIFETIME_MS };
-    let cookie = set_cookie(&server.seal(&json!(pass).to_string()), LIFETIME_MS, &headers);
-    (cookie, Redirect::to(local(form.get("next")))).into_response()
-}
-
-/// Tenants' keys have a prefix, though nothing stops an operator from using it too.
-async fn identify(server: &Loopback, secret: &str) -> Result<Key> {
-    let attempt = async |is_admin| {
-        let api = Api { server: server.clone(), key: Key { secret: secret.into(), is_admin } };
-        introspect(&api).await.map(|_| api.key)
-    };
-    if !secret.starts_with("cyc_") {
-        return attempt(true).await;
-    }
-    match attempt(false).await {
-        Err(problem) => attempt(true).await.or(Err(problem)),
-        key => key,
+    match begin.await {
+        Ok(cookie) => (cookie, Redirect::to(local(form.get("next")))).into_response(),
+        Err(problem) => layout::sign_in(form.get("next"), Some(&problem)),
     }
 }
 
@@ -186,5 +180,6 @@ pub(crate) async fn sign_out(
     body: Bytes,
 ) -> Result<Response> {
     submitted(&session, &body)?;
+    session.api.server.sign_out(&session.token).await?;
     Ok((set_cookie("", 0, &headers), Redirect::to("/sign-in")).into_response())
 }

@@ -18,6 +18,7 @@ mod webhooks;
 mod writer;
 
 pub use auth::random_secret;
+pub use auth::sessions::SESSION_LIFETIME_MS;
 pub use http::{Loopback, Plane};
 pub use server::{Server, StartError};
 pub use settings::{AuditSettings, EvidenceSettings, Settings, WebhookSettings};

@@ -7,6 +7,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0003_events.sql"),
     include_str!("../migrations/0004_limits.sql"),
     include_str!("../migrations/0005_imported_keys.sql"),
+    include_str!("../migrations/0006_sessions.sql"),
 ];
 
 pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;

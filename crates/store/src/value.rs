@@ -145,9 +145,9 @@ columns!(Text: ScopePattern => |it| it.to_string(), |text| text.parse().ok());
 columns!(Text: ScopePath => |it| &**it, |text| Some(ScopePath::from_stored(&text)));
 columns!(Text: RawJson => |it| it.as_str(), |text| RawJson::from_text(text.into_owned()).ok());
 columns!(
-    Text: Attached, BudgetStatus, DeliveryStatus, ErrorCode, EventCategory, EventType, ExpiryPolicy,
-        KeyStatus, OveragePolicy, PolicyStatus, ReservationStatus, RolloverPolicy, TenantStatus,
-        Unit, WebhookStatus
+    Text: ActorType, Attached, BudgetStatus, DeliveryStatus, ErrorCode, EventCategory, EventType,
+        ExpiryPolicy, KeyStatus, OveragePolicy, PolicyStatus, ReservationStatus, RolloverPolicy,
+        TenantStatus, Unit, WebhookStatus
     => |it| it.as_str(), |text| text.parse().ok()
 );
 columns!(

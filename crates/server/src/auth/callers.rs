@@ -13,8 +13,10 @@ use cyclesd_protocol::{ApiError, ErrorCode};
 use secrecy::ExposeSecret;
 use subtle::ConstantTimeEq;
 
-use super::may::Right;
+use super::may::{self, Right};
+use super::sessions::Holder;
 use super::unknown_key;
+use crate::app::App;
 use crate::http::{Call, Caller, Failure, Principal};
 
 const ADMIN_KEY: HeaderName = HeaderName::from_static("x-admin-api-key");
@@ -32,6 +34,54 @@ fn presented(request: &Parts, header: &HeaderName) -> Option<[u8; 32]> {
 
 fn unauthorized(message: &str) -> ApiError {
     ApiError::new(ErrorCode::Unauthorized, message)
+}
+
+pub(super) fn admin_key_hashes(app: &App) -> impl Iterator<Item = [u8; 32]> {
+    app.settings.admin_keys.iter().map(|key| hash_secret(key.expose_secret().as_bytes()))
+}
+
+fn require_admin_key(app: &App, presented: [u8; 32]) -> Result<(), ApiError> {
+    let is_accepted = admin_key_hashes(app).any(|expected| presented.ct_eq(&expected).into());
+    if is_accepted { Ok(()) } else { Err(unauthorized("Invalid admin API key")) }
+}
+
+/// The tenant's key that has this secret, or `None` for the admin key. Tenants' keys have a prefix,
+/// though nothing stops an operator from using it too.
+pub(super) async fn identify(
+    call: &Arc<Call>,
+    secret: &[u8],
+) -> Result<Option<Arc<Credential>>, ApiError> {
+    match require_admin_key(&call.app, hash_secret(secret)) {
+        Err(_) if secret.starts_with(b"cyc_") => {
+            let holder = KeyHolder::<may::Introspect>::sign_in(call.clone(), Proof::Secret(secret));
+            Ok(Some(holder.await?.key))
+        }
+        checked => checked.map(|()| None),
+    }
+}
+
+/// What shows that a request comes from the holder of a tenant's key.
+enum Proof<'a> {
+    Secret(&'a [u8]),
+    /// The hash of the secret that began the session.
+    Session([u8; 32]),
+}
+
+impl<'a> Proof<'a> {
+    fn of(request: &'a Parts) -> Result<Self, ApiError> {
+        match (secret_in(request, &API_KEY), request.extensions.get()) {
+            (Some(secret), _) => Ok(Self::Secret(secret)),
+            (None, Some(&Holder::Key(secret_hash))) => Ok(Self::Session(secret_hash)),
+            _ => Err(unauthorized("Missing X-Cycles-API-Key header")),
+        }
+    }
+
+    fn secret_hash(&self) -> [u8; 32] {
+        match *self {
+            Self::Secret(secret) => hash_secret(secret),
+            Self::Session(secret_hash) => secret_hash,
+        }
+    }
 }
 
 pub(crate) struct Anyone(pub Arc<Call>);
@@ -62,21 +112,16 @@ impl Admin {
 
     /// A wrong admin key is refused, whatever else the request has.
     fn check(request: &Parts) -> Result<Option<Arc<Call>>, ApiError> {
-        presented(request, &ADMIN_KEY).map(|presented| Self::verify(request, presented)).transpose()
+        match (presented(request, &ADMIN_KEY), request.extensions.get()) {
+            (Some(presented), _) => Self::verify(request, presented).map(Some),
+            (None, Some(Holder::Admin)) => Ok(Some(Call::of(request))),
+            _ => Ok(None),
+        }
     }
 
     fn verify(request: &Parts, presented: [u8; 32]) -> Result<Arc<Call>, ApiError> {
         let call = Call::of(request);
-        let mut accepted = call
-            .app
-            .settings
-            .admin_keys
-            .iter()
-            .map(|key| hash_secret(key.expose_secret().as_bytes()));
-        if !accepted.any(|expected| presented.ct_eq(&expected).into()) {
-            return Err(unauthorized("Invalid admin API key"));
-        }
-        Ok(call)
+        require_admin_key(&call.app, presented).map(|()| call)
     }
 }
 
@@ -123,12 +168,11 @@ pub(crate) struct KeyHolder<R> {
 }
 
 impl<R: Right> KeyHolder<R> {
-    fn secret(request: &Parts) -> Result<&[u8], ApiError> {
-        secret_in(request, &API_KEY).ok_or_else(|| unauthorized("Missing X-Cycles-API-Key header"))
-    }
-
-    async fn sign_in(call: Arc<Call>, secret: &[u8]) -> Result<Self, ApiError> {
-        let (key, now_ms) = call.app.credentials.by_secret(secret).await?;
+    async fn sign_in(call: Arc<Call>, proof: Proof<'_>) -> Result<Self, ApiError> {
+        let (key, now_ms) = match proof {
+            Proof::Secret(secret) => call.app.credentials.by_secret(secret).await?,
+            Proof::Session(secret_hash) => call.app.credentials.current(secret_hash).await?,
+        };
         Self::check(call, key, now_ms)
     }
 
@@ -153,7 +197,7 @@ impl<R: Right> FromRequestParts<()> for KeyHolder<R> {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
-        Ok(Self::sign_in(Call::of(request), Self::secret(request)?).await?)
+        Ok(Self::sign_in(Call::of(request), Proof::of(request)?).await?)
     }
 }
 
@@ -174,10 +218,10 @@ impl<R: Right> FromRequestParts<()> for Spender<R> {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
-        let (call, secret) = (Call::of(request), KeyHolder::<R>::secret(request)?);
-        Ok(Self(match call.app.credentials.last_seen(&hash_secret(secret)) {
+        let (call, proof) = (Call::of(request), Proof::of(request)?);
+        Ok(Self(match call.app.credentials.last_seen(&proof.secret_hash()) {
             Some(key) => KeyHolder::of(call, key),
-            None => Box::pin(KeyHolder::sign_in(call, secret)).await?,
+            None => Box::pin(KeyHolder::sign_in(call, proof)).await?,
         }))
     }
 }

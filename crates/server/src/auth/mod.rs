@@ -5,6 +5,7 @@ mod callers;
 mod credentials;
 mod imported;
 pub(crate) mod may;
+pub(crate) mod sessions;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;

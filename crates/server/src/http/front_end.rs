@@ -7,15 +7,16 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::StatusCode;
 use axum::http::header::USER_AGENT;
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use sha2::{Digest, Sha256};
+use cyclesd_protocol::ApiError;
 use tower_service::Service;
 
 use super::{Call, Plane, Port, RawBody};
 use crate::app::App;
-use crate::webhooks::Vault;
+use crate::auth::sessions::{self, Holder};
+use crate::{admin, log};
 
 const API_ROOTS: [&str; 4] = ["v1", "v3", "actuator", "api-docs"];
 
@@ -28,19 +29,14 @@ struct Backing {
     runtime: Port,
     admin: Port,
     runtime_addr: SocketAddr,
-    vault: Vault,
 }
 
 impl FrontEnd {
     pub fn new(app: &Arc<App>, pages: Router, runtime_addr: SocketAddr) -> Self {
-        // Every replica has the webhooks' key, and keeps it across restarts.
-        let shared_secret = app.settings.webhooks.encryption_key;
-        let key = Sha256::new_with_prefix("cyclesd front end key:").chain_update(shared_secret);
         let backing = Backing {
             runtime: Port::new(app.clone(), Plane::Runtime),
             admin: Port::new(app.clone(), Plane::Admin),
             runtime_addr,
-            vault: Vault::new(&key.finalize().into()),
         };
         Self { pages: pages.with_state(()), backing: Arc::new(backing) }
     }
@@ -58,7 +54,7 @@ impl FrontEnd {
                 return (status, error.message.to_string()).into_response();
             }
         };
-        head.extensions.insert(Loopback { call, backing: self.backing.clone() });
+        head.extensions.insert(Loopback { call, backing: self.backing.clone(), holder: None });
         let Ok(response) = self.pages.clone().call(Request::from_parts(head, body)).await;
         response
     }
@@ -69,12 +65,37 @@ impl FrontEnd {
 pub struct Loopback {
     call: Arc<Call>,
     backing: Arc<Backing>,
+    /// Without one, the API sees no caller.
+    holder: Option<Holder>,
 }
 
 impl Loopback {
+    /// Begins a session and returns its token. A wrong key is recorded and rationed as in the API.
+    pub async fn sign_in(&self, secret: &str) -> Result<String, ApiError> {
+        match sessions::begin(&self.call, secret).await.inspect_err(log_fault) {
+            Err(error) => {
+                Err(admin::record_failure(&self.call, &Method::POST, "/sign-in", error).await)
+            }
+            token => token,
+        }
+    }
+
+    /// A way to the APIs as whoever began the session, unless it has ended.
+    pub async fn resume(&self, token: &str) -> Result<Option<Self>, ApiError> {
+        let holder = sessions::holder_of(&self.call.app, token).await.inspect_err(log_fault)?;
+        Ok(holder.is_some().then(|| Self { holder, ..self.clone() }))
+    }
+
+    pub async fn sign_out(&self, token: &str) -> Result<(), ApiError> {
+        sessions::end(&self.call.app, token).await.inspect_err(log_fault)
+    }
+
     /// The API sees the address and the user agent of whoever asked for the page.
     pub async fn send(&self, plane: Plane, mut request: Request) -> Response {
         request.headers_mut().extend(self.call.user_agent.clone().map(|it| (USER_AGENT, it)));
+        if let Some(holder) = self.holder {
+            request.extensions_mut().insert(holder);
+        }
         let port = match plane {
             Plane::Runtime => &self.backing.runtime,
             Plane::Admin => &self.backing.admin,
@@ -89,13 +110,11 @@ impl Loopback {
     pub fn now_ms(&self) -> i64 {
         self.call.app.store.clock().now_ms()
     }
+}
 
-    /// Encrypts text for a browser to keep, which any replica can then [`Self::unseal`].
-    pub fn seal(&self, text: &str) -> String {
-        self.backing.vault.seal(text)
-    }
-
-    pub fn unseal(&self, sealed: &str) -> Option<Vec<u8>> {
-        self.backing.vault.open(sealed)
+fn log_fault(error: &ApiError) {
+    if error.status >= 500 && log::has_room() {
+        let cause = log::printable(error.cause.as_deref().unwrap_or(&error.message), 1_024);
+        tracing::error!(status = error.status, cause, "request failed");
     }
 }

@@ -19,6 +19,7 @@ pub mod rate_windows;
 pub mod reports;
 pub mod reservations;
 pub mod retention;
+pub mod sessions;
 pub mod subscriptions;
 pub mod system;
 pub mod tenants;

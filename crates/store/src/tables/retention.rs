@@ -37,6 +37,7 @@ pub async fn backlogs(tx: &Tx, keep: Periods) -> Result<Vec<Backlog>> {
     for (table, condition, before) in [
         ("answers", "keep_until_ms < ?1", now_ms),
         ("audit_log", "keep_until_ms < ?1", now_ms),
+        ("sessions", "expires_at_ms < ?1", now_ms),
         ("events", "timestamp < ?1", now_ms - keep.events_ms),
         ("deliveries", "attempted_at < ?1", now_ms - keep.deliveries_ms),
         ("evidence", "issued_at_ms < ?1", now_ms - keep.evidence_ms),

@@ -22,6 +22,13 @@ pub struct Table {
     pub(crate) nulls: Vec<Value<'static>>,
 }
 
+impl Table {
+    /// Sessions are not, since a restore would revive those that have ended since.
+    pub fn is_backed_up(&self) -> bool {
+        self.name != "sessions"
+    }
+}
+
 impl Schema {
     pub const LATEST: i64 = migrations::LATEST;
 
@@ -34,7 +41,8 @@ impl Schema {
 
     /// The first table that holds anything that a user would miss.
     pub(crate) async fn first_in_use(&self, tx: &Tx) -> Result<Option<&str>> {
-        for Table { name, .. } in self.tables.iter().filter(|it| !SETTINGS.contains(&&*it.name)) {
+        let matters = |table: &&Table| table.is_backed_up() && !SETTINGS.contains(&&*table.name);
+        for Table { name, .. } in self.tables.iter().filter(matters) {
             if !tx.query::<i64>(&format!("SELECT 1 FROM {name} LIMIT 1"), &[]).await?.is_empty() {
                 return Ok(Some(name));
             }

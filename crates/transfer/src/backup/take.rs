@@ -69,6 +69,10 @@ async fn send(snapshot: &Snapshot, outlet: &Outlet<'_>) -> anyhow::Result<(Manif
     outlet.send(Some(serde_json::to_vec(&manifest)?))?;
     let mut rows = 0;
     for table in &schema.tables {
+        if !table.is_backed_up() {
+            outlet.send(Some(Vec::new()))?;
+            continue;
+        }
         let mut frame = Vec::new();
         let all = snapshot.each_row(table, |row| {
             rows += 1;

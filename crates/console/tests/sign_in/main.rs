@@ -1,18 +1,50 @@
 //! Cookies and forged forms, over HTTP. What the pages show is tested in `console-tests/`.
 
-use cyclesd_protocol::HOUR_MS;
+mod sessions;
+
+use std::sync::Arc;
+
 use cyclesd_server::{Server, Settings};
+use cyclesd_store::whole::Location;
 use cyclesd_store::{Clock, Store};
+use cyclesd_testkit::ScratchDatabase;
 use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder, Response};
 use tempfile::TempDir;
 
 const KEY: &str = "an-admin-key-for-the-console-tests";
 
+/// On PostgreSQL if the tests have one.
+struct Storage {
+    folder: TempDir,
+    database: Option<ScratchDatabase>,
+}
+
+impl Storage {
+    async fn new() -> Self {
+        Self { folder: TempDir::new().unwrap(), database: ScratchDatabase::create().await }
+    }
+
+    fn location(&self) -> Location {
+        match &self.database {
+            Some(database) => Location::Postgres(database.url().into()),
+            None => Location::Folder(self.folder.path().join("data")),
+        }
+    }
+
+    async fn open(&self, clock: Clock) -> Store {
+        match self.location() {
+            Location::Postgres(url) => Store::open_postgres(&url, 4, clock).await,
+            Location::Folder(folder) => Store::open_sqlite(&folder, clock).await,
+        }
+        .unwrap()
+    }
+}
+
 struct Console {
     server: Server,
-    clock: Clock,
-    _folder: TempDir,
+    store: Store,
+    storage: Arc<Storage>,
 }
 
 fn header<'a>(response: &'a Response, name: &str) -> &'a str {
@@ -20,14 +52,33 @@ fn header<'a>(response: &'a Response, name: &str) -> &'a str {
 }
 
 impl Console {
-    async fn start(admin_key: &str, encryption_key: [u8; 32]) -> Self {
-        let (folder, clock) = (TempDir::new().unwrap(), Clock::manual(1_800_000_000_000));
-        let store = Store::open_sqlite(folder.path(), clock.clone()).await.unwrap();
-        let mut settings = Settings::new(admin_key.into(), encryption_key);
+    async fn start() -> Self {
+        Self::start_on(Storage::new().await).await
+    }
+
+    async fn start_on(storage: Storage) -> Self {
+        let store = storage.open(Clock::manual(1_800_000_000_000)).await;
+        Self::serve(Arc::new(storage), store, &[KEY]).await
+    }
+
+    /// Another server on the same store. SQLite's file is opened only once.
+    async fn replica(&self, admin_keys: &[&str]) -> Self {
+        let store = match self.storage.database {
+            Some(_) => self.storage.open(self.store.clock().clone()).await,
+            None => self.store.clone(),
+        };
+        Self::serve(self.storage.clone(), store, admin_keys).await
+    }
+
+    async fn serve(storage: Arc<Storage>, store: Store, admin_keys: &[&str]) -> Self {
+        let mut settings = Settings::new(KEY.into(), [1; 32]);
+        settings.admin_keys = admin_keys.iter().map(|&key| key.into()).collect();
         settings.admin_addr = "127.0.0.1:0".into();
         settings.runtime_addr = "127.0.0.1:0".into();
-        let started = Server::start_with_pages(store, settings, Some(cyclesd_console::router()));
-        Self { server: started.await.unwrap(), clock, _folder: folder }
+        settings.sweep_interval = None;
+        let pages = Some(cyclesd_console::router());
+        let server = Server::start_with_pages(store.clone(), settings, pages).await.unwrap();
+        Self { server, store, storage }
     }
 
     fn request(&self, method: &str, path: &str) -> RequestBuilder {
@@ -47,14 +98,19 @@ impl Console {
     }
 
     async fn cookie(&self) -> String {
-        let response = self.post("/sign-in", &format!("key={KEY}"), &[]).await;
+        self.cookie_for(KEY).await
+    }
+
+    async fn cookie_for(&self, key: &str) -> String {
+        let response = self.post("/sign-in", &format!("key={key}"), &[]).await;
+        assert_eq!(response.status(), 303);
         header(&response, "set-cookie").split(';').next().unwrap().into()
     }
 
     async fn admits(&self, cookie: &str) -> bool {
-        let response = self.get("/tenants", cookie).await;
+        let response = self.get("/usage", cookie).await;
         let outcome = (response.status().as_u16(), header(&response, "location"));
-        assert!(matches!(outcome, (200, "") | (303, "/sign-in?next=%2Ftenants")), "{outcome:?}");
+        assert!(matches!(outcome, (200, "") | (303, "/sign-in?next=%2Fusage")), "{outcome:?}");
         outcome.0 == 200
     }
 
@@ -66,7 +122,7 @@ impl Console {
 
 #[tokio::test]
 async fn the_cookie_hides_its_key_from_scripts_and_readers() {
-    let console = Console::start(KEY, [1; 32]).await;
+    let console = Console::start().await;
     let refused = console.post("/sign-in", "key=another", &[]).await;
     assert_eq!((refused.status().as_u16(), header(&refused, "set-cookie")), (401, ""));
 
@@ -81,22 +137,8 @@ async fn the_cookie_hides_its_key_from_scripts_and_readers() {
 }
 
 #[tokio::test]
-async fn a_cookie_needs_the_same_secrets_and_lasts_twelve_hours() {
-    let cookie = Console::start(KEY, [1; 32]).await.cookie().await;
-    assert!(!Console::start("the-key-after-a-rotation", [1; 32]).await.admits(&cookie).await);
-    assert!(!Console::start(KEY, [2; 32]).await.admits(&cookie).await);
-
-    let replica = Console::start(KEY, [1; 32]).await;
-    assert!(!replica.admits(&cookie.replacen("enc:", "enc:AAAA", 1)).await);
-    replica.clock.advance(11 * HOUR_MS);
-    assert!(replica.admits(&format!("other=1; {cookie}")).await);
-    replica.clock.advance(HOUR_MS);
-    assert!(!replica.admits(&cookie).await);
-}
-
-#[tokio::test]
 async fn a_form_needs_its_sessions_token_and_the_consoles_origin() {
-    let console = Console::start(KEY, [1; 32]).await;
+    let console = Console::start().await;
     let cookie = console.cookie().await;
     let (own, others) =
         (console.form_token(&cookie).await, console.form_token(&console.cookie().await).await);
@@ -128,7 +170,7 @@ async fn a_form_needs_its_sessions_token_and_the_consoles_origin() {
 
 #[tokio::test]
 async fn sign_in_leads_only_to_the_consoles_own_pages() {
-    let console = Console::start(KEY, [1; 32]).await;
+    let console = Console::start().await;
     for (next, location) in [
         ("/keys?status=ACTIVE", "/keys?status=ACTIVE"),
         ("//example.com", "/"),
@@ -143,7 +185,7 @@ async fn sign_in_leads_only_to_the_consoles_own_pages() {
 
 #[tokio::test]
 async fn the_api_keeps_its_paths_and_takes_no_cookie() {
-    let console = Console::start(KEY, [1; 32]).await;
+    let console = Console::start().await;
     let cookie = console.cookie().await;
     for (path, status, kind) in [
         ("/v1/admin/tenants", 401, "application/json"),
