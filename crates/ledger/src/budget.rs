@@ -4,10 +4,10 @@ use cyclesd_protocol::admin::{
     BudgetCreateRequest, BudgetLedger, BudgetStatus, BudgetUpdateRequest, RolloverPolicy, TenantId,
 };
 use cyclesd_protocol::{
-    Amount, ApiError, Balance, ErrorCode, OveragePolicy, ScopePath, Timestamp, Unit,
+    Amount, ApiError, Balance, Denial, ErrorCode, LedgerDenial, Obstacle, OveragePolicy, ScopePath,
+    Timestamp, Unit,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use uuid::Uuid;
 
 use crate::Grant;
@@ -162,52 +162,41 @@ impl Budget {
         Ok(())
     }
 
-    pub(crate) fn require_active(&self, requested: i64) -> Result<(), ApiError> {
-        let (code, cause) = match self.status {
-            BudgetStatus::Active => return Ok(()),
-            BudgetStatus::Frozen => (ErrorCode::BudgetFrozen, "Budget is frozen"),
-            BudgetStatus::Closed => (ErrorCode::BudgetClosed, "Budget is closed"),
-        };
-        Err(self.denial(code, cause, requested))
+    pub(crate) fn require_active(&self, requested: i64) -> Result<(), Denial> {
+        match self.status {
+            BudgetStatus::Active => Ok(()),
+            BudgetStatus::Frozen => Err(self.denial(Obstacle::Frozen, requested)),
+            BudgetStatus::Closed => Err(self.denial(Obstacle::Closed, requested)),
+        }
     }
 
-    pub(crate) fn short_of(&self, requested: i64) -> Option<ApiError> {
-        (self.figures.remaining() < requested).then(|| {
-            self.denial(ErrorCode::BudgetExceeded, "Insufficient remaining budget", requested)
-        })
+    pub(crate) fn short_of(&self, requested: i64) -> Option<Denial> {
+        (self.figures.remaining() < requested).then(|| self.denial(Obstacle::Short, requested))
     }
 
     /// Why the funds do not cover a new hold, if they do not.
-    pub(crate) fn lacks_funds(&self, requested: i64) -> Option<ApiError> {
+    pub(crate) fn lacks_funds(&self, requested: i64) -> Option<Denial> {
         let Figures { allocated, debt, overdraft_limit, .. } = self.figures;
         if debt > 0 && overdraft_limit == 0 {
-            Some(self.denial(ErrorCode::DebtOutstanding, "Debt is outstanding", requested))
+            Some(self.denial(Obstacle::InDebt, requested))
         } else if allocated == 0 && self.scope.allowance().is_some() {
-            Some(self.denial(ErrorCode::BudgetExceeded, "The allowance is 0", requested))
+            Some(self.denial(Obstacle::ZeroAllowance, requested))
         } else {
             self.short_of(requested)
         }
     }
 
-    pub(crate) fn denial(&self, code: ErrorCode, cause: &str, requested: i64) -> ApiError {
-        let Self { scope, unit, figures, .. } = self;
-        let Figures { debt, overdraft_limit, .. } = *figures;
-        let remaining = figures.remaining();
-        let mut message = format!(
-            "{cause} for scope {scope}: {remaining} {unit} remaining, {requested} requested"
-        );
-        let mut details =
-            json!({"scope": scope, "unit": unit, "remaining": remaining, "requested": requested});
-        if debt > 0 || overdraft_limit > 0 {
-            message += &format!(", debt {debt}, overdraft limit {overdraft_limit}");
-            details["debt"] = debt.into();
-            details["overdraft_limit"] = overdraft_limit.into();
-        }
-        if let Some(end) = self.period_end.filter(|_| scope.allowance().is_some()) {
-            message += &format!("; renews at {end}");
-            details["renews_at"] = json!(end);
-        }
-        ApiError::new(code, message).with_details(&details)
+    pub(crate) fn denial(&self, obstacle: Obstacle, requested: i64) -> Denial {
+        Denial::Ledger(LedgerDenial {
+            obstacle,
+            scope: self.scope.clone(),
+            unit: self.unit,
+            remaining: self.figures.remaining(),
+            requested,
+            debt: self.figures.debt,
+            overdraft_limit: self.figures.overdraft_limit,
+            renews_at: self.period_end.filter(|_| self.scope.allowance().is_some()),
+        })
     }
 
     pub fn balance(&self) -> Balance {

@@ -1,7 +1,7 @@
 //! Booking a real cost: the arithmetic that commits and direct events share.
 
 use cyclesd_protocol::admin::EventType;
-use cyclesd_protocol::{ErrorCode, OveragePolicy};
+use cyclesd_protocol::{Obstacle, OveragePolicy};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -44,8 +44,7 @@ impl Book {
             let before = budget.figures;
             let shortfall = (booked_excess - available(budget)).max(0);
             if shortfall > 0 && shortfall > before.overdraft_limit - before.debt {
-                let code = ErrorCode::OverdraftLimitExceeded;
-                return Err(budget.denial(code, "Overdraft limit exceeded", excess));
+                return Err(budget.denial(Obstacle::OverdraftSpent, excess).into());
             }
             let capped = !may_borrow(budget) && available(budget) < excess;
             let after = Figures {

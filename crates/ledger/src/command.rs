@@ -276,8 +276,8 @@ pub(crate) enum Stop {
     NeedsSweep,
 }
 
-impl From<ApiError> for Stop {
-    fn from(error: ApiError) -> Self {
-        Self::Refused(error)
+impl<E: Into<ApiError>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Refused(error.into())
     }
 }

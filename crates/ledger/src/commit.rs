@@ -1,7 +1,7 @@
 //! Commit, and the steps of settling that release shares with it.
 
 use cyclesd_protocol::admin::EventType;
-use cyclesd_protocol::{ApiError, ErrorCode, OveragePolicy, ReservationStatus};
+use cyclesd_protocol::{ApiError, Denial, ErrorCode, OveragePolicy, ReservationStatus};
 use serde_json::json;
 
 use crate::book::Entry;
@@ -27,7 +27,9 @@ impl Book {
         self.require_not_lapsed(entry)?;
         if actual > estimate && overage_policy == OveragePolicy::Reject {
             self.note_refused_cost(entry, actual);
-            return Err(above_estimate(self.reservation(entry), actual).into());
+            let scope = self.reservation(entry).scope_path.clone();
+            let (reserved, requested) = (estimate, actual);
+            return Err(Denial::AboveEstimate { scope, unit, reserved, requested }.into());
         }
 
         let ledgers = self.held_ledgers(entry)?;
@@ -98,15 +100,4 @@ impl Book {
         reservation.settled_figures = Some(figures);
         Success::fresh(Reply::Settled(reservation.settle_response()))
     }
-}
-
-fn above_estimate(reservation: &Reservation, actual: i64) -> ApiError {
-    let Reservation { scope_path, unit, estimate, .. } = reservation;
-    let message = format!(
-        "Overage policy REJECT refuses a cost above the estimate for scope {scope_path}: \
-         {estimate} {unit} reserved, {actual} requested"
-    );
-    let details =
-        json!({"scope": scope_path, "unit": unit, "reserved": estimate, "requested": actual});
-    ApiError::new(ErrorCode::BudgetExceeded, message).with_details(&details)
 }

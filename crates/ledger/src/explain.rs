@@ -1,7 +1,7 @@
 //! Everything that a reserve would meet, and which of it would deny.
 
 use cyclesd_protocol::admin::{ExplainedLedger, ExplainedPolicy, Explanation};
-use cyclesd_protocol::{ApiError, Decision, RawJson};
+use cyclesd_protocol::{Decision, Denial, RawJson};
 
 use crate::command::Stop;
 use crate::{Book, Intent, Reply, Success};
@@ -15,10 +15,10 @@ impl Book {
             Err(stop) => return Err(stop),
         };
         let (ledgers, ruling) = (self.ledgers_of(intent), self.ruling(&intent.scope_path));
-        let reason = |verdict: Result<(), ApiError>| verdict.err().map(|error| error.message);
         let explained_ledgers = ledgers.iter().map(|&ledger| {
             let budget = self.budget(ledger);
-            let funds = budget.lacks_funds(intent.amount).map_or(Ok(()), Err);
+            let blocked = self.require_unblocked(ledger, intent.amount).err();
+            let cause = blocked.or_else(|| budget.lacks_funds(intent.amount));
             ExplainedLedger {
                 scope: budget.scope.clone(),
                 allowance: budget.scope.allowance().map(String::from),
@@ -27,19 +27,25 @@ impl Book {
                 allocated: budget.figures.allocated,
                 remaining: budget.figures.remaining(),
                 period_end: budget.period_end,
-                denial: reason(self.require_unblocked(ledger, intent.amount).and(funds)),
+                denial: cause.as_ref().map(Denial::for_programs),
+                cause,
             }
         });
-        let policies = ruling.matched.iter().map(|matched| ExplainedPolicy {
-            policy_id: matched.policy.policy_id.clone(),
-            name: matched.policy.name.clone(),
-            scope_pattern: matched.policy.scope_pattern.clone(),
-            priority: matched.policy.priority,
-            denial: reason(self.require_rate(matched)),
+        let policies = ruling.matched.iter().map(|matched| {
+            let refusal = self.require_rate(matched).err();
+            ExplainedPolicy {
+                policy_id: matched.policy.policy_id.clone(),
+                name: matched.policy.name.clone(),
+                scope_pattern: matched.policy.scope_pattern.clone(),
+                priority: matched.policy.priority,
+                cause: refusal.as_ref().and_then(|it| it.denial().cloned()),
+                denial: refusal.map(|it| it.message),
+            }
         });
         let explanation = Explanation {
             decision: refusal.as_ref().map_or(Decision::granting(&ruling.caps), |_| Decision::Deny),
             reason_code: refusal.as_ref().map(|it| it.denial_reason().unwrap_or(it.code)),
+            cause: refusal.as_ref().and_then(|it| it.denial().cloned()),
             message: refusal.map(|error| error.message),
             ledgers: explained_ledgers.collect(),
             policies: policies.collect(),

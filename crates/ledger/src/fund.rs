@@ -25,7 +25,7 @@ impl Budget {
         match request.operation {
             FundingOperation::Credit => after.allocated = credited(amount)?,
             FundingOperation::Debit => match self.short_of(amount) {
-                Some(denial) => return Err(denial),
+                Some(denial) => return Err(denial.into()),
                 None => after.allocated -= amount,
             },
             FundingOperation::Reset => after.allocated = amount,

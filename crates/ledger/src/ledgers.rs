@@ -1,7 +1,7 @@
 //! The budgets in a book, and which of them a request meets.
 
 use cyclesd_protocol::admin::{Allowance, EventType};
-use cyclesd_protocol::{ApiError, ErrorCode, ScopePath, Timestamp, Unit};
+use cyclesd_protocol::{ApiError, Denial, Obstacle, ScopePath, Timestamp, Unit};
 use foldhash::HashMap;
 use serde_json::json;
 use uuid::Uuid;
@@ -174,23 +174,22 @@ impl Book {
     pub(crate) fn open_ledgers(&mut self, intent: &Intent) -> Result<Vec<Ledger>, ApiError> {
         self.tenant.require_open()?;
         let ledgers = self.ledgers_of(intent);
-        if ledgers.is_empty() { Err(self.unbudgeted(intent)) } else { Ok(ledgers) }
+        if ledgers.is_empty() { Err(self.unbudgeted(intent).into()) } else { Ok(ledgers) }
     }
 
     /// Refuses a ledger that its allowance has no room for.
-    pub(crate) fn require_room(&self, ledger: Ledger, requested: i64) -> Result<(), ApiError> {
+    pub(crate) fn require_room(&self, ledger: Ledger, requested: i64) -> Result<(), Denial> {
         let budget = self.budget(ledger);
         let mut allowances = self.terms.allowances.iter().filter(|_| !self.exists(ledger));
         if let Some(Allowance { name, rule, .. }) = allowances.find(|it| budget.belongs_to(it))
             && self.ledgers.counts.get(name).is_some_and(|&count| count >= rule.most_ledgers())
         {
-            let cause = format!("Allowance {name} has reached its max_ledgers, and makes none");
-            return Err(budget.denial(ErrorCode::BudgetExceeded, &cause, requested));
+            return Err(budget.denial(Obstacle::MaxLedgers, requested));
         }
         Ok(())
     }
 
-    fn unbudgeted(&self, intent: &Intent) -> ApiError {
+    fn unbudgeted(&self, intent: &Intent) -> Denial {
         let Intent { scope_path, unit, .. } = intent;
         let on_path = scope_path.lineage().find(|scope| self.has_scope(scope)).map(|scope| {
             let units = self.ledgers_at(scope).map(|ledger| self.budget(ledger).unit);
@@ -200,16 +199,12 @@ impl Book {
         let found = on_path.or_else(|| {
             allowances.find_map(|it| Some((scope_for(it, intent)?, vec![it.rule.unit])))
         });
-        let Some((scope, units)): Option<(_, Vec<Unit>)> = found else {
-            // The Rust SDK recognises this error by its opening words.
-            let message = format!("Budget not found for provided scope: {scope_path}");
-            return ApiError::new(ErrorCode::NotFound, message);
-        };
-        let expected: Vec<_> = units.into_iter().map(Unit::as_str).collect();
-        let message =
-            format!("Scope {scope} is budgeted in {}, not {unit}", expected.join(" and "));
-        let details = json!({"scope": scope, "requested_unit": unit, "expected_units": expected});
-        ApiError::new(ErrorCode::UnitMismatch, message).with_details(&details)
+        match found {
+            Some((scope, expected_units)) => {
+                Denial::WrongUnit { scope, requested_unit: *unit, expected_units }
+            }
+            None => Denial::NoBudget { scope: scope_path.clone() },
+        }
     }
 }
 

@@ -1,8 +1,7 @@
 //! Policies' limits on reserves and commits per minute.
 
 use cyclesd_protocol::admin::{RateLimits, TenantId};
-use cyclesd_protocol::{ApiError, ErrorCode, MINUTE_MS, ScopePath};
-use serde_json::json;
+use cyclesd_protocol::{ApiError, Counted, Denial, MINUTE_MS, ScopePath};
 
 use crate::policy::{Matched, Ruling};
 use crate::{Book, Operation};
@@ -51,21 +50,19 @@ impl Book {
         };
         let windows = scopes.iter().filter_map(|scope| Some(&self.windows.get(scope)?.0));
         for window in windows.filter(|window| self.now_ms < window.ends_at_ms) {
-            for (what, count, limit) in [
-                ("reservations", window.reserves, max_reservations_per_minute),
-                ("commits", window.commits, max_commits_per_minute),
+            for (counted, count, limit) in [
+                (Counted::Reservations, window.reserves, max_reservations_per_minute),
+                (Counted::Commits, window.commits, max_commits_per_minute),
             ] {
                 let Some(limit) = limit.filter(|limit| count >= limit.get()) else { continue };
-                let (scope, wait_ms) = (&window.scope, window.ends_at_ms - self.now_ms);
-                let message = format!(
-                    "Rate limit reached for scope {scope}: policy {:?} allows {} {what} a minute",
-                    &*policy.name,
-                    limit.get()
-                );
-                let details =
-                    json!({"scope": scope, "policy_id": policy.policy_id, "limit": limit});
-                let error = ApiError::new(ErrorCode::LimitExceeded, message);
-                return Err(error.with_details(&details).retry_after(wait_ms));
+                let denial = Denial::RateLimit {
+                    scope: window.scope.clone(),
+                    policy_id: policy.policy_id.clone(),
+                    policy: policy.name.to_string(),
+                    counted,
+                    limit: limit.get(),
+                };
+                return Err(ApiError::from(denial).retry_after(window.ends_at_ms - self.now_ms));
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cyclesd_protocol::admin::EventType;
-use cyclesd_protocol::{ApiError, ErrorCode, ScopePath, Timestamp};
+use cyclesd_protocol::{ApiError, Denial, ErrorCode, ScopePath, Timestamp};
 use serde_json::{Value, json};
 
 use crate::book::Entry;
@@ -60,20 +60,23 @@ impl Book {
         &mut self,
         intent: &Intent,
         reason: ErrorCode,
-        denial: &ApiError,
+        error: &ApiError,
     ) -> bool {
         self.tally.attempts += 1;
         self.tally.denials += 1;
         if !self.may_repeat(&intent.scope_path, reason.as_str()) {
             return false;
         }
-        let details: Value =
-            denial.details.as_ref().and_then(|it| it.parse().ok()).unwrap_or_default();
-        let blocker = details["scope"].as_str().unwrap_or(&intent.scope_path);
+        let blocker = error.denial().map_or(&intent.scope_path, Denial::scope);
+        let (remaining, policy_id) = match error.denial() {
+            Some(Denial::Ledger(ledger)) => (Some(ledger.remaining), None),
+            Some(Denial::RateLimit { policy_id, .. }) => (None, Some(policy_id)),
+            _ => (None, None),
+        };
         let data = json!({
             "scope": blocker, "unit": intent.unit, "reason_code": reason,
-            "requested_amount": intent.amount, "remaining": details["remaining"],
-            "policy_id": details["policy_id"], "action": intent.action, "subject": intent.subject,
+            "requested_amount": intent.amount, "remaining": remaining,
+            "policy_id": policy_id, "action": intent.action, "subject": intent.subject,
         });
         let occurrence = Occurrence::new(EventType::ReservationDenied, data).at(&intent.scope_path);
         self.occurrences.push(occurrence.of_ledger(blocker, intent.unit));

@@ -1,8 +1,8 @@
 //! Admitting new spend: reserve, and the two ways of asking without reserving.
 
 use cyclesd_protocol::{
-    AffectedScopes, ApiError, DAY_MS, Decision, ErrorCode, Evaluation, OveragePolicy, RawJson,
-    ReservationStatus,
+    AffectedScopes, DAY_MS, Decision, Denial, ErrorCode, Evaluation, Obstacle, OveragePolicy,
+    RawJson, ReservationStatus,
 };
 
 use crate::command::{Reserve, Stop};
@@ -144,7 +144,7 @@ impl Book {
         if let Some(denial) =
             ledgers.iter().find_map(|&it| self.budget(it).lacks_funds(intent.amount))
         {
-            if denial.code == ErrorCode::BudgetExceeded {
+            if denial.code() == ErrorCode::BudgetExceeded {
                 self.require_swept()?;
             }
             return Err(denial.into());
@@ -153,12 +153,11 @@ impl Book {
         Ok(ledgers)
     }
 
-    pub(crate) fn require_unblocked(&self, ledger: Ledger, requested: i64) -> Result<(), ApiError> {
+    pub(crate) fn require_unblocked(&self, ledger: Ledger, requested: i64) -> Result<(), Denial> {
         let budget = self.budget(ledger);
         budget.require_active(requested)?;
         if budget.figures.is_over_limit {
-            let code = ErrorCode::OverdraftLimitExceeded;
-            return Err(budget.denial(code, "Over limit until funded", requested));
+            return Err(budget.denial(Obstacle::OverLimit, requested));
         }
         self.require_room(ledger, requested)
     }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::{EvidenceRef, RawJson, string_enum};
+use crate::{Denial, EvidenceRef, RawJson, Reason, string_enum};
 
 string_enum!(
     /// The codes of both planes. `KEY_REVOKED` and those after it belong to the admin plane only.
@@ -63,6 +63,7 @@ pub struct ApiError {
     pub code: ErrorCode,
     pub message: String,
     pub details: Option<RawJson>,
+    pub reason: Option<Box<Reason>>,
     pub evidence: Option<Box<EvidenceRef>>,
     pub retry_after_seconds: Option<u32>,
     /// For the log, and never for the caller.
@@ -76,6 +77,7 @@ impl ApiError {
             code,
             message: message.into(),
             details: None,
+            reason: None,
             evidence: None,
             retry_after_seconds: None,
             cause: None,
@@ -84,7 +86,9 @@ impl ApiError {
 
     /// Both arguments may quote the request, so they are cut short.
     pub fn invalid(field: &str, problem: impl Display) -> Self {
-        Self::new(ErrorCode::InvalidRequest, format!("{field:.200}: {:.600}", problem.to_string()))
+        let (field, problem) = (format!("{field:.200}"), format!("{:.600}", problem.to_string()));
+        let error = Self::new(ErrorCode::InvalidRequest, format!("{field}: {problem}"));
+        Self { reason: Some(Box::new(Reason::Invalid { field, problem })), ..error }
     }
 
     /// The request may or may not have taken effect; a retry with the same key finds out.
@@ -95,6 +99,10 @@ impl ApiError {
     /// The SDKs read only whole seconds.
     pub fn retry_after(self, ms: i64) -> Self {
         Self { retry_after_seconds: Some((ms.max(1) as u64).div_ceil(1_000) as u32), ..self }
+    }
+
+    pub fn denial(&self) -> Option<&Denial> {
+        if let Reason::Denied(denial) = self.reason.as_deref()? { Some(denial) } else { None }
     }
 
     /// The `reason_code` of a refusal to admit new spend. `None` for a fault in the request.
@@ -133,6 +141,8 @@ pub struct ErrorResponse<'a> {
     trace_id: &'a str,
     details: Option<&'a RawJson>,
     cycles_evidence: Option<&'a EvidenceRef>,
+    /// Only for a request that asks for it.
+    pub reason: Option<&'a Reason>,
 }
 
 impl<'a> ErrorResponse<'a> {
@@ -144,6 +154,7 @@ impl<'a> ErrorResponse<'a> {
             trace_id,
             details: error.details.as_ref(),
             cycles_evidence: error.evidence.as_deref(),
+            reason: None,
         }
     }
 }

@@ -18,9 +18,9 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
         let mut again = serde_json::Deserializer::from_slice(body);
         match serde_path_to_error::deserialize::<_, T>(&mut again) {
             Err(located) if !matches!(&*located.path().to_string(), "." | "?") => {
-                invalid_at(located)
+                invalid_json(&located.path().to_string(), located.inner())
             }
-            _ => ApiError::invalid("request body", error),
+            _ => invalid_json("request body", &error),
         }
     })
 }
@@ -33,13 +33,18 @@ pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, ApiError> {
     serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(|error| {
         match error.path().iter().len() {
             0 => ApiError::invalid("query", error.inner()),
-            _ => invalid_at(error),
+            _ => ApiError::invalid(&error.path().to_string(), error.inner()),
         }
     })
 }
 
-fn invalid_at(error: serde_path_to_error::Error<impl Display>) -> ApiError {
-    ApiError::invalid(&error.path().to_string(), error.inner())
+/// Only the message has the position, which means nothing to someone who wrote no JSON.
+fn invalid_json(field: &str, error: &serde_json::Error) -> ApiError {
+    let (text, position) =
+        (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
+    let mut refusal = ApiError::invalid(field, text.strip_suffix(&position).unwrap_or(&text));
+    refusal.message += &position;
+    refusal
 }
 
 /// Deserializes a string through the type's `FromStr`.

@@ -8,7 +8,7 @@ use serde_with::skip_serializing_none;
 use super::{BudgetStatus, Caps, ScopePattern};
 use crate::wire::objects_only;
 use crate::{
-    Action, Amount, Decision, ErrorCode, OveragePolicy, ScopePath, Subject, Text, Timestamp,
+    Action, Amount, Decision, Denial, ErrorCode, OveragePolicy, ScopePath, Subject, Text, Timestamp,
 };
 
 /// The subject must name its tenant.
@@ -30,6 +30,8 @@ pub struct Explanation {
     /// With `message`, the refusal that a reserve would get.
     pub reason_code: Option<ErrorCode>,
     pub message: Option<String>,
+    /// The same as a value, unless the tenant itself is the obstacle.
+    pub cause: Option<Denial>,
     /// In the order in which they are checked.
     pub ledgers: Vec<ExplainedLedger>,
     /// In the order of their precedence.
@@ -56,6 +58,7 @@ pub struct ExplainedLedger {
     pub period_end: Option<Timestamp>,
     /// Why it would deny, if it would.
     pub denial: Option<String>,
+    pub cause: Option<Denial>,
 }
 
 #[skip_serializing_none]
@@ -67,4 +70,5 @@ pub struct ExplainedPolicy {
     pub priority: i64,
     /// Why its rate limit would deny, if it would.
     pub denial: Option<String>,
+    pub cause: Option<Denial>,
 }

@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue};
 use cyclesd_ledger::Credential;
 use cyclesd_protocol::admin::ActorType;
-use cyclesd_protocol::{ApiError, Page, ScopeFilter, ScopePath};
+use cyclesd_protocol::{ApiError, Page, ScopeFilter, ScopePath, TYPED_REFUSALS};
 use cyclesd_store::Tx;
 use ipnet::IpNet;
 
@@ -30,6 +30,7 @@ pub(crate) struct Call {
     pub ids: Correlation,
     pub source: IpAddr,
     pub user_agent: Option<HeaderValue>,
+    pub(super) wants_typed_refusals: bool,
     /// Set once the caller is known.
     pub principal: OnceLock<Principal>,
     pub(super) route: OnceLock<MatchedPath>,
@@ -43,6 +44,7 @@ impl Call {
             plane,
             ids: Correlation::of(headers),
             user_agent: headers.get(USER_AGENT).cloned(),
+            wants_typed_refusals: headers.contains_key(TYPED_REFUSALS),
             principal: OnceLock::new(),
             route: OnceLock::new(),
         })

@@ -149,8 +149,9 @@ async fn refuse(
     }
     let error = admin::record_failure(call, method, path, error).await;
 
-    let (head, body) =
-        Json(ErrorResponse::new(&error, request_id, trace_id)).into_response().into_parts();
+    let mut envelope = ErrorResponse::new(&error, request_id, trace_id);
+    envelope.reason = error.reason.as_deref().filter(|_| call.wants_typed_refusals);
+    let (head, body) = Json(envelope).into_response().into_parts();
     *response.status_mut() =
         StatusCode::from_u16(error.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     *response.body_mut() = body;
