@@ -7,14 +7,14 @@ use serde_with::skip_serializing_none;
 /// The SHA-256 of an envelope.
 pub type EvidenceId = [u8; 32];
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct EvidenceRef {
     pub evidence_id: String,
     pub cycles_evidence_url: String,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReservationEvidence {
     pub reserve: Option<EvidenceRef>,
     pub commit: Option<EvidenceRef>,
@@ -31,20 +31,20 @@ pub struct SigningKey {
     pub exp_ms: Option<i64>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Jwks {
     pub keys: Vec<Jwk>,
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Jwk {
-    pub kty: &'static str,
-    pub crv: &'static str,
-    pub alg: &'static str,
+    pub kty: String,
+    pub crv: String,
+    pub alg: String,
     pub x: String,
     pub kid: String,
     pub cycles_nbf_ms: i64,
     pub cycles_exp_ms: Option<i64>,
-    pub status: &'static str,
+    pub status: String,
 }

@@ -11,7 +11,7 @@ use crate::AnyText;
 pub const MAX_METADATA_DEPTH: usize = 32;
 
 /// JSON text that is already serialized.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RawJson(Box<RawValue>);
 
 impl PartialEq for RawJson {

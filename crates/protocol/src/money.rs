@@ -2,7 +2,9 @@
 //!
 //! All arithmetic is on integers, so nothing is lost between the text and the ledger.
 
-use crate::Unit;
+use std::fmt;
+
+use crate::{Amount, Count, SignedAmount, Unit};
 
 /// A dollar is 100,000,000 microcents.
 const DOLLAR_DECIMALS: u32 = 8;
@@ -43,6 +45,24 @@ pub fn parse(text: &str, default_unit: Option<Unit>) -> Result<(Unit, i64), Stri
     };
     let amount = format!("0{whole}{fraction}{}", "0".repeat(padding)).parse();
     Ok((unit, amount.map_err(|_| format!("must be at most {}", display(unit, i64::MAX)))?))
+}
+
+/// As [`parse`], of a text that must name its unit.
+pub fn parse_amount(text: &str) -> Result<Amount, String> {
+    let (unit, amount) = parse(text, None)?;
+    Ok(Amount { unit, amount: Count::new(amount).expect("no sign is read") })
+}
+
+impl fmt::Display for SignedAmount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&display(self.unit, self.amount))
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.unit.of(self.amount.get()).fmt(f)
+    }
 }
 
 /// The exact amount, which [`parse`] reads back unless it is negative.

@@ -1,5 +1,6 @@
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::admin::{
@@ -21,11 +22,18 @@ impl<T> Page<T> {
     }
 }
 
+/// A response that holds a page.
+pub trait List: DeserializeOwned {
+    type Item;
+
+    fn into_page(self) -> Page<Self::Item>;
+}
+
 /// Defines responses that differ only in what they call their items.
 macro_rules! lists {
     ($($name:ident { $field:ident: $item:ty })+) => {$(
         #[skip_serializing_none]
-        #[derive(Debug, Serialize, JsonSchema)]
+        #[derive(Debug, Serialize, Deserialize, JsonSchema)]
         pub struct $name {
             pub $field: Vec<$item>,
             pub has_more: bool,
@@ -36,6 +44,14 @@ macro_rules! lists {
             fn from(page: Page<T>) -> Self {
                 let Page { items, next_cursor } = page.map(T::into);
                 Self { $field: items, has_more: next_cursor.is_some(), next_cursor }
+            }
+        }
+
+        impl List for $name {
+            type Item = $item;
+
+            fn into_page(self) -> Page<$item> {
+                Page { items: self.$field, next_cursor: self.next_cursor }
             }
         }
     )+};

@@ -25,10 +25,17 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
     })
 }
 
-/// Unknown parameters are ignored, as the protocol requires. An empty one counts as left out.
+/// Unknown parameters are ignored, as the protocol requires. A blank one counts as left out.
 pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, ApiError> {
-    let has_value = |pair: &&str| !matches!(pair.split_once('='), Some((_, "")));
-    let query = query.split('&').filter(has_value).collect::<Vec<_>>().join("&");
+    let mut given = form_urlencoded::Serializer::new(String::new());
+    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        // A key is matched as it was sent, spaces and all.
+        let value = if name == "idempotency_key" { &value } else { value.trim() };
+        if !value.is_empty() {
+            given.append_pair(&name, value);
+        }
+    }
+    let query = given.finish();
     let pairs = form_urlencoded::parse(query.as_bytes());
     serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(|error| {
         match error.path().iter().len() {
@@ -56,7 +63,7 @@ where
     CompactString::deserialize(from)?.parse().map_err(D::Error::custom)
 }
 
-/// For query parameters where `?from=` means the same as no `from`.
+/// For the filters of bulk actions, which arrive as JSON and must match what their lists do.
 pub(crate) fn blank_as_none<'de, D, T>(from: D) -> Result<Option<T>, D::Error>
 where
     D: Deserializer<'de>,
@@ -65,5 +72,18 @@ where
     match Option::<CompactString>::deserialize(from)?.unwrap_or_default().trim() {
         "" => Ok(None),
         text => text.parse().map(Some).map_err(D::Error::custom),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{ReservationQuery, parse_query};
+
+    #[test]
+    fn a_query_is_trimmed_but_for_its_idempotency_key() {
+        let query = "status=%20ACTIVE+&from=%20&to&idempotency_key=%20a%26b%20";
+        let read: ReservationQuery = parse_query(query).unwrap();
+        assert_eq!((read.status.unwrap().as_str(), read.from, read.to), ("ACTIVE", None, None));
+        assert_eq!(read.idempotency_key.as_deref(), Some(" a&b "));
     }
 }

@@ -1,9 +1,8 @@
 //! Query strings of runtime reads. Each type reads its own parameters from the same string.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::parse::blank_as_none;
 use crate::{
     AnyText, ApiError, IdempotencyKey, Int, Level, ReservationStatus, ScopeFilter,
     ScopeFilterEntry, Timestamp, string_enum,
@@ -34,7 +33,6 @@ impl PageRequest {
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct PageQuery {
     limit: Option<Int<1, 200>>,
-    #[serde(default, deserialize_with = "blank_as_none")]
     cursor: Option<String>,
 }
 
@@ -45,21 +43,14 @@ impl From<PageQuery> for PageRequest {
     }
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SubjectQuery {
-    #[serde(deserialize_with = "blank_as_none")]
     pub tenant: Option<AnyText>,
-    #[serde(deserialize_with = "blank_as_none")]
-    workspace: Option<AnyText>,
-    #[serde(deserialize_with = "blank_as_none")]
-    app: Option<AnyText>,
-    #[serde(deserialize_with = "blank_as_none")]
-    workflow: Option<AnyText>,
-    #[serde(deserialize_with = "blank_as_none")]
-    agent: Option<AnyText>,
-    #[serde(deserialize_with = "blank_as_none")]
-    toolset: Option<AnyText>,
+    pub workspace: Option<AnyText>,
+    pub app: Option<AnyText>,
+    pub workflow: Option<AnyText>,
+    pub agent: Option<AnyText>,
+    pub toolset: Option<AnyText>,
 }
 
 impl SubjectQuery {
@@ -79,29 +70,20 @@ pub struct BalanceQuery {
     pub include_children: Option<bool>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ReservationQuery {
     pub idempotency_key: Option<IdempotencyKey>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub status: Option<ReservationStatus>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub from: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub to: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub expires_from: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub expires_to: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub finalized_from: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub finalized_to: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub sort_by: Option<ReservationSort>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub sort_dir: Option<SortDirection>,
-    include: String,
+    pub include: String,
 }
 
 impl ReservationQuery {

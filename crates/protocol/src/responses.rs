@@ -11,6 +11,9 @@ use crate::{
     ScopePath, SignedAmount, string_enum,
 };
 
+/// The message of a 404 that is about the path, and not about anything that it names.
+pub const NO_SUCH_ROUTE: &str = "No such route on this port";
+
 string_enum!(Decision { Allow = "ALLOW", AllowWithCaps = "ALLOW_WITH_CAPS", Deny = "DENY" });
 
 impl Decision {
@@ -83,7 +86,7 @@ pub enum ReserveAnswer {
 
 /// The answer to a commit or a release.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SettleResponse {
     pub status: ReservationStatus,
     pub charged: Option<SignedAmount>,
@@ -110,12 +113,14 @@ pub struct DirectEventResponse {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReservationDetail {
     pub reservation_id: Uuid,
     pub status: ReservationStatus,
     pub idempotency_key: IdempotencyKey,
+    /// A [`Subject`](crate::Subject), as it was sent.
     pub subject: RawJson,
+    /// An [`Action`](crate::Action).
     pub action: RawJson,
     pub reserved: SignedAmount,
     pub committed: Option<SignedAmount>,

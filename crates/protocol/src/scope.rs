@@ -91,6 +91,13 @@ impl Serialize for AffectedScopes {
     }
 }
 
+impl<'de> Deserialize<'de> for AffectedScopes {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let deepest = Vec::deserialize(from)?.pop();
+        deepest.map(Self).ok_or_else(|| serde::de::Error::custom("must not be empty"))
+    }
+}
+
 fn split_segment(segment: &str) -> Result<(Level, &str), String> {
     let (level, name) = segment.split_once(':').ok_or("each segment must be level:name")?;
     Ok((level.parse().map_err(|problem| format!("a level {problem}"))?, name))

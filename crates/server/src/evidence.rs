@@ -43,14 +43,14 @@ pub(crate) async fn jwks(Anyone(call): Anyone) -> Cached<Jwks> {
         return Err(ApiError::new(ErrorCode::NotFound, "This server signs no evidence").into());
     }
     let jwk = |key: SigningKey| Jwk {
-        kty: "OKP",
-        crv: "Ed25519",
-        alg: "EdDSA",
+        kty: "OKP".into(),
+        crv: "Ed25519".into(),
+        alg: "EdDSA".into(),
         x: BASE64_URL_SAFE_NO_PAD.encode(hex::decode(&key.signer_did).unwrap_or_default()),
         kid: key.kid,
         cycles_nbf_ms: key.nbf_ms,
         cycles_exp_ms: key.exp_ms,
-        status: if key.exp_ms.is_some() { "retired" } else { "active" },
+        status: if key.exp_ms.is_some() { "retired" } else { "active" }.into(),
     };
     let keys = keys.into_iter().rev().map(jwk).collect();
     Ok(([(CACHE_CONTROL, "max-age=300, public")], Json(Jwks { keys })))

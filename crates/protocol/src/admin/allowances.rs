@@ -127,7 +127,7 @@ impl AllowanceRule {
 }
 
 /// Its ledgers are the budgets at and under `tenant:<tenant_id>/allowance:<name>`.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Allowance {
     pub tenant_id: TenantId,
     pub name: String,

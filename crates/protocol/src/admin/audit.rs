@@ -4,7 +4,6 @@ use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
 use super::{AnyOf, Search, Term, TraceId};
-use crate::parse::blank_as_none;
 use crate::{ApiError, ErrorCode, Int, RawJson, Timestamp, check_order, check_window, string_enum};
 
 /// The `tenant_id` of an entry that the admin key caused and no one tenant is concerned in.
@@ -13,18 +12,18 @@ pub const ADMIN_SENTINEL: &str = "__admin__";
 pub const UNAUTHENTICATED_SENTINEL: &str = "__unauth__";
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AuditEntry {
     pub log_id: Uuid,
     pub timestamp: Timestamp,
     pub tenant_id: String,
     /// Empty for none, as `resource_type` is: lists are sorted by both.
-    #[serde(skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub key_id: String,
     pub user_agent: Option<String>,
     pub source_ip: String,
     pub operation: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub resource_type: String,
     pub resource_id: Option<String>,
     pub request_id: String,
@@ -38,6 +37,15 @@ pub struct AuditEntry {
     pub keep_until_ms: i64,
 }
 
+/// What the `metadata` of entries of many operations has.
+#[derive(Debug, Default, Deserialize)]
+pub struct AuditDetails {
+    /// An [`ActorType`](super::ActorType), unless the entry was imported.
+    pub actor_type: Option<String>,
+    pub scope: Option<String>,
+    pub reason: Option<String>,
+}
+
 string_enum!(AuditSort {
     Timestamp = "timestamp",
     Operation = "operation",
@@ -47,35 +55,22 @@ string_enum!(AuditSort {
     Status = "status",
 });
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AuditFilter {
-    #[serde(deserialize_with = "blank_as_none")]
     pub tenant_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub key_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub operation: Option<AnyOf>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub resource_type: Option<AnyOf>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub resource_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub error_code: Option<AnyOf>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub error_code_exclude: Option<AnyOf>,
     pub status: Option<i64>,
     pub status_min: Option<Int<100, 599>>,
     pub status_max: Option<Int<100, 599>>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub from: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub to: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub search: Option<Search>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub trace_id: Option<TraceId>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub request_id: Option<Term>,
 }
 

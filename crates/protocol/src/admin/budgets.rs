@@ -44,12 +44,18 @@ pub struct BudgetCreateRequest {
 }
 
 /// Names one budget in a query string.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BudgetQuery {
     pub tenant_id: Option<TenantId>,
     #[serde(deserialize_with = "any_ledger")]
     pub scope: BudgetScope,
     pub unit: Unit,
+}
+
+impl BudgetQuery {
+    pub fn new(scope: BudgetScope, unit: Unit) -> Self {
+        Self { tenant_id: scope.tenant().parse().ok(), scope, unit }
+    }
 }
 
 fn any_ledger<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BudgetScope, D::Error> {
@@ -71,6 +77,10 @@ pub struct FundRequest {
 }
 
 impl FundRequest {
+    pub fn new(operation: FundingOperation, amount: Amount) -> Self {
+        Self { operation, amount, spent: None, reason: None, idempotency_key: None, metadata: None }
+    }
+
     pub fn check(&self) -> Result<(), ApiError> {
         if self.spent.is_some() && self.operation != FundingOperation::ResetSpent {
             return Err(ApiError::invalid("spent", "is only allowed with RESET_SPENT"));
@@ -138,7 +148,7 @@ impl BudgetFilter {
     }
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FundResponse {
     pub operation: FundingOperation,
     pub previous_allocated: SignedAmount,
@@ -153,7 +163,7 @@ pub struct FundResponse {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BudgetLedger {
     pub ledger_id: Uuid,
     pub tenant_id: TenantId,
@@ -173,4 +183,10 @@ pub struct BudgetLedger {
     pub period_end: Option<Timestamp>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+}
+
+impl BudgetLedger {
+    pub fn address(&self) -> BudgetQuery {
+        BudgetQuery::new(BudgetScope(self.scope.clone()), self.unit)
+    }
 }

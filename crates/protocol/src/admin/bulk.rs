@@ -75,17 +75,17 @@ where
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RowOutcome {
     pub id: String,
-    pub error_code: Option<&'static str>,
+    pub error_code: Option<String>,
     pub message: Option<String>,
-    pub reason: Option<&'static str>,
+    pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BulkResponse {
-    pub action: &'static str,
+    pub action: String,
     pub total_matched: usize,
     pub succeeded: Vec<RowOutcome>,
     pub failed: Vec<RowOutcome>,

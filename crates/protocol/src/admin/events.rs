@@ -3,8 +3,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{Search, TenantId, Term, TraceId};
-use crate::parse::blank_as_none;
-use crate::{RawJson, ScopePath, Timestamp, string_enum};
+use crate::{Action, ErrorCode, RawJson, ScopePath, Timestamp, Unit, string_enum};
 
 string_enum!(EventCategory {
     Budget = "budget",
@@ -99,12 +98,13 @@ pub struct EventActor {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     pub event_id: String,
     pub event_type: EventType,
     pub category: EventCategory,
     pub timestamp: Timestamp,
+    #[serde(deserialize_with = "TenantId::read_owner")]
     pub tenant_id: TenantId,
     pub scope: Option<ScopePath>,
     pub actor: EventActor,
@@ -119,6 +119,36 @@ pub struct Event {
     /// The threshold that set it off. Only subscriptions with that threshold receive it.
     #[serde(skip)]
     pub trigger: Option<Trigger>,
+}
+
+/// What the `data` of events of many types has. Its figures are in `unit`.
+#[derive(Debug, Deserialize)]
+pub struct EventData {
+    pub unit: Option<Unit>,
+    pub allocated: Option<i64>,
+    pub remaining: Option<i64>,
+    pub requested_amount: Option<i64>,
+    /// A ledger's figures after a change.
+    pub new_state: Option<Box<Self>>,
+    pub threshold: Option<f64>,
+    pub reason_code: Option<String>,
+    pub reason: Option<String>,
+    #[serde(alias = "key_name")]
+    pub name: Option<String>,
+    pub changed_fields: Option<Vec<String>>,
+}
+
+/// The `data` of `reservation.denied`.
+#[derive(Clone, Debug, Deserialize)]
+pub struct DenialData {
+    /// The scope that refused. The event's own is the caller's.
+    pub scope: ScopePath,
+    pub unit: Unit,
+    pub reason_code: ErrorCode,
+    pub requested_amount: i64,
+    pub remaining: Option<i64>,
+    pub policy_id: Option<String>,
+    pub action: Action,
 }
 
 /// A level, and the window over which a rate is measured against it (0 for a utilization).
@@ -136,27 +166,16 @@ string_enum!(EventSort {
     Timestamp = "timestamp",
 });
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct EventFilter {
-    #[serde(deserialize_with = "blank_as_none")]
     pub tenant_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub event_type: Option<EventType>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub category: Option<EventCategory>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub scope: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub correlation_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub trace_id: Option<TraceId>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub request_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub from: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub to: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub search: Option<Search>,
 }

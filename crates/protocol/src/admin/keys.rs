@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{Search, TenantId, Term};
-use crate::parse::blank_as_none;
 use crate::wire::objects_only;
 use crate::{DAY_MS, Int, Metadata, RawJson, ScopeFilter, Text, Timestamp, string_enum};
 
@@ -119,12 +118,12 @@ pub struct KeyValidation {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Introspection {
     pub authenticated: bool,
-    pub auth_type: &'static str,
-    pub permissions: Vec<&'static str>,
-    pub capabilities: BTreeMap<&'static str, bool>,
+    pub auth_type: String,
+    pub permissions: Vec<String>,
+    pub capabilities: BTreeMap<String, bool>,
     pub tenant_id: Option<TenantId>,
     pub scope_filter: Option<ScopeFilter>,
 }
@@ -138,19 +137,15 @@ string_enum!(KeySort {
     ExpiresAt = "expires_at",
 });
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct KeyFilter {
-    #[serde(deserialize_with = "blank_as_none")]
     pub tenant_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub status: Option<KeyStatus>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub search: Option<Search>,
 }
 
 /// The only response that ever holds a key's secret. It has no `Debug`, to stay out of logs.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct KeyCreateResponse {
     pub key_id: String,
     pub key_secret: String,
@@ -161,13 +156,13 @@ pub struct KeyCreateResponse {
     pub expires_at: Timestamp,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct KeyRevokeQuery {
     pub reason: Option<Text<512>>,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ApiKey {
     pub key_id: String,
     pub tenant_id: TenantId,

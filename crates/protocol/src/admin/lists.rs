@@ -1,19 +1,17 @@
 //! What the admin plane's lists have in common.
 
-use std::fmt::Display;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_with::DeserializeFromStr;
 
-use crate::parse::blank_as_none;
 use crate::{PageRequest, SortDirection, Text};
 
 /// A `limit` outside 1 to 100 is clamped, because the runcycles dashboard asks for up to 2,000.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct AdminPageQuery {
     limit: Option<i64>,
-    #[serde(default, deserialize_with = "blank_as_none")]
     cursor: Option<String>,
 }
 
@@ -24,14 +22,10 @@ impl From<AdminPageQuery> for PageRequest {
     }
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(bound = "By: FromStr<Err: Display>")]
-#[schemars(bound = "By: JsonSchema + FromStr<Err: Display>")]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Sort<By> {
-    #[serde(default, deserialize_with = "blank_as_none")]
     pub sort_by: Option<By>,
-    #[serde(default, deserialize_with = "blank_as_none")]
-    sort_dir: Option<SortDirection>,
+    pub sort_dir: Option<SortDirection>,
 }
 
 impl<By> Sort<By> {
@@ -57,8 +51,14 @@ pub type Search = Text<128>;
 pub type Term = Text<1024>;
 
 /// Alternatives in one query parameter, separated by commas.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, DeserializeFromStr)]
 pub struct AnyOf(pub Vec<Term>);
+
+impl Serialize for AnyOf {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.0.iter().map(|term| &**term).collect::<Vec<_>>().join(",").serialize(to)
+    }
+}
 
 impl FromStr for AnyOf {
     type Err = String;
@@ -70,7 +70,7 @@ impl FromStr for AnyOf {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, DeserializeFromStr)]
 pub struct TraceId(pub String);
 
 impl FromStr for TraceId {

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::Event;
@@ -10,7 +10,7 @@ use crate::{ScopePath, Timestamp, Unit};
 /// Counts by name: `total`, `active` and so on.
 pub type Counts = BTreeMap<String, i64>;
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Overview {
     pub as_of: Timestamp,
     pub event_window_seconds: i64,
@@ -25,20 +25,20 @@ pub struct Overview {
     pub recent_expiries: Vec<Event>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BudgetCounts {
     #[serde(flatten)]
     pub counts: Counts,
     pub by_unit: Counts,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct EventCounts {
     pub total_recent: i64,
     pub by_category: Counts,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct OverLimitScope {
     pub scope: ScopePath,
     pub unit: Unit,
@@ -47,7 +47,7 @@ pub struct OverLimitScope {
     pub debt: i64,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DebtScope {
     pub scope: ScopePath,
     pub unit: Unit,
@@ -56,7 +56,7 @@ pub struct DebtScope {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FailingWebhook {
     pub subscription_id: String,
     pub url: String,

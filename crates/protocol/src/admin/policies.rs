@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay, skip_serializing_none};
 
 use super::{TenantId, Term};
-use crate::parse::blank_as_none;
 use crate::wire::objects_only;
 use crate::{
     AtMost, BudgetScope, Count, Int, Level, OveragePolicy, Text, Timestamp, TtlMs, string_enum,
@@ -108,7 +107,7 @@ pub struct PolicyCreateRequest {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schemars(!remote)]
 pub struct PolicyUpdateRequest {
@@ -126,22 +125,18 @@ pub struct PolicyUpdateRequest {
 
 objects_only!(Caps, TtlOverride, RateLimits, PolicyCreateRequest, PolicyUpdateRequest);
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct PolicyFilter {
-    #[serde(deserialize_with = "blank_as_none")]
     pub tenant_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub scope_pattern: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub status: Option<PolicyStatus>,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Policy {
     pub policy_id: String,
-    #[serde(skip)]
+    #[serde(skip, default = "TenantId::unsent")]
     pub tenant_id: TenantId,
     /// Whether the admin key made or last changed it, which puts it beyond the tenant's reach.
     #[serde(skip)]

@@ -33,6 +33,15 @@ impl TenantId {
     pub fn of_owner(id: &str) -> Result<Self, &'static str> {
         if id == &*Self::SYSTEM { Ok(Self::SYSTEM) } else { id.parse() }
     }
+
+    pub(crate) fn read_owner<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Self::of_owner(&CompactString::deserialize(from)?).map_err(serde::de::Error::custom)
+    }
+
+    /// What a client has where the server keeps the owner to itself. It is no tenant's.
+    pub(crate) fn unsent() -> Self {
+        Self(CompactString::default())
+    }
 }
 
 impl FromStr for TenantId {
@@ -126,7 +135,7 @@ pub struct TenantFilter {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Tenant {
     pub tenant_id: TenantId,
     pub name: Text<256>,

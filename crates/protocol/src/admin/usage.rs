@@ -1,13 +1,14 @@
 //! `GET /v1/x-cyclesd/usage` and `GET /v1/x-cyclesd/charges`. Both also take `tenant`, and the other
 //! subject levels as filters. The charges are paged like any list.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_with::{DeserializeFromStr, skip_serializing_none};
 use uuid::Uuid;
 
-use crate::parse::blank_as_none;
 use crate::{Int, ScopePath, Timestamp, Unit, Zone, described, string_enum};
 
 string_enum!(Bucket { Hour = "hour", Day = "day", Week = "week", Month = "month" });
@@ -27,8 +28,14 @@ string_enum!(Grouping {
 });
 
 /// Groupings separated by commas.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, DeserializeFromStr)]
 pub struct GroupBy(pub Vec<Grouping>);
+
+impl Serialize for GroupBy {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.0.iter().map(|by| by.as_str()).collect::<Vec<_>>().join(",").serialize(to)
+    }
+}
 
 impl FromStr for GroupBy {
     type Err = String;
@@ -48,27 +55,18 @@ impl FromStr for GroupBy {
 described!(GroupBy => { "type": "string", "examples": ["agent,action_name"] });
 
 /// What totals and line items have in common. `to` is exclusive, and both widen to whole hours.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SpendQuery {
-    #[serde(deserialize_with = "blank_as_none")]
     pub unit: Option<Unit>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub from: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub to: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub format: Option<Format>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ReportQuery {
-    #[serde(deserialize_with = "blank_as_none")]
     pub bucket: Option<Bucket>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub time_zone: Option<Zone>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub group_by: Option<GroupBy>,
     /// Keeps, of each bucket, this many rows with the largest `charged`, largest first.
     pub top: Option<Int<1, 1_000>>,
@@ -134,6 +132,27 @@ described!(UsageReport => {
     } } }
 });
 
+/// A [`UsageReport`] as a client reads it.
+#[derive(Debug, Deserialize)]
+pub struct UsageTotals {
+    pub rows: Vec<UsageTotal>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct UsageTotal {
+    pub bucket: Option<Timestamp>,
+    /// Absent if the query named it.
+    pub unit: Option<Unit>,
+    #[serde(flatten)]
+    pub groups: BTreeMap<Grouping, Option<String>>,
+    pub charged: i128,
+    pub uncharged: i128,
+    pub count: i128,
+    pub tokens_input: i128,
+    pub tokens_output: i128,
+}
+
 string_enum!(ChargeKind {
     Commit = "commit",
     /// A reservation whose commit was refused for overage, and that has had no other.
@@ -142,7 +161,7 @@ string_enum!(ChargeKind {
 });
 
 /// One line item. `id` is the reservation's or the direct event's.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Charge {
     pub timestamp: Timestamp,
     pub id: Uuid,

@@ -134,9 +134,10 @@ objects_only!(Thresholds, RetryPolicy, WebhookRequest, ReplayRequest, WebhookSec
 pub const MASK: &str = "********";
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Subscription {
     pub subscription_id: String,
+    #[serde(deserialize_with = "TenantId::read_owner")]
     pub tenant_id: TenantId,
     pub name: Option<Text<256>>,
     pub description: Option<Text<1024>>,
@@ -148,7 +149,7 @@ pub struct Subscription {
     /// Encrypted, as the values of `headers` are.
     #[serde(skip)]
     pub signing_secret: String,
-    #[serde(serialize_with = "masked", skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, serialize_with = "masked", skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, String>,
     pub status: WebhookStatus,
     pub retry_policy: RetryPolicy,
@@ -174,19 +175,16 @@ fn masked<S: Serializer>(headers: &BTreeMap<String, String>, to: S) -> Result<S:
 }
 
 /// The only response that holds the signing secret.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct WebhookCreateResponse {
     pub subscription: Subscription,
     pub signing_secret: String,
 }
 
 /// Names a tenant. The admin routes call the parameter `tenant_id`, and the tenants' list `tenant`.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct OwnerQuery {
-    #[serde(deserialize_with = "blank_as_none")]
     pub tenant_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub tenant: Option<Term>,
 }
 
@@ -211,7 +209,7 @@ pub struct WebhookFilter {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct WebhookTestResponse {
     pub success: bool,
     pub response_status: Option<i64>,
@@ -220,7 +218,7 @@ pub struct WebhookTestResponse {
     pub event_id: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReplayResponse {
     pub replay_id: String,
     pub events_queued: usize,
@@ -234,11 +232,11 @@ string_enum!(DeliveryStatus {
 });
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Delivery {
     pub delivery_id: String,
     pub subscription_id: String,
-    #[serde(skip)]
+    #[serde(skip, default = "TenantId::unsent")]
     pub tenant_id: TenantId,
     pub event_id: String,
     pub event_type: EventType,
@@ -259,13 +257,9 @@ pub struct Delivery {
     pub traceparent_inbound_valid: bool,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct DeliveryFilter {
-    #[serde(deserialize_with = "blank_as_none")]
     pub status: Option<DeliveryStatus>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub from: Option<Timestamp>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub to: Option<Timestamp>,
 }

@@ -59,7 +59,7 @@ impl Bulk {
             owner,
             expected_count,
             response: BulkResponse {
-                action,
+                action: action.into(),
                 total_matched: 0,
                 succeeded: Vec::new(),
                 failed: Vec::new(),
@@ -108,10 +108,11 @@ impl Bulk {
             Ok(false) => self
                 .response
                 .skipped
-                .push(RowOutcome { reason: Some("ALREADY_IN_TARGET_STATE"), ..row }),
+                .push(RowOutcome { reason: Some("ALREADY_IN_TARGET_STATE".into()), ..row }),
             Err(ApiError { code, message, .. }) => {
                 let named = matches!(code, ErrorCode::BudgetExceeded | ErrorCode::TenantClosed);
-                let error_code = Some(if named { code.as_str() } else { "INVALID_TRANSITION" });
+                let error_code =
+                    Some(if named { code.as_str() } else { "INVALID_TRANSITION" }.into());
                 self.response.failed.push(RowOutcome { error_code, message: Some(message), ..row });
             }
         }

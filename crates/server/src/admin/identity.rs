@@ -95,10 +95,11 @@ pub(super) async fn introspect(caller: AdminOrKey<may::Introspect>) -> Answer<In
     };
     Ok(Json(Introspection {
         authenticated: true,
-        auth_type: if key.is_some() { "tenant" } else { "admin" },
-        permissions: key
-            .map_or(vec!["*"], |key| key.permissions.iter().map(|it| it.as_str()).collect()),
-        capabilities: CAPABILITIES.into_iter().map(|(name, any)| (name, has(any))).collect(),
+        auth_type: if key.is_some() { "tenant" } else { "admin" }.into(),
+        permissions: key.map_or(vec!["*".into()], |key| {
+            key.permissions.iter().map(|it| it.to_string()).collect()
+        }),
+        capabilities: CAPABILITIES.into_iter().map(|(name, any)| (name.into(), has(any))).collect(),
         tenant_id: key.map(|key| key.tenant_id.clone()),
         scope_filter: Some(caller.scope_filter()).filter(|filter| !filter.0.is_empty()),
     }))

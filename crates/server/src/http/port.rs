@@ -68,7 +68,7 @@ impl Port {
         // Both look for the admin key, so that the refusal is audited under the right caller.
         router = router
             .fallback(async |_: Result<Admin, Failure>| {
-                Failure(ApiError::new(ErrorCode::NotFound, "No such route on this port"))
+                Failure(ApiError::new(ErrorCode::NotFound, cyclesd_protocol::NO_SUCH_ROUTE))
             })
             .method_not_allowed_fallback(async |_: Result<Admin, Failure>, method: Method| {
                 Failure(
