@@ -2,18 +2,20 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use cyclesd_protocol::Timestamp;
 use cyclesd_protocol::admin::Tenant;
-use cyclesd_store::tenants;
-use cyclesd_store::whole::{Draft, Schema};
-use cyclesd_testkit::{Client, Request, amount, json};
+use cyclesd_store::whole::{Draft, Location, Schema};
+use cyclesd_store::{Clock, tenants};
+use cyclesd_testkit::{Client, Ledger, Request, amount, json};
 
 use crate::backup::{furnish, serve_with_webhooks, subscribe};
 use crate::harness::{Process, Server};
 use crate::store::{Store, all_lists};
 
 const DATABASE: &str = "cyclesd.db";
+const DUMP: &str = "postgres.sql";
 
 /// So that no sweep deletes a fixture's rows, however old it is.
 const CENTURY_DAYS: &str = "36500";
@@ -27,14 +29,22 @@ fn commit(agent: &Client, id: &str) -> Request {
 }
 
 #[tokio::test]
-async fn every_release_s_folder_is_served_and_its_backup_restored() {
+async fn every_release_s_stores_are_served_and_its_backup_restored() {
     let releases: Vec<_> = fs::read_dir(fixtures()).unwrap().map(|it| it.unwrap().path()).collect();
     assert!(!releases.is_empty());
     for release in releases {
-        let copy = Store::sqlite();
-        fs::create_dir(copy.folder()).unwrap();
-        fs::copy(release.join("data").join(DATABASE), copy.folder().join(DATABASE)).unwrap();
-        examine(&copy, &release).await;
+        for store in Store::of_each_kind().await {
+            if let Location::Folder(folder) = store.location() {
+                fs::create_dir(&folder).unwrap();
+                fs::copy(release.join("data").join(DATABASE), folder.join(DATABASE)).unwrap();
+            } else {
+                store.tamper(&fs::read_to_string(release.join(DUMP)).unwrap()).await;
+                if release.ends_with("0.1.0") {
+                    examine_the_busy_tenant(&store).await;
+                }
+            }
+            examine(&store, &release).await;
+        }
         for store in Store::of_each_kind().await {
             Process::run(store.cyclesd("restore").arg(release.join("backup"))).await;
             examine(&store, &release).await;
@@ -58,6 +68,35 @@ async fn examine(store: &Store, release: &Path) {
     agent.reserve("tenant:kept", 971).await.refused(409, "BUDGET_EXCEEDED");
     agent.reserve("tenant:kept", 970).await.ok();
     store.check().await;
+}
+
+/// The dump of 0.1.0 has one more tenant, with allowances, debt and a rate limit in use.
+async fn examine_the_busy_tenant(store: &Store) {
+    const BOT: &str = "tenant:busy/workspace:prod/agent:bot";
+    const HELD: &str = "01a2e15e-4e02-739e-9002-7c4b239b2377";
+    const YEAR_MS: std::ops::Range<i64> = 1_799_077_383_000..1_830_613_383_000;
+    let server = Server::start(store.server().env("CYCLES_RETENTION_DAYS", CENTURY_DAYS)).await;
+    let admin = &server.admin;
+    let figures = async |path: &str| {
+        let Ledger { allocated, spent, reserved, debt, .. } =
+            admin.ledger(&format!("tenant:busy{path}")).await;
+        [allocated, spent, reserved, debt]
+    };
+    assert_eq!(figures("").await, [101_000, 419, 15, 0]);
+    assert_eq!(figures("/app:debtor").await, [10, 10, 0, 20]);
+    assert_eq!(figures("/allowance:once").await, [5_000, 389, 15, 0]);
+    if YEAR_MS.contains(&Clock::default().now_ms()) {
+        assert_eq!(figures("/allowance:yearly/agent:bot").await, [140, 29, 15, 0]);
+        assert_eq!(figures("/allowance:yearly/agent:research").await, [1_011, 300, 0, 0]);
+    }
+
+    let agent = admin.holder_of(&admin.create_key("busy").await.created());
+    assert_eq!(agent.release(HELD).await.ok()["released"], amount(15));
+    assert_eq!(figures("/allowance:yearly/agent:bot").await[2], 0);
+    agent.reserve(BOT, 151).await.refused(409, "BUDGET_EXCEEDED");
+    agent.commit(&agent.reserve(BOT, 100).await.id(), 1).await.ok();
+    agent.reserve("tenant:busy/app:frozen", 1).await.refused(409, "BUDGET_FROZEN");
+    assert_eq!(figures("/allowance:once").await, [5_000, 390, 0, 0]);
 }
 
 #[tokio::test]
@@ -84,7 +123,8 @@ async fn rows_of_an_older_schema_are_migrated_once_they_are_in() {
 #[tokio::test]
 #[ignore = "writes into the source tree; see docs/releasing.md"]
 async fn write_the_fixture_of_this_release() {
-    let store = Store::sqlite();
+    let [store, postgres] =
+        Store::of_each_kind().await.try_into().ok().expect("CYCLESD_TEST_DATABASE_URL is not set");
     let mut server = serve_with_webhooks(&store).await;
     let admin = &server.admin;
     subscribe(admin).await;
@@ -105,4 +145,13 @@ async fn write_the_fixture_of_this_release() {
     fs::copy(store.back_up().await, release.join("backup")).unwrap();
     fs::copy(store.folder().join(DATABASE), release.join("data").join(DATABASE)).unwrap();
     fs::write(release.join("agent-key"), agent.secret()).unwrap();
+
+    Process::run(postgres.cyclesd("restore").arg(release.join("backup"))).await;
+    let Location::Postgres(url) = postgres.location() else { unreachable!() };
+    let options = ["--no-owner", "--no-privileges", "--inserts", &url];
+    let dump = Process::run(Command::new("pg_dump").args(options)).await;
+    // Only psql understands these two lines.
+    let is_sql = |line: &&str| !line.starts_with("\\restrict") && !line.starts_with("\\unrestrict");
+    fs::write(release.join(DUMP), dump.split_inclusive('\n').filter(is_sql).collect::<String>())
+        .unwrap();
 }
