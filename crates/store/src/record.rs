@@ -71,6 +71,11 @@ pub(crate) trait Record: FromRow {
     fn select(rest: &str) -> String {
         ["SELECT ", Self::COLUMNS, " FROM ", Self::TABLE, " ", rest].concat()
     }
+
+    /// The columns that are written, less those in `left_out`.
+    fn columns_but(left_out: &[&str]) -> Vec<&'static str> {
+        Self::FIELDS.iter().map(|it| it.name).filter(|name| !left_out.contains(name)).collect()
+    }
 }
 
 /// Maps a struct to a table. Nested structs, each after a semicolon, are flattened. A column after

@@ -33,6 +33,7 @@ pub struct Tx {
 }
 
 /// A write that is repeated for many rows. Each row's values are its key's, then its columns'.
+/// No two of the rows may have the same key.
 pub(crate) struct Bulk<'a> {
     pub verb: Verb<'a>,
     pub table: &'a str,
@@ -45,14 +46,27 @@ impl Bulk<'_> {
     pub fn width(&self) -> usize {
         self.key.len() + self.columns.len()
     }
+
+    pub fn miscount(&self) -> String {
+        format!("a write to {} did not find exactly the rows that it named", self.table)
+    }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Verb<'a> {
     /// With an `ON CONFLICT` clause, or an empty one.
     Insert(&'a str),
+    /// Fails the transaction unless each key finds one row, as does `Delete`.
     Update,
     Delete,
+    /// Passes over rows that have been deleted.
+    UpdateRemaining,
+}
+
+impl Verb<'_> {
+    pub fn needs_every_row(self) -> bool {
+        matches!(self, Self::Update | Self::Delete)
+    }
 }
 
 impl Tx {
@@ -142,9 +156,8 @@ impl Tx {
         self.upsert_many("", rows)
     }
 
-    /// No two of the rows may have the same key.
     pub(crate) fn upsert_many<R: Record>(&self, on_conflict: &str, rows: &[R]) -> Result<()> {
-        let columns: Vec<_> = R::FIELDS.iter().map(|field| field.name).collect();
+        let columns = R::columns_but(&[]);
         self.bulk(
             Bulk { verb: Verb::Insert(on_conflict), table: R::TABLE, key: &[], columns: &columns },
             rows,
@@ -160,11 +173,19 @@ impl Tx {
         self.bulk(Bulk { verb: Verb::Update, table: R::TABLE, key, columns }, rows)
     }
 
+    /// As [`Self::update_many`], for rows that may have been deleted since they were read.
+    pub(crate) fn update_remaining<R: Record>(
+        &self,
+        key: &[&str],
+        columns: &[&str],
+        rows: &[R],
+    ) -> Result<()> {
+        self.bulk(Bulk { verb: Verb::UpdateRemaining, table: R::TABLE, key, columns }, rows)
+    }
+
     /// Updates every column but the key's.
     pub(crate) fn replace<R: Record>(&self, key: &[&str], rows: &[R]) -> Result<()> {
-        let names = R::FIELDS.iter().map(|field| field.name);
-        let columns: Vec<_> = names.filter(|name| !key.contains(name)).collect();
-        self.update_many(key, &columns, rows)
+        self.update_many(key, &R::columns_but(key), rows)
     }
 
     pub(crate) fn delete_many<R: Record>(&self, key: &[&str], rows: &[R]) -> Result<()> {

@@ -9,6 +9,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use tempfile::TempDir;
+use tokio_postgres::{Client, NoTls};
 
 pub const PASSWORD: &str = "database-password-7c41e9";
 
@@ -74,6 +75,13 @@ impl Cluster {
     /// The statement's rows, one a line.
     pub fn sql(&self, statement: &str) -> String {
         run(self.program("psql").args(["-XAt", "-c", statement, &self.url()]))
+    }
+
+    /// A connection of the test's own, to hold a transaction open.
+    pub async fn connect(&self) -> Client {
+        let (client, connection) = tokio_postgres::connect(&self.url(), NoTls).await.unwrap();
+        tokio::spawn(connection);
+        client
     }
 
     fn shutdown(&self, mode: &str) -> Command {

@@ -10,6 +10,7 @@ mod harness;
 mod cluster;
 mod proxy;
 
+mod edits;
 mod faults;
 mod outage;
 mod replicas;

@@ -1,5 +1,6 @@
 //! The shared store: a pool of connections to one PostgreSQL primary.
 
+mod bulk;
 mod pooler;
 mod schema;
 mod session;

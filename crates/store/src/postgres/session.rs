@@ -11,11 +11,12 @@ use futures_util::{FutureExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use super::bulk::{self, given};
 use super::pooler;
 use super::wire::Param;
 use crate::record::Cells;
 use crate::store::Access;
-use crate::tx::{Bulk, Verb, equations, numbered};
+use crate::tx::Bulk;
 use crate::{Error, FromRow, Result, Row, Rows, Value};
 
 /// Longer than any of the server's own timeouts, so it ends only a wait for a silent server.
@@ -173,35 +174,14 @@ impl Session {
         rows: &[R],
         cell: impl Fn(&R, usize) -> Value<'_>,
     ) {
-        let Bulk { verb, table, key, columns } = bulk;
-        let given = given(bulk.width());
-        let matching = equations(key, "given.p", 1, " AND ");
-        // As in `query_each`: left to itself, a plan made for a small table joins all of it.
-        let targets = |columns: &str| {
-            format!(
-                "(SELECT found.ctid AS place{columns} FROM {given}, LATERAL \
-                 (SELECT ctid FROM {table} WHERE {matching} OFFSET 0) found) given \
-                 WHERE {table}.ctid = given.place"
-            )
-        };
-        let sql = match verb {
-            Verb::Insert(on_conflict) => {
-                format!(
-                    "INSERT INTO {table} ({}) SELECT * FROM {given} {on_conflict}",
-                    columns.join(", ")
-                )
-            }
-            Verb::Update => {
-                let assignments = equations(columns, "given.p", key.len() + 1, ", ");
-                format!("UPDATE {table} SET {assignments} FROM {}", targets(", given.*"))
-            }
-            Verb::Delete => format!("DELETE FROM {table} USING {}", targets("")),
-        };
         let column = |index| {
             let values: Vec<_> = rows.iter().map(|row| cell(row, index)).collect();
             Param::array(values.iter().collect())
         };
-        self.enqueue(sql, (0..bulk.width()).map(column).collect(), Plan::Kept);
+        if let Some(sql) = bulk::lock(bulk) {
+            self.enqueue(sql, (0..bulk.key.len()).map(column).collect(), Plan::Kept);
+        }
+        self.enqueue(bulk::write(bulk), (0..bulk.width()).map(column).collect(), Plan::Kept);
     }
 
     fn client(&self) -> &Object {
@@ -279,9 +259,4 @@ impl Session {
         .await?;
         Ok(())
     }
-}
-
-/// A table of `columns` array parameters side by side, named `given(p1, p2, …)`.
-fn given(columns: usize) -> String {
-    format!("unnest({}) AS given({})", numbered("$", columns), numbered("p", columns))
 }

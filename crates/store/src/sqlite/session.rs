@@ -126,7 +126,7 @@ impl Session {
                     columns.join(", ")
                 )
             }
-            Verb::Update => {
+            Verb::Update | Verb::UpdateRemaining => {
                 let assignments = equations(columns, "?", key.len() + 1, ", ");
                 format!("UPDATE {table} SET {assignments} WHERE {matching}")
             }
@@ -135,7 +135,10 @@ impl Session {
         self.with_statement(&sql, |statement| {
             for row in rows {
                 let values = (0..bulk.width()).map(|index| cell(row, index));
-                statement.execute(rusqlite::params_from_iter(values))?;
+                let touched = statement.execute(rusqlite::params_from_iter(values))?;
+                if touched != 1 && verb.needs_every_row() {
+                    return Err(Error::Fault(bulk.miscount()));
+                }
             }
             Ok(())
         })

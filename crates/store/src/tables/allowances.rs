@@ -45,8 +45,10 @@ pub async fn list(tx: &Tx, tenant_id: Option<&str>, page: &PageRequest) -> Resul
 }
 
 pub fn put(tx: &Tx, allowance: &Allowance) -> Result<()> {
-    delete(tx, allowance)?;
-    tx.insert_many(std::slice::from_ref(allowance))
+    let sql = "DELETE FROM allowances WHERE tenant_id = ?1 AND name = ?2";
+    tx.execute(sql, params![allowance.tenant_id, allowance.name])?;
+    tx.insert_many(std::slice::from_ref(allowance))?;
+    tenants::raise_version(tx, &allowance.tenant_id)
 }
 
 pub fn delete(tx: &Tx, allowance: &Allowance) -> Result<()> {

@@ -18,6 +18,7 @@ pub fn insert(tx: &Tx, deliveries: &[Delivery]) -> Result<()> {
     tx.insert_many(deliveries)
 }
 
+/// Retention may delete a delivery while it is being sent.
 pub fn record_attempts(tx: &Tx, deliveries: &[Delivery]) -> Result<()> {
     let outcome = [
         "status",
@@ -29,7 +30,7 @@ pub fn record_attempts(tx: &Tx, deliveries: &[Delivery]) -> Result<()> {
         "error_message",
         "next_retry_at",
     ];
-    tx.update_many(&["delivery_id"], &outcome, deliveries)
+    tx.update_remaining(&["delivery_id"], &outcome, deliveries)
 }
 
 const IS_DUE: &str = "due_at IS NOT NULL AND due_at <= ?1";

@@ -47,7 +47,9 @@ pub fn insert(tx: &Tx, key: &ApiKey) -> Result<()> {
 }
 
 pub fn update(tx: &Tx, key: &ApiKey) -> Result<()> {
-    tx.replace(&["key_id"], std::slice::from_ref(key))?;
+    // A use may have been noted since the key was read.
+    let edited = ApiKey::columns_but(&["key_id", "last_used_at"]);
+    tx.update_many(&["key_id"], &edited, std::slice::from_ref(key))?;
     tenants::raise_version(tx, &key.tenant_id)
 }
 

@@ -1,10 +1,9 @@
-//! Deleting rows that are past their time. None of them can change any more, so no tenant's lock
-//! is needed.
+//! Deleting rows that are past their time.
 
 use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{DAY_MS, MINUTE_MS};
 
-use crate::{Result, Tx, params, usage};
+use crate::{Lock, Result, Tx, params, tenants, usage};
 
 const SLICE: usize = 500;
 const USAGE: &str = "usage_totals";
@@ -69,6 +68,8 @@ pub async fn backlogs(tx: &Tx, keep: Periods) -> Result<Vec<Backlog>> {
 
 /// Deletes one slice of the backlog. Returns whether more may be left.
 pub async fn delete_slice(tx: &Tx, backlog: &Backlog) -> Result<bool> {
+    // A batch may be noting a late commit on a reservation, however old.
+    tenants::lock(tx, backlog.tenant_id.as_deref(), Lock::Wait).await?;
     let params = params![backlog.before, backlog.tenant_id];
     let params = if backlog.tenant_id.is_some() { &params[..] } else { &params[..1] };
     let row_key = if backlog.table == USAGE { usage::KEY } else { "rowid" };
