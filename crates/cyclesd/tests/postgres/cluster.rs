@@ -28,6 +28,30 @@ impl Cluster {
 
     /// Starts with extra lines in `postgresql.conf` and extra files, by name, beside it.
     pub fn start_with(settings: &[&str], files: &[(&str, &str)]) -> Self {
+        let cluster = Self::empty();
+        cluster.write("password", PASSWORD);
+        let initdb = "-D data -U cyclesd --pwfile=password -A scram-sha-256 -E UTF8 --no-sync";
+        run(cluster.program("initdb").args(initdb.split(' ')));
+        cluster.configure(settings);
+        for (name, text) in files {
+            cluster.write(&format!("data/{name}"), text);
+        }
+        cluster.resume();
+        cluster
+    }
+
+    /// A standby for which this cluster's commits wait from now on.
+    pub fn start_standby(&self) -> Self {
+        let standby = Self::empty();
+        let copy = ["-D", "data", "-R", "--checkpoint=fast", "--no-sync", "-d", &self.url()];
+        run(standby.program("pg_basebackup").args(copy));
+        standby.configure(&[]);
+        standby.resume();
+        self.set("synchronous_standby_names", "*");
+        standby
+    }
+
+    fn empty() -> Self {
         let id = |args: &[&str]| run(Command::new("id").args(args)).parse::<u32>().unwrap();
         let cluster = Self {
             folder: TempDir::new().unwrap(),
@@ -36,18 +60,30 @@ impl Cluster {
             addr: unused_addr(),
         };
         cluster.hand_over("");
-        cluster.write("password", PASSWORD);
-        let initdb = "-D data -U cyclesd --pwfile=password -A scram-sha-256 -E UTF8 --no-sync";
-        run(cluster.program("initdb").args(initdb.split(' ')));
-
-        let listen = format!("listen_addresses = '127.0.0.1'\nport = {}", cluster.addr.port());
-        let conf = [&[&listen, "unix_socket_directories = ''"], settings].concat().join("\n");
-        cluster.write("data/postgresql.conf", &conf);
-        for (name, text) in files {
-            cluster.write(&format!("data/{name}"), text);
-        }
-        cluster.resume();
         cluster
+    }
+
+    fn configure(&self, settings: &[&str]) {
+        let listen = format!("listen_addresses = '127.0.0.1'\nport = {}", self.addr.port());
+        let conf = [&[&listen, "unix_socket_directories = ''"], settings].concat().join("\n");
+        self.write("data/postgresql.conf", &conf);
+    }
+
+    /// Open connections take the new value a moment later.
+    pub fn set(&self, setting: &str, value: &str) {
+        self.sql(&format!("ALTER SYSTEM SET {setting} = '{value}'"));
+        self.sql("SELECT pg_reload_conf()");
+    }
+
+    pub fn promote(&self) {
+        assert_eq!(self.sql("SELECT pg_promote()"), "t");
+    }
+
+    /// Restarts as a standby that has no primary to follow.
+    pub fn demote(&self) {
+        self.stop();
+        self.write("data/standby.signal", "");
+        self.resume();
     }
 
     pub fn url(&self) -> String {
@@ -132,7 +168,7 @@ fn unused_addr() -> SocketAddr {
     (0..100).find_map(bind).expect("no free port")
 }
 
-fn run(command: &mut Command) -> String {
+pub fn run(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap().trim().to_owned()

@@ -11,8 +11,10 @@ mod cluster;
 mod proxy;
 
 mod edits;
+mod failover;
 mod faults;
 mod outage;
+mod recipes;
 mod replicas;
 mod startup;
 mod tls;
@@ -30,6 +32,15 @@ fn serve_on(url: &str) -> Command {
 /// Spawns at once; the future ends when the replica listens.
 fn replica(url: &str) -> impl Future<Output = Server> + use<> {
     Server::start(&mut serve_on(url))
+}
+
+const READINESS: &str = "/actuator/health/readiness";
+
+async fn assert_connects(url: &str) {
+    eprintln!("connecting to {url}");
+    let server = replica(url).await;
+    server.admin.get(READINESS).await.ok();
+    assert_keeps_the_password(&server.process);
 }
 
 async fn assert_refused(url: &str, cause: &str) {

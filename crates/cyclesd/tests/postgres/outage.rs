@@ -4,9 +4,7 @@ use futures_util::future::join_all;
 use crate::cluster::Cluster;
 use crate::harness::{assert_unavailable, once_available};
 use crate::proxy::Proxy;
-use crate::{assert_keeps_the_password, replica};
-
-const READINESS: &str = "/actuator/health/readiness";
+use crate::{READINESS, assert_keeps_the_password, replica};
 
 async fn assert_rides_out(url: &str, leave: impl FnOnce(), come_back: impl FnOnce()) {
     let server = replica(url).await;

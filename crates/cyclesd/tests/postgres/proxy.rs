@@ -26,7 +26,7 @@ pub enum Fault {
 }
 
 pub struct Proxy {
-    addr: SocketAddr,
+    pub addr: SocketAddr,
     shared: Arc<Shared>,
 }
 

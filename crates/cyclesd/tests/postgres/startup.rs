@@ -1,7 +1,7 @@
 use futures_util::future::join_all;
 
 use crate::cluster::{self, Cluster};
-use crate::{assert_keeps_the_password, assert_refused, replica};
+use crate::{assert_connects, assert_keeps_the_password, assert_refused, replica};
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
@@ -47,4 +47,14 @@ async fn an_unusable_url_is_refused_without_showing_its_password() {
     assert_refused(&cluster::url("127.0.0.1:port", ""), "port").await;
     cluster.stop();
     assert_refused(&url, "refused").await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_url_may_have_libpq_s_usual_parameters() {
+    let cluster = Cluster::start();
+    let options =
+        "target_session_attrs=primary&gssencmode=disable&client_encoding=UTF8&keepalives_count=3";
+
+    assert_connects(&cluster::url(cluster.addr, options)).await;
 }

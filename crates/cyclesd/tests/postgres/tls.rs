@@ -4,7 +4,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use tempfile::TempDir;
 
 use crate::cluster::{self, Cluster};
-use crate::{assert_keeps_the_password, assert_refused, replica};
+use crate::{assert_connects, assert_refused};
 
 /// The name in the server's certificate, and another for the same server.
 const NAME: &str = "localhost";
@@ -73,13 +73,6 @@ impl Fixture {
     }
 }
 
-async fn assert_connects(url: &str) {
-    eprintln!("connecting to {url}");
-    let server = replica(url).await;
-    server.admin.get("/actuator/health/readiness").await.ok();
-    assert_keeps_the_password(&server.process);
-}
-
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn each_sslmode_connects_when_its_checks_hold() {
@@ -91,6 +84,7 @@ async fn each_sslmode_connects_when_its_checks_hold() {
         (OTHER_NAME, "sslmode=require&sslrootcert=~/right.crt"),
         (OTHER_NAME, "sslmode=require&channel_binding=require"),
         (OTHER_NAME, "sslmode=require"),
+        (OTHER_NAME, "ssl=true"),
         (OTHER_NAME, "sslmode=prefer"),
         (OTHER_NAME, "sslmode=allow"),
     ] {
@@ -134,6 +128,7 @@ async fn a_server_without_tls_is_refused_unless_the_url_permits_it() {
     let url = |options| cluster::url(cluster.addr, options);
 
     assert_refused(&url("sslmode=require"), "TLS").await;
+    assert_refused(&url("ssl=true"), "TLS").await;
     assert_refused(&url("sslmode=prefer&channel_binding=require"), "channel binding").await;
     assert_connects(&url("sslmode=prefer")).await;
     assert_connects(&url("")).await;

@@ -1,7 +1,10 @@
 //! The shared store: a pool of connections to one PostgreSQL primary.
 
 mod bulk;
+mod certificate;
+mod hosts;
 mod pooler;
+mod role;
 mod schema;
 mod session;
 mod tls;
@@ -14,11 +17,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, Object, Pool, Runtime};
+use deadpool::Runtime;
+use deadpool::managed::PoolError;
 use futures_util::FutureExt;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use self::hosts::{Hosts, Pool, Pooled};
 pub(crate) use self::session::{Plan, Session};
 use self::url::DatabaseUrl;
 use crate::store::{Access, Work};
@@ -42,29 +47,35 @@ struct Connector {
 }
 
 impl Connector {
-    fn new(url: &str, connections: usize) -> Result<Self, OpenError> {
+    fn new(url: &str, access: Access, connections: usize) -> Result<Self, OpenError> {
         let invalid = |problem| OpenError(format!("DATABASE_URL: {problem}"));
-        let DatabaseUrl { config, tls } = url.parse().map_err(invalid)?;
-        let pool = Pool::builder(Manager::new(config, tls.connector().map_err(invalid)?))
+        let DatabaseUrl { config, tls, role } = url.parse().map_err(invalid)?;
+        let role = if access.writes() { role.for_writing().map_err(invalid)? } else { role };
+        let hosts = Hosts::new(&config, tls.connector().map_err(invalid)?, role);
+        let pool = Pool::builder(hosts.map_err(invalid)?)
             .max_size(connections)
             .runtime(Runtime::Tokio1)
             .wait_timeout(Some(CONNECT_TIMEOUT))
-            .create_timeout(Some(CONNECT_TIMEOUT))
             .build()
             .map_err(|error| invalid(error.to_string()))?;
         Ok(Self { pool, hint: tls.hint().to_string() })
     }
 
-    async fn connect(&self) -> Result<Object, OpenError> {
-        self.pool.get().await.map_err(|error| {
-            OpenError(format!("cannot connect to PostgreSQL: {}{}", describe(&error), self.hint))
-        })
+    async fn connect(&self) -> Result<Pooled, OpenError> {
+        take_from(&self.pool).await.map_err(|cause| OpenError(cause + &self.hint))
     }
+}
+
+async fn take_from(pool: &Pool) -> Result<Pooled, String> {
+    pool.get().await.map_err(|error| match error {
+        PoolError::Backend(causes) => format!("cannot connect to PostgreSQL: {causes}"),
+        other => other.to_string(),
+    })
 }
 
 impl Postgres {
     pub async fn open(url: &str, connections: usize) -> Result<Self, OpenError> {
-        let connector = Connector::new(url, connections)?;
+        let connector = Connector::new(url, Access::Write, connections)?;
         let mut client = connector.connect().await?;
         schema::check_settings(&client).await?;
         schema::migrate(&mut client).await?;
@@ -88,7 +99,7 @@ impl Postgres {
             }
             _ => None,
         };
-        let client = self.pool.get().await.map_err(|error| Error::Unavailable(describe(&error)))?;
+        let client = take_from(&self.pool).await.map_err(Error::Unavailable)?;
         let session = Session::begin(client, access, self.behind_pooler.clone());
         let tx = Tx { arm: Arm::Postgres(session.clone()), clock };
         let result = AssertUnwindSafe(async { work(tx).await }).catch_unwind().await;

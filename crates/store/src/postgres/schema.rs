@@ -14,8 +14,7 @@ pub(super) const VERSION: &str = "SELECT coalesce(max(version), 0) FROM schema_v
 pub(super) async fn check_settings(client: &Client) -> Result<(), OpenError> {
     let sql =
         "SELECT current_setting('server_version_num')::int, current_setting('server_encoding'),
-                      current_setting('synchronous_commit'), current_setting('fsync'),
-                      pg_is_in_recovery()";
+                      current_setting('synchronous_commit'), current_setting('fsync')";
     let row = client.query_typed_one(sql, &[]).await?;
     let checks = [
         (row.get::<_, i32>(0) < 150_000, "is older than version 15"),
@@ -24,7 +23,6 @@ pub(super) async fn check_settings(client: &Client) -> Result<(), OpenError> {
             row.get::<_, &str>(2) == "off",
             "has synchronous_commit=off, so a crash would lose acknowledged spend. Turn it on",
         ),
-        (row.get(4), "is a standby; point DATABASE_URL at the primary"),
     ];
     if let Some((_, problem)) = checks.iter().find(|(failed, _)| *failed) {
         return Err(OpenError(format!("PostgreSQL {problem}")));

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use deadpool_postgres::Object;
 use futures_util::future::{BoxFuture, try_join_all};
 use futures_util::{FutureExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::bulk::{self, given};
+use super::hosts::Pooled;
 use super::pooler;
+use super::role::{Role, STATE};
 use super::wire::Param;
 use crate::record::Cells;
 use crate::store::Access;
@@ -26,28 +27,19 @@ const ROUND_TRIP_TIMEOUT: Duration = Duration::from_secs(6);
 ///
 /// A replica that freezes loses its locks when it has been idle, or has read nothing, for 3 s.
 /// Plans are kept for a connection's life, so one made while a table was tiny must not scan it.
-macro_rules! settings {
-    ($more:literal) => {
-        concat!(
-            "SELECT set_config('idle_in_transaction_session_timeout', '3s', true),
-                    set_config('tcp_user_timeout', '3s', true),
-                    set_config('lock_timeout', '4s', true),
-                    set_config('statement_timeout', '5s', true),
-                    set_config('jit', 'off', true),
-                    set_config('enable_seqscan', 'off', true)",
-            $more
-        )
-    };
-}
-
-const READ_SETTINGS: &str = settings!("");
+const SETTINGS: &str = "set_config('idle_in_transaction_session_timeout', '3s', true),
+                        set_config('tcp_user_timeout', '3s', true),
+                        set_config('lock_timeout', '4s', true),
+                        set_config('statement_timeout', '5s', true),
+                        set_config('jit', 'off', true),
+                        set_config('enable_seqscan', 'off', true)";
 
 /// Start-up refuses `synchronous_commit=off`; this covers its being turned off afterwards.
-const WRITE_SETTINGS: &str = settings!(
-    ", set_config('plan_cache_mode', 'force_generic_plan', true),
-       CASE current_setting('synchronous_commit')
-           WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
-);
+const WRITE_SETTINGS: &str = "set_config('plan_cache_mode', 'force_generic_plan', true),
+                              CASE current_setting('synchronous_commit')
+                                  WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
+
+type Answer = oneshot::Receiver<Vec<tokio_postgres::Row>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Plan {
@@ -64,8 +56,10 @@ struct Queued {
 
 struct Shared {
     /// `None` only while dropping.
-    client: Option<Object>,
+    client: Option<Pooled>,
     queue: Mutex<Vec<Queued>>,
+    /// The server's [`STATE`], until the first round trip has checked it.
+    state: Mutex<Option<Answer>>,
     /// Held during a round trip. Keeps the first error, which dooms the transaction.
     failure: tokio::sync::Mutex<Option<Error>>,
     ended: AtomicBool,
@@ -77,7 +71,7 @@ struct Shared {
 impl Drop for Shared {
     fn drop(&mut self) {
         if !*self.ended.get_mut() {
-            drop(self.client.take().map(Object::take));
+            drop(self.client.take().map(Pooled::take));
         }
     }
 }
@@ -86,10 +80,11 @@ impl Drop for Shared {
 pub(crate) struct Session(Arc<Shared>);
 
 impl Session {
-    fn new(client: Object, behind_pooler: Arc<AtomicBool>, round_trip_timeout: Duration) -> Self {
+    fn new(client: Pooled, behind_pooler: Arc<AtomicBool>, round_trip_timeout: Duration) -> Self {
         Self(Arc::new(Shared {
             client: Some(client),
             queue: Mutex::default(),
+            state: Mutex::default(),
             failure: tokio::sync::Mutex::default(),
             ended: AtomicBool::new(false),
             behind_pooler,
@@ -98,20 +93,25 @@ impl Session {
     }
 
     /// The caller begins the transaction. It keeps nothing prepared, so a pooler does no harm.
-    pub(super) fn unhurried(client: Object) -> Self {
+    pub(super) fn unhurried(client: Pooled) -> Self {
         Self::new(client, Arc::new(true.into()), Duration::MAX)
     }
 
-    pub(super) fn begin(client: Object, access: Access, behind_pooler: Arc<AtomicBool>) -> Self {
+    pub(super) fn begin(client: Pooled, access: Access, behind_pooler: Arc<AtomicBool>) -> Self {
         let session = Self::new(client, behind_pooler, ROUND_TRIP_TIMEOUT);
         // A writer must see what was committed while it waited for its lock.
-        let opening = match access.writes() {
-            false => ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", READ_SETTINGS],
-            true => ["BEGIN ISOLATION LEVEL READ COMMITTED", WRITE_SETTINGS],
+        let (begin, settings) = match access.writes() {
+            false => (
+                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+                format!("SELECT {STATE}, {SETTINGS}"),
+            ),
+            true => (
+                "BEGIN ISOLATION LEVEL READ COMMITTED",
+                format!("SELECT {STATE}, {SETTINGS}, {WRITE_SETTINGS}"),
+            ),
         };
-        for sql in opening {
-            session.enqueue(sql.into(), Vec::new(), Plan::Kept);
-        }
+        session.enqueue(begin.into(), Vec::new(), Plan::Kept);
+        *session.0.state.lock() = Some(session.enqueue(settings, Vec::new(), Plan::Kept));
         session
     }
 
@@ -184,7 +184,7 @@ impl Session {
         self.enqueue(bulk::write(bulk), (0..bulk.width()).map(column).collect(), Plan::Kept);
     }
 
-    fn client(&self) -> &Object {
+    fn client(&self) -> &Pooled {
         self.0.client.as_ref().expect("a live session has its connection")
     }
 
@@ -204,12 +204,7 @@ impl Session {
         })
     }
 
-    fn enqueue(
-        &self,
-        sql: String,
-        params: Vec<Param>,
-        plan: Plan,
-    ) -> oneshot::Receiver<Vec<tokio_postgres::Row>> {
+    fn enqueue(&self, sql: String, params: Vec<Param>, plan: Plan) -> Answer {
         let (rows, receiver) = oneshot::channel();
         self.0.queue.lock().push(Queued { sql, params, plan, rows });
         receiver
@@ -219,16 +214,31 @@ impl Session {
         let mut failure = self.0.failure.lock().await;
         if failure.is_none() {
             let queue = std::mem::take(&mut *self.0.queue.lock());
-            let silent = |_| Err(Error::Unavailable("PostgreSQL did not answer in time".into()));
+            let silent = |_| Err(self.leave_server("it did not answer in time"));
             let sent =
                 tokio::time::timeout(self.0.round_trip_timeout, self.round_trip(queue)).await;
             let noticed = |error| {
                 self.0.behind_pooler.fetch_or(pooler::is_cause_of(&error), Ordering::Relaxed);
                 Error::from(error)
             };
-            *failure = sent.map_or_else(silent, |sent| sent.map_err(noticed)).err();
+            let sent = sent.map_or_else(silent, |sent| sent.map_err(noticed));
+            *failure = self.check_state().and(sent).err();
         }
         failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Behind a pooler, a connection can come to lead to a standby, whose rows may be stale.
+    fn check_state(&self) -> Result<()> {
+        let state = self.0.state.lock().take().and_then(|mut answer| answer.try_recv().ok());
+        let checked = state.iter().flatten().try_for_each(|row| Role::ReadWrite.check(row));
+        checked.map_err(|cause| self.leave_server(cause))
+    }
+
+    fn leave_server(&self, cause: &str) -> Error {
+        if let Some(pool) = Pooled::pool(self.client()) {
+            pool.manager().retire_connections();
+        }
+        Error::Unavailable(format!("cannot use PostgreSQL: {cause}"))
     }
 
     /// The driver sends a prepared statement when it is first polled, so all are prepared before

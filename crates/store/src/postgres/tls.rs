@@ -2,23 +2,14 @@
 
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::ClientConfig;
+use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-/// How much of the server's certificate is checked. Each level includes those before it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Verify {
-    Nothing,
-    Authority,
-    #[default]
-    Host,
-}
+use super::certificate::{Verifier, Verify, public_key};
 
 #[derive(Default)]
 pub(super) struct Tls {
@@ -33,21 +24,17 @@ pub(super) struct Tls {
 impl Tls {
     pub fn connector(&self) -> Result<MakeRustlsConnect, String> {
         let provider = Arc::new(crypto::aws_lc_rs::default_provider());
-        let verifier = Verifier {
-            verify: self.verify,
-            roots: self.roots()?,
-            algorithms: provider.signature_verification_algorithms,
-        };
-        let builder = ClientConfig::builder_with_provider(provider)
+        let verifier = self.verifier(&provider)?;
+        let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
         let mut config = match (&self.client_certificate, &self.client_key) {
             (None, None) => builder.with_no_client_auth(),
-            (Some(certificate), Some(key)) => builder
-                .with_client_auth_cert(read_pem("sslcert", certificate)?, read_key(key)?)
-                .map_err(|error| format!("sslcert and sslkey: {error}"))?,
+            (Some(certificate), Some(key)) => {
+                builder.with_client_cert_resolver(Arc::new(identity(certificate, key, &provider)?))
+            }
             _ => return Err("sslcert and sslkey must be given together".into()),
         };
         // PostgreSQL 17 requires it for sslnegotiation=direct.
@@ -66,19 +53,32 @@ impl Tls {
         }
     }
 
-    fn roots(&self) -> Result<RootCertStore, String> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match self.root_certificates.as_deref() {
-            _ if self.verify == Verify::Nothing => Vec::new(),
-            None | Some("system") => rustls_native_certs::load_native_certs().certs,
-            Some(path) => read_pem("sslrootcert", path)?,
-        });
-        Ok(roots)
+    fn verifier(&self, provider: &CryptoProvider) -> Result<Verifier, String> {
+        let mut verifier = Verifier::new(self.verify, provider.signature_verification_algorithms);
+        match self.root_certificates.as_deref() {
+            _ if self.verify == Verify::Nothing => {}
+            None | Some("system") => verifier.trust(rustls_native_certs::load_native_certs().certs),
+            Some(path) => verifier.trust_as_own(read_pem("sslrootcert", path)?),
+        }
+        Ok(verifier)
     }
 }
 
-fn read_key(path: &str) -> Result<PrivateKeyDer<'static>, String> {
-    Ok(read_pem("sslkey", path)?.swap_remove(0))
+/// rustls would compare the two keys itself, but cannot read a certificate of version 1.
+fn identity(
+    certificate: &str,
+    key: &str,
+    provider: &CryptoProvider,
+) -> Result<SingleCertAndKey, String> {
+    let chain: Vec<CertificateDer<'_>> = read_pem("sslcert", certificate)?;
+    let key: PrivateKeyDer<'_> = read_pem("sslkey", key)?.swap_remove(0);
+    let key = provider.key_provider.load_private_key(key);
+    let key = key.map_err(|error| format!("sslkey: {error}"))?;
+    let certified = public_key(&chain[0]).map_err(|error| format!("sslcert: {error}"))?;
+    if key.public_key().is_some_and(|own| own != certified) {
+        return Err("sslkey is not the key of sslcert".into());
+    }
+    Ok(CertifiedKey::new(chain, key).into())
 }
 
 /// At least one item of the wanted kind.
@@ -88,60 +88,4 @@ fn read_pem<T: PemObject>(parameter: &str, path: &str) -> Result<Vec<T>, String>
     let items = T::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes());
     let items = items.collect::<Result<Vec<_>, _>>().ok().filter(|items| !items.is_empty());
     items.ok_or_else(|| format!("{parameter} {path}: not a PEM file of the expected kind"))
-}
-
-#[derive(Debug)]
-struct Verifier {
-    verify: Verify,
-    roots: RootCertStore,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        host: &ServerName<'_>,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.verify >= Verify::Authority {
-            let parsed = ParsedCertificate::try_from(certificate)?;
-            let (roots, algorithms) = (&self.roots, self.algorithms.all);
-            verify_server_cert_signed_by_trust_anchor(
-                &parsed,
-                roots,
-                intermediates,
-                now,
-                algorithms,
-            )?;
-            if self.verify == Verify::Host {
-                verify_server_name(&parsed, host)?;
-            }
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
 }

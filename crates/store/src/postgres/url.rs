@@ -2,14 +2,15 @@
 
 use std::net::IpAddr;
 use std::str::FromStr;
-use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
+use super::certificate::Verify;
 use super::describe;
-use super::tls::{Tls, Verify};
+use super::role::Role;
+use super::tls::Tls;
 
 /// Parameters that providers add for the benefit of other drivers.
 const FOREIGN_PARAMETERS: [&str; 4] = ["pgbouncer", "supa", "connection_limit", "pool_timeout"];
@@ -17,6 +18,7 @@ const FOREIGN_PARAMETERS: [&str; 4] = ["pgbouncer", "supa", "connection_limit", 
 pub(super) struct DatabaseUrl {
     pub config: Config,
     pub tls: Tls,
+    pub role: Role,
 }
 
 impl FromStr for DatabaseUrl {
@@ -27,23 +29,54 @@ impl FromStr for DatabaseUrl {
         if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
             return Err("must start with postgres:// or postgresql://".into());
         }
-        // The driver knows only some of the TLS parameters, so they are taken out for us to apply.
+        // The driver knows only some of libpq's parameters, so the rest are taken out for us to apply.
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
         let (mut tls, mut mode, mut others) = (Tls::default(), None, Vec::new());
+        let (mut role, mut needs_tls, mut probes) = (Role::Any, false, 0);
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-            let value = Some(percent_decode_str(value).decode_utf8_lossy().into_owned());
+            let value = percent_decode_str(value).decode_utf8_lossy().into_owned();
             match name {
-                "sslmode" => mode = value,
-                "sslrootcert" => tls.root_certificates = value,
-                "sslcert" => tls.client_certificate = value,
-                "sslkey" => tls.client_key = value,
+                "sslmode" => mode = Some(value),
+                "sslrootcert" => tls.root_certificates = Some(value),
+                "sslcert" => tls.client_certificate = Some(value),
+                "sslkey" => tls.client_key = Some(value),
+                "ssl" if value == "true" => needs_tls = true,
+                "ssl" => return Err("ssl can only be true; sslmode has the other choices".into()),
+                "gssencmode" if value == "disable" || value == "prefer" => {}
+                "gssencmode" => {
+                    return Err(
+                        "gssencmode must be disable or prefer: cyclesd encrypts only with \
+                                TLS"
+                        .into(),
+                    );
+                }
+                "client_encoding" if names_utf8(&value) => {}
+                "client_encoding" => return Err("client_encoding must be UTF8".into()),
+                "keepalives_count" => {
+                    probes =
+                        value.parse().map_err(|_| "keepalives_count must be a whole number")?;
+                }
+                "target_session_attrs" => role = value.parse()?,
                 _ if FOREIGN_PARAMETERS.contains(&name) => {}
                 _ => others.push(pair),
             }
         }
+        if needs_tls && matches!(mode.as_deref(), None | Some("disable" | "allow" | "prefer")) {
+            mode = Some("require".into());
+        }
+        if !others.iter().any(|pair| pair.starts_with("keepalives_idle=")) {
+            others.push("keepalives_idle=30");
+        }
         let rest = format!("{base}?{}", others.join("&"));
         let mut config: Config = rest.parse().map_err(|error| describe(&error))?;
+        // Errors name the host, and this one would be the end of the password.
+        if config.get_hosts().iter().any(|it| matches!(it, Host::Tcp(name) if name.contains('@'))) {
+            return Err("an @ in the user name or the password must be written %40".into());
+        }
+        if probes > 0 {
+            config.keepalives_retries(probes);
+        }
 
         let local = config.get_hosts().iter().all(is_local)
             && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
@@ -70,12 +103,16 @@ impl FromStr for DatabaseUrl {
             tracing::warn!("PostgreSQL's identity is not checked; sslmode=verify-full checks it");
         }
         tls.verify = verify;
-        config.ssl_mode(ssl_mode).keepalives_idle(Duration::from_secs(30));
+        config.ssl_mode(ssl_mode);
         if config.get_application_name().is_none() {
             config.application_name("cyclesd");
         }
-        Ok(Self { config, tls })
+        Ok(Self { config, tls, role })
     }
+}
+
+fn names_utf8(encoding: &str) -> bool {
+    ["utf8", "utf-8", "unicode", "auto"].contains(&&*encoding.to_ascii_lowercase())
 }
 
 fn is_local(host: &Host) -> bool {
@@ -111,6 +148,8 @@ mod tests {
             ("db.example.com/db?sslmode=require&sslrootcert=ca.pem", Require, Authority),
             ("db.example.com/db?sslmode=verify-ca&sslrootcert=ca.pem", Require, Authority),
             ("db.example.com/db?sslmode=verify-ca", Require, Host),
+            ("localhost/db?ssl=true", Require, Nothing),
+            ("db.example.com/db?sslmode=verify-full&ssl=true", Require, Host),
             ("db.example.com/db?sslrootcert=system&sslmode=verify-full", Require, Host),
         ] {
             let url: DatabaseUrl = format!("postgres://user:p%40ss@{rest}").parse().unwrap();
@@ -120,12 +159,28 @@ mod tests {
     }
 
     #[test]
+    fn keepalives_are_set_by_libpq_s_names() {
+        let keepalives = |query: &str| {
+            let DatabaseUrl { config, .. } = format!("postgres://h/db?{query}").parse().unwrap();
+            (config.get_keepalives_idle().as_secs(), config.get_keepalives_retries())
+        };
+        assert_eq!(keepalives("keepalives_count=0"), (30, None));
+        assert_eq!(keepalives("keepalives_idle=5&keepalives_count=3"), (5, Some(3)));
+    }
+
+    #[test]
     fn errors_name_the_cause_and_not_the_password() {
         for (url, cause) in [
             ("mysql://u:hunter2@h/db", "must start with postgres://"),
             ("postgres://u:hunter2@h/db?sslmode=on", "sslmode must be"),
             ("postgres://u:hunter2@h:port/db", "port"),
             ("postgres://u:hunter2@h/db?colour=red", "colour"),
+            ("postgres://u:p@hunter2@h/db", "%40"),
+            ("postgres://u:hunter2@h/db?ssl=false", "ssl can only be true"),
+            ("postgres://u:hunter2@h/db?gssencmode=require", "only with TLS"),
+            ("postgres://u:hunter2@h/db?client_encoding=LATIN1", "must be UTF8"),
+            ("postgres://u:hunter2@h/db?keepalives_count=-1", "whole number"),
+            ("postgres://u:hunter2@h/db?target_session_attrs=best", "must be one of"),
         ] {
             let error = url.parse::<DatabaseUrl>().err().unwrap();
             assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");

@@ -2,6 +2,7 @@
 
 use super::schema::{self, MIGRATION_LOCK};
 use super::{Connector, Plan, Session};
+use crate::store::Access;
 use crate::whole::Schema;
 use crate::{OpenError, Result, migrations, params};
 
@@ -12,7 +13,7 @@ const NO_DEADLINES: &str = "SET LOCAL statement_timeout = 0;
 
 /// A transaction that has begun, and the schema version that it sees. A standby will do.
 pub(crate) async fn snapshot(url: &str) -> Result<(Session, i64), OpenError> {
-    let session = Session::unhurried(Connector::new(url, 1)?.connect().await?);
+    let session = Session::unhurried(Connector::new(url, Access::Read, 1)?.connect().await?);
     let begin = format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {NO_DEADLINES}");
     session.run_script(&begin).await?;
     let version = version(&session).await?;
@@ -36,7 +37,7 @@ pub(crate) struct Partial {
 impl Partial {
     /// Keeps replicas from starting, and tells which schema version is there already.
     pub async fn claim(url: &str) -> Result<(Self, i64), OpenError> {
-        let client = Connector::new(url, 1)?.connect().await?;
+        let client = Connector::new(url, Access::Write, 1)?.connect().await?;
         schema::check_settings(&client).await?;
         let session = Session::unhurried(client);
         let begin = format!(
