@@ -3,6 +3,8 @@
 use std::fmt;
 use std::process::ExitCode;
 
+use cyclesd_client::Error;
+
 use crate::terminal;
 
 /// Any other error exits with 1. clap, too, exits with 2 for a bad argument.
@@ -19,19 +21,15 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
-    pub fn of_refusal(status: u16, code: &str) -> Self {
-        match status {
-            // A missing tenant is a 400 when a body names it.
-            _ if code.ends_with("NOT_FOUND") => Self::NotFound,
-            401 | 403 => Self::NotAllowed,
-            409 | 410 => Self::Conflict,
-            408 | 429 | 500.. => Self::Unavailable,
-            _ => Self::Invalid,
+    pub fn of(error: &Error) -> Self {
+        match error {
+            _ if error.is_not_found() => Self::NotFound,
+            Error::Refused { status: 401 | 403, .. } => Self::NotAllowed,
+            Error::Refused { status: 409 | 410, .. } => Self::Conflict,
+            Error::Refused { status: 408 | 429 | 500.., .. } => Self::Unavailable,
+            Error::Refused { .. } => Self::Invalid,
+            Error::Unexpected { .. } | Error::Unanswered(_) => Self::Unavailable,
         }
-    }
-
-    pub fn of(error: &anyhow::Error) -> Option<Self> {
-        error.downcast_ref::<Failure>().map(|failure| failure.exit)
     }
 
     pub fn because(self, message: impl fmt::Display) -> anyhow::Error {
@@ -39,23 +37,16 @@ impl Exit {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 struct Failure {
     exit: Exit,
     message: String,
 }
 
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Failure {}
-
 /// Prints the error of any command, and returns the code to exit with.
 pub fn report(error: &anyhow::Error) -> ExitCode {
     // A server's own errors may span lines. Those that quote users' text are already one line.
     format!("error: {error:#}").split('\n').for_each(terminal::note);
-    Exit::of(error).map_or(ExitCode::FAILURE, |exit| ExitCode::from(exit as u8))
+    error.downcast_ref::<Failure>().map_or(ExitCode::FAILURE, |it| ExitCode::from(it.exit as u8))
 }

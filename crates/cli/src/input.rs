@@ -1,13 +1,13 @@
 //! Arguments as operators type them.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt::Display;
 
 use clap::builder::{PossibleValue, TypedValueParser};
-use cyclesd_protocol::admin::ScopePattern;
-use cyclesd_protocol::{BudgetScope, SignedAmount, Timestamp, Unit, money, stored_spelling};
+use cyclesd_protocol::admin::{ScopePattern, TenantId, Term};
+use cyclesd_protocol::{Amount, BudgetScope, Text, Timestamp, Unit, money, stored_spelling};
 use jiff::{Span, SpanRelativeTo, ZonedDateTime};
-use serde::Serialize;
 
 /// Takes one of the API's constants in any letter case, and offers them in help and completions.
 #[derive(Clone)]
@@ -41,8 +41,8 @@ impl<T: Copy + Display + Send + Sync> TypedValueParser for OneOf<T> {
 }
 
 /// The unit is required: a shell turns an unquoted `$12.50` into `2.50`, which must not pass.
-pub fn amount(text: &str) -> Result<SignedAmount, String> {
-    money::parse(text, None).map(|(unit, amount)| unit.of(amount)).map_err(|problem| {
+pub fn amount(text: &str) -> Result<Amount, String> {
+    money::parse_amount(text).map_err(|problem| {
         let advice = ". In a shell, quote dollars as '$12.50' or write 12.50usd";
         if text.contains('$') { problem } else { problem + advice }
     })
@@ -60,24 +60,26 @@ fn rooted(text: &str) -> String {
     if root.contains(':') { text.into() } else { format!("tenant:{text}") }
 }
 
-/// The scope of a budget, or of an allowance's ledger.
-#[derive(Clone, Serialize)]
-pub struct Scope(pub String);
-
-impl Scope {
-    pub fn tenant(&self) -> &str {
-        self.0.split(['/', ':']).nth(1).unwrap_or_default()
-    }
-}
-
-pub fn scope(text: &str) -> Result<Scope, &'static str> {
+/// A scope, or the start of one.
+pub fn scope(text: &str) -> Result<Term, String> {
     let path = rooted(text);
     if !path.starts_with("tenant:") {
-        return Err("must start with its tenant, as in acme/agent:bot");
+        return Err("must start with its tenant, as in acme/agent:bot".into());
     }
     let ledger = BudgetScope::of_any_ledger(&path).map(|scope| scope.path().to_string());
-    // What is no whole scope may be the start of one. The server says if it is neither.
-    Ok(Scope(ledger.unwrap_or_else(|_| stored_spelling(&path))))
+    ledger.unwrap_or_else(|_| stored_spelling(&path)).parse()
+}
+
+/// The scope of a budget, or of an allowance's ledger.
+pub fn ledger(text: &str) -> Result<BudgetScope, String> {
+    let scope = BudgetScope::of_any_ledger(&scope(text)?)?;
+    scope.tenant().parse::<TenantId>().map_err(|problem| format!("a tenant's id {problem}"))?;
+    Ok(scope)
+}
+
+/// An id as a filter, which is long enough for any.
+pub fn term<const MAX: usize>(id: impl Display) -> Option<Text<MAX>> {
+    id.to_string().parse().ok()
 }
 
 pub fn pattern(text: &str) -> Result<ScopePattern, String> {
@@ -117,7 +119,7 @@ fn moment(text: &str, direction: i64) -> Result<Timestamp, &'static str> {
     ms.map_err(|_| "must be a duration (2h, 7d), a local date (2027-01-31) or an RFC 3339 time")
 }
 
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Args)]
 pub struct Window {
     /// From this long ago (2h, 7d), or from a date or time
     #[arg(long = "since", alias = "from", value_name = "WHEN", value_parser = past)]
@@ -129,7 +131,7 @@ pub struct Window {
 }
 
 /// Repeated `NAME=VALUE` flags as an object, if there are any.
-pub fn object(pairs: &[(String, String)]) -> Option<serde_json::Value> {
+pub fn object(pairs: &[(String, String)]) -> Option<BTreeMap<String, String>> {
     (!pairs.is_empty()).then(|| pairs.iter().cloned().collect())
 }
 

@@ -1,9 +1,10 @@
 //! The operator's commands. They are a client of the HTTP APIs, with no other way to the store.
 
-mod client;
 mod commands;
 mod failure;
+mod fields;
 mod file;
+mod http;
 mod input;
 mod session;
 mod terminal;
@@ -75,30 +76,28 @@ impl Command {
         program: fn() -> clap::Command,
         admin_key: AdminKey,
     ) -> anyhow::Result<()> {
-        let open = |connection| Session::open(connection, admin_key);
-        match self {
-            Self::Tenant(it) => it.command.run(&open(it.connection)?).await,
-            Self::Key(it) => it.command.run(&open(it.connection)?).await,
-            Self::Budget(it) => it.command.run(&open(it.connection)?).await,
-            Self::Allowance(it) => it.command.run(&open(it.connection)?).await,
-            Self::Agent(it) => it.command.run(&open(it.connection)?).await,
-            Self::Policy(it) => it.command.run(&open(it.connection)?).await,
-            Self::Webhook(it) => it.command.run(&open(it.connection)?).await,
-            Self::Reservation(it) => it.command.run(&open(it.connection)?).await,
-            Self::Audit(it) => it.command.run(&open(it.connection)?).await,
-            Self::Events(it) => it.command.run(&open(it.connection)?).await,
-            Self::Usage(it) => it.command.run(&open(it.connection)?).await,
-            Self::Charges(it) => it.command.run(&open(it.connection)?).await,
-            Self::Explain(it) => it.command.run(&open(it.connection)?).await,
-            Self::Apply(it) => it.command.run(&open(it.connection)?).await,
-            Self::Export(it) => it.command.run(&open(it.connection)?).await,
-            Self::Completions { shell } => {
-                let (mut program, mut script) = (program(), Vec::new());
-                let name = program.get_name().to_owned();
-                clap_complete::generate(shell, &mut program, name, &mut script);
-                terminal::write(&String::from_utf8(script)?);
-                Ok(())
-            }
+        // Their `run`s have the same signature, and no trait.
+        macro_rules! run {
+            ($($name:ident),+) => {
+                match self {
+                    Self::Completions { shell } => completions(program(), shell),
+                    $(Self::$name(it) => {
+                        let session = Session::open(it.connection, admin_key)?;
+                        it.command.run(&session).await.map_err(|error| session.explain(error))
+                    })+
+                }
+            };
+        }
+        run! {
+            Tenant, Key, Budget, Allowance, Agent, Policy, Webhook, Reservation, Audit, Events, Usage,
+            Charges, Explain, Apply, Export
         }
     }
+}
+
+fn completions(mut program: clap::Command, shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let (name, mut script) = (program.get_name().to_owned(), Vec::new());
+    clap_complete::generate(shell, &mut program, name, &mut script);
+    terminal::write(&String::from_utf8(script)?);
+    Ok(())
 }

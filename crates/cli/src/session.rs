@@ -2,19 +2,25 @@
 
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
+use cyclesd_client::{Client, Error};
+use cyclesd_protocol::admin::{TenantFilter, TenantId};
+use cyclesd_protocol::{ApiError, Reason};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::Url;
 use reqwest::header::HeaderValue;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::client::{AT_ONCE, Api, Credential, is_loopback};
+use crate::commands::tenant;
 use crate::failure::Exit;
-use crate::view::{self, Column, plain};
+use crate::http::{Endpoint, Http, is_loopback};
+use crate::view::{self, Column};
 use crate::{input, terminal};
 
-const ADMIN_HEADER: &str = "X-Admin-API-Key";
+/// How many requests a command keeps in flight.
+pub const AT_ONCE: usize = 32;
 
 /// How much of a log a terminal gets unless it asks for more.
 const SCREENFUL: usize = 50;
@@ -56,42 +62,52 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
     url.ok_or("must be a URL such as http://127.0.0.1:7979")
 }
 
-fn credential(header: &'static str, secret: &str, source: String) -> Result<Credential> {
-    let unsendable = |_| Exit::Invalid.because(format!("the key {source} is not one line of text"));
-    let mut secret = HeaderValue::from_str(secret).map_err(unsendable)?;
-    secret.set_sensitive(true);
-    Ok(Credential { header, secret, source })
+struct Credential {
+    is_admin: bool,
+    secret: String,
+    /// Where it was found, for when the server refuses it.
+    source: String,
 }
 
 impl Connection {
     fn credential(&self, admin_key: AdminKey) -> Result<Credential> {
         let mut advice = "set CYCLES_API_KEY".to_owned();
         if !self.as_tenant {
-            if let Some(key) = (admin_key.given)()? {
-                return credential(ADMIN_HEADER, &key, "from ADMIN_API_KEY or its file".into());
+            if let Some(secret) = (admin_key.given)()? {
+                let source = "ADMIN_API_KEY or its file".into();
+                return Ok(Credential { is_admin: true, secret, source });
             }
             advice = "set ADMIN_API_KEY, or CYCLES_API_KEY for one tenant".into();
             // This machine's key is not for another machine to see.
             if is_loopback(&self.admin_url) && self.base_url.as_ref().is_none_or(is_loopback) {
                 match (admin_key.local)()? {
-                    (file, Some(key)) => {
-                        return credential(ADMIN_HEADER, &key, format!("from {}", file.display()));
+                    (file, Some(secret)) => {
+                        let source = file.display().to_string();
+                        return Ok(Credential { is_admin: true, secret, source });
                     }
                     (file, None) => advice += &format!(". There is none in {}", file.display()),
                 }
             }
         }
         let missing = || Exit::NotAllowed.because(format!("no key: {advice}"));
-        let key = input::variable("CYCLES_API_KEY").ok_or_else(missing)?;
-        credential("X-Cycles-API-Key", &key, "from CYCLES_API_KEY".into())
+        let secret = input::variable("CYCLES_API_KEY").ok_or_else(missing)?;
+        Ok(Credential { is_admin: false, secret, source: "CYCLES_API_KEY".into() })
     }
 }
 
 pub struct Session {
-    pub admin: Api,
-    pub runtime: Api,
-    pub is_admin: bool,
+    pub api: Client,
     pub json: bool,
+    http: Arc<Http>,
+    key_source: String,
+}
+
+/// An item of a list that the API gives a tenant at a time.
+#[derive(Serialize)]
+pub struct Owned<T> {
+    tenant_id: TenantId,
+    #[serde(flatten)]
+    pub item: T,
 }
 
 #[derive(clap::Args)]
@@ -134,49 +150,76 @@ impl Limit {
 
 impl Session {
     pub fn open(connection: Connection, admin_key: AdminKey) -> Result<Self> {
-        let credential = connection.credential(admin_key)?;
+        let Credential { is_admin, secret, source } = connection.credential(admin_key)?;
+        let mut secret = HeaderValue::from_str(&secret).map_err(|_| {
+            Exit::Invalid.because(format!("the key from {source} is not one line of text"))
+        })?;
+        secret.set_sensitive(true);
         let Connection { json, admin_url, base_url, .. } = connection;
         let base_url = base_url.unwrap_or_else(|| {
             let mut beside = admin_url.clone();
             let _ = beside.set_port(Some(7878));
             beside
         });
+        let http = Arc::new(Http {
+            admin: Endpoint::new(admin_url, "CYCLES_ADMIN_URL")?,
+            runtime: Endpoint::new(base_url, "CYCLES_BASE_URL")?,
+            key: (if is_admin { "X-Admin-API-Key" } else { "X-Cycles-API-Key" }, secret),
+        });
         Ok(Self {
-            is_admin: credential.header == ADMIN_HEADER,
-            admin: Api::new(admin_url, "CYCLES_ADMIN_URL", credential.clone())?,
-            runtime: Api::new(base_url, "CYCLES_BASE_URL", credential)?,
+            api: Client { transport: http.clone(), is_admin },
             json,
+            http,
+            key_source: source,
+        })
+    }
+
+    /// Gives a refusal its exit code, and names the setting that may be at fault.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        if let Some(ApiError { reason: Some(reason), .. }) = error.downcast_ref() {
+            return Exit::Invalid.because(Reason::for_people(reason));
+        }
+        let Some(cause) = error.downcast_ref() else { return error };
+        Exit::of(cause).because(match cause {
+            Error::Refused { status: 401 | 403, .. } => {
+                format!("{error:#}. The key is from {}", self.key_source)
+            }
+            Error::Unexpected { port, .. } => {
+                format!("{error:#}. {}", self.http.at(*port).advice())
+            }
+            _ => format!("{error:#}"),
         })
     }
 
     /// The admin key must name the tenant that it creates something for, and a tenant's key must not.
-    pub fn on_behalf_of(&self, tenant: &str) -> Value {
-        json!({"tenant_id": self.is_admin.then_some(tenant)})
+    pub fn on_behalf_of<'a>(&self, tenant: &'a str) -> Option<&'a str> {
+        self.api.is_admin.then_some(tenant)
     }
 
-    /// Joins lists that the API gives a tenant at a time: the one named, or all that the key sees.
-    /// Each item gains its `tenant_id`.
-    pub async fn across_tenants(
+    /// Joins the lists of the tenant that is named, or of all that the key sees.
+    pub async fn across_tenants<T>(
         &self,
-        named: Option<&str>,
-        list: impl AsyncFn(&str) -> Result<Vec<Value>>,
-    ) -> Result<Vec<Value>> {
+        named: Option<TenantId>,
+        list: impl AsyncFn(&str) -> Result<Vec<T>, Error>,
+    ) -> Result<Vec<Owned<T>>, Error> {
         let tenants = match named {
-            Some(id) => vec![json!({"tenant_id": id})],
-            None if self.is_admin => crate::commands::tenant::all(self).await?,
-            None => vec![self.admin.get("/v1/auth/introspect").send().await?],
+            Some(id) => vec![id],
+            None if self.api.is_admin => {
+                let all = tenant::matching(self, &TenantFilter::default()).await?;
+                all.into_iter().map(|it| it.tenant_id).collect()
+            }
+            None => Vec::from_iter(self.api.introspect().await?.tenant_id),
         };
-        let lists = stream::iter(&tenants).map(async |tenant| {
-            let mut items = list(&plain(&tenant["tenant_id"])).await?;
-            items.iter_mut().for_each(|item| item["tenant_id"] = tenant["tenant_id"].clone());
-            Ok(items)
+        let lists = stream::iter(&tenants).map(async |id| {
+            let items = list(id).await?.into_iter();
+            Ok(items.map(|item| Owned { tenant_id: id.clone(), item }).collect::<Vec<_>>())
         });
         lists.buffered(AT_ONCE).try_concat().await
     }
 
-    pub fn list(&self, plural: &str, columns: &[Column], items: Vec<Value>) {
+    pub fn list<T: Serialize>(&self, plural: &str, columns: &[Column<T>], items: Vec<T>) {
         if self.json {
-            terminal::say_json(&items.into());
+            terminal::say_json(&items);
         } else if items.is_empty() {
             terminal::note(format!("No {plural}."));
         } else {
@@ -185,7 +228,13 @@ impl Session {
     }
 
     /// For a list that is newest first, of which [`Limit::fetched`] items were asked for.
-    pub fn log(&self, plural: &str, columns: &[Column], mut items: Vec<Value>, limit: &Limit) {
+    pub fn log<T: Serialize>(
+        &self,
+        plural: &str,
+        columns: &[Column<T>],
+        mut items: Vec<T>,
+        limit: &Limit,
+    ) {
         let is_cut = items.len() > limit.shown();
         items.truncate(limit.shown());
         self.list(plural, columns, items);
@@ -196,20 +245,20 @@ impl Session {
         }
     }
 
-    pub fn show(&self, item: &Value) {
+    pub fn show(&self, item: &impl Serialize) {
         if self.json { terminal::say_json(item) } else { view::details(item) }
     }
 
     /// Reports a change.
-    pub fn done(&self, answer: &Value, sentence: impl Display) {
+    pub fn done(&self, answer: &impl Serialize, sentence: impl Display) {
         if self.json { terminal::say_json(answer) } else { terminal::say(sentence) }
     }
 
     /// Leaves the secret alone on standard output, for `KEY=$(cyclesd key create …)`.
-    pub fn reveal(&self, answer: &Value, field: &str, sentence: impl Display) {
+    pub fn reveal(&self, answer: &impl Serialize, secret: &str, sentence: impl Display) {
         if !self.json {
             terminal::note(format!("{sentence} Its secret is shown only this once:"));
         }
-        self.done(answer, plain(&answer[field]));
+        self.done(answer, secret);
     }
 }

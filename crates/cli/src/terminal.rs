@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::Result;
+use cyclesd_protocol::RawJson;
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::failure::Exit;
@@ -52,7 +54,9 @@ pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{}", inert(&line.to_string()));
 }
 
-pub fn say_json(value: &Value) {
+pub fn say_json(value: &impl Serialize) {
+    // By way of text, which holds a sum beyond 64 bits.
+    let value: Value = RawJson::of(value).parse().expect("it was just written");
     write(&format!("{value:#}").lines().map(|line| inert(line) + "\n").collect::<String>());
 }
 

@@ -1,74 +1,45 @@
-//! The API's JSON as people read it: money in its unit, and times in the local zone.
+//! The API's values as people read it: money in its unit, and times in the local zone.
 
 use std::collections::BTreeMap;
 
 use comfy_table::{CellAlignment, Table, presets};
 use cyclesd_protocol::{SignedAmount, Timestamp, Unit, money};
 use jiff::tz::TimeZone;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use crate::fields::given;
 use crate::terminal::{self, inert};
 
-/// Each has its heading first.
-#[derive(Clone, Copy)]
-pub enum Column {
-    /// The value at a JSON pointer.
-    Field(&'static str, &'static str),
-    Derived(&'static str, fn(&Value) -> Value),
-}
+/// A heading, and what an item shows under it.
+pub type Column<T> = (&'static str, fn(&T) -> Value);
 
 type Money = fn(Unit, i64) -> String;
-
-/// Text without quotes, lists with commas, and nothing for null.
-pub fn plain(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(","),
-        other => other.to_string(),
-    }
-}
 
 pub fn amount(value: &Value) -> Option<SignedAmount> {
     value.as_object().filter(|fields| fields.len() == 2)?;
     SignedAmount::deserialize(value).ok()
 }
 
-/// A field that is a bare number in the unit of its `holder`, as an amount like any other.
-pub fn in_unit_of(holder: &Value, number: &Value) -> Value {
-    match number {
-        Value::Number(_) => serde_json::json!({"unit": holder["unit"], "amount": number}),
-        other => other.clone(),
-    }
-}
-
 /// Any value in full.
-pub fn exact(value: &Value) -> String {
-    readable("", value, money::display)
+pub fn exact(value: impl Serialize) -> String {
+    readable("", &json!(value), money::display)
 }
 
 /// The sum in each unit: `$1.50 and 300 tokens`.
-pub fn totals(amounts: impl Iterator<Item = Value>) -> String {
+pub fn totals(amounts: impl Iterator<Item = SignedAmount>) -> String {
     let mut sums = BTreeMap::<Unit, i64>::new();
-    for SignedAmount { unit, amount } in amounts.filter_map(|value| amount(&value)) {
+    for SignedAmount { unit, amount } in amounts {
         let sum = sums.entry(unit).or_default();
         *sum = sum.saturating_add(amount);
     }
     sums.into_iter().map(|(unit, sum)| money::display(unit, sum)).collect::<Vec<_>>().join(" and ")
 }
 
-pub fn epoch_ms(value: &Value) -> Option<i64> {
-    value.as_i64().or_else(|| Some(value.as_str()?.parse::<Timestamp>().ok()?.0))
-}
-
-pub fn time(value: &Value) -> String {
-    match epoch_ms(value).and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok()) {
-        Some(instant) => {
-            instant.to_zoned_datetime(TimeZone::system()).strftime("%F %T %Z").to_string()
-        }
-        None => plain(value),
-    }
+pub fn time(at: Timestamp) -> String {
+    let local =
+        jiff::Timestamp::from_millisecond(at.0).map(|it| it.to_zoned_datetime(TimeZone::system()));
+    local.map_or(at.to_string(), |local| local.strftime("%F %T %Z").to_string())
 }
 
 /// `1 key`, `2 keys`.
@@ -77,7 +48,8 @@ pub fn counted(count: usize, singular: &str) -> String {
 }
 
 fn readable(name: &str, value: &Value, money: Money) -> String {
-    let time_endings = ["_at", "_at_ms", "timestamp", "_start", "_end", "_from", "_until"];
+    let time_endings = ["_at", "timestamp", "_start", "_end", "_from", "_until"];
+    let is_time = time_endings.iter().any(|ending| name.ends_with(ending));
     match value {
         _ if let Some(SignedAmount { unit, amount }) = amount(value) => money(unit, amount),
         Value::Array(items) => {
@@ -94,37 +66,27 @@ fn readable(name: &str, value: &Value, money: Money) -> String {
             });
             pairs.collect::<Vec<_>>().join(" ")
         }
-        _ if time_endings.iter().any(|ending| name.ends_with(ending)) => time(value),
-        _ => plain(value),
-    }
-}
-
-impl Column {
-    fn heading(&self) -> &'static str {
-        let (Self::Field(heading, _) | Self::Derived(heading, _)) = self;
-        heading
-    }
-
-    /// The text, and whether it is a quantity.
-    fn cell(&self, item: &Value) -> (String, bool) {
-        let (name, value) = match *self {
-            Self::Field(_, pointer) => {
-                (pointer, item.pointer(pointer).cloned().unwrap_or_default())
-            }
-            Self::Derived(_, derive) => ("", derive(item)),
-        };
-        let is_quantity =
-            amount(&value).is_some() || value.is_number() && !name.ends_with("_at_ms");
-        (readable(name, &value, money::rounded), is_quantity)
+        Value::String(text) if is_time && let Ok(at) = text.parse() => time(at),
+        Value::String(text) => text.clone(),
+        _ if name.ends_with("_at_ms")
+            && let Some(ms) = value.as_i64() =>
+        {
+            time(Timestamp(ms))
+        }
+        Value::Null => String::new(),
+        other => other.to_string(),
     }
 }
 
 /// Leaves out the columns in which no item has a value.
-pub fn table(columns: &[Column], items: &[Value]) {
-    let cells = |column: &Column| items.iter().map(|item| column.cell(item)).collect::<Vec<_>>();
+pub fn table<T>(columns: &[Column<T>], items: &[T]) {
+    let cell = |value: Value| {
+        let is_quantity = value.is_number() || amount(&value).is_some();
+        (readable("", &value, money::rounded), is_quantity)
+    };
     let filled: Vec<_> = columns
         .iter()
-        .map(|column| (column.heading(), cells(column)))
+        .map(|(heading, value)| (heading, items.iter().map(value).map(cell).collect::<Vec<_>>()))
         .filter(|(_, cells)| cells.iter().any(|(text, _)| !text.is_empty()))
         .collect();
     let mut table = Table::new();
@@ -144,9 +106,9 @@ pub fn table(columns: &[Column], items: &[Value]) {
 }
 
 /// One item, a field to a line.
-pub fn details(item: &Value) {
+pub fn details(item: impl Serialize) {
     let mut table = Table::new();
-    for (name, value) in item.as_object().into_iter().flatten() {
+    for (name, value) in &given(item) {
         let text = readable(name, value, money::display);
         if !text.is_empty() {
             table.add_row([inert(name), inert(&text)]);

@@ -2,28 +2,36 @@
 //! allowance limits one unit, so a stop is one for each.
 
 use anyhow::Result;
-use cyclesd_protocol::admin::TenantId;
-use cyclesd_protocol::{Name, Unit};
+use cyclesd_protocol::admin::{Field, TenantId};
+use cyclesd_protocol::{Level, Name, Timestamp, Unit};
 use futures_util::future::join_all;
-use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::in_flight::InFlight;
-use super::{allowance, tenant};
+use super::{allowance, in_flight};
 use crate::failure::Exit;
+use crate::fields::typed;
 use crate::session::Session;
 use crate::terminal::Consent;
-use crate::view::Column::{self, Field};
-use crate::view::plain;
+use crate::view::{Column, time};
 
 pub const PREFIX: &str = "stop.";
 
 /// An allowance's name has no room for the longest agents'. Past this length, they end in a hash.
 const LONGEST_NAME: usize = 100;
 
-const COLUMNS: &[Column] =
-    &[Field("TENANT", "/tenant_id"), Field("AGENT", "/agent"), Field("STOPPED", "/stopped_at")];
+const COLUMNS: &[Column<Stop>] = &[
+    ("TENANT", |it| json!(it.tenant_id)),
+    ("AGENT", |it| json!(it.agent)),
+    ("STOPPED", |it| json!(time(it.stopped_at))),
+];
+
+#[derive(serde::Serialize)]
+struct Stop {
+    tenant_id: TenantId,
+    agent: Option<String>,
+    stopped_at: Timestamp,
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -65,57 +73,55 @@ fn allowance_name(agent: &str, unit: Unit) -> String {
 
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
-        match self {
-            Self::Stop { agent: Named { tenant, agent }, consent } => {
-                let agent = &*agent;
-                tenant::get(session, &tenant).await?;
-                let calls = InFlight::of(session, json!({"tenant": tenant, "agent": agent})).await;
+        let api = &session.api;
+        let done = |Named { tenant, agent }: &Named, stopped: bool, sentence| {
+            session
+                .done(&json!({"tenant_id": tenant, "agent": agent, "stopped": stopped}), sentence);
+        };
+        match &self {
+            Self::Stop { agent: named, consent } => {
+                let (tenant, agent) = (&*named.tenant, &*named.agent);
+                api.tenant(tenant).await?;
                 consent.obtain(&[
                     format!("Agent {agent} of tenant {tenant} will be refused every new call."),
-                    calls.facing("They can still commit."),
+                    in_flight::of(session, tenant, Some(agent), "They can still commit.").await,
                 ])?;
-                let stops = Unit::ALL.iter().map(|&unit| {
-                    let request = allowance::request(session, Method::PUT, &tenant)
-                        .at(&allowance_name(agent, unit));
-                    request
-                        .body(json!({"match": {"agent": agent}, "unit": unit, "amount": 0}))
-                        .send()
+                let stops = Unit::ALL.iter().map(async |&unit| {
+                    let rule =
+                        typed(json!({"match": {"agent": agent}, "unit": unit, "amount": 0}))?;
+                    Ok(api.put_allowance(tenant, &allowance_name(agent, unit), &rule).await?)
                 });
                 join_all(stops).await.into_iter().collect::<Result<Vec<_>>>()?;
-                let sentence =
-                    format!("Stopped {agent}. To undo: cyclesd agent resume {tenant} {agent}");
-                session
-                    .done(&json!({"tenant_id": tenant, "agent": agent, "stopped": true}), sentence);
+                let undo = format!("cyclesd agent resume {tenant} {agent}");
+                done(named, true, format!("Stopped {agent}. To undo: {undo}"));
             }
-            Self::Resume(Named { tenant, agent }) => {
-                let agent = &*agent;
-                let removals = Unit::ALL.iter().map(|&unit| {
-                    allowance::request(session, Method::DELETE, &tenant)
-                        .at(&allowance_name(agent, unit))
-                        .find()
-                });
-                let removed = join_all(removals).await.into_iter().collect::<Result<Vec<_>>>()?;
-                if removed.iter().all(Option::is_none) {
+            Self::Resume(named) => {
+                let (tenant, agent) = (&*named.tenant, &*named.agent);
+                let remove =
+                    |&unit| api.delete_allowance(tenant, &allowance_name(agent, unit)).find();
+                let removed = join_all(Unit::ALL.iter().map(remove)).await.into_iter();
+                if removed.collect::<Result<Vec<_>, _>>()?.iter().all(Option::is_none) {
                     return Err(Exit::NotFound
                         .because(format!("tenant {tenant} has no stopped agent {agent}")));
                 }
-                let sentence = format!("Agent {agent} can spend again.");
-                session.done(
-                    &json!({"tenant_id": tenant, "agent": agent, "stopped": false}),
-                    sentence,
-                );
+                done(named, false, format!("Agent {agent} can spend again."));
             }
             Self::Stopped { tenant } => {
-                let allowances = allowance::list(session, tenant.as_deref()).await?;
-                let stops = allowances.iter().filter(|it| is_stop(&plain(&it["name"])));
-                let mut agents: Vec<Value> = stops
-                    .map(|it| json!({"tenant_id": it["tenant_id"], "agent": it["match"]["agent"], "stopped_at": it["created_at"]}))
-                    .collect();
+                let allowances = allowance::list(session, tenant.clone()).await?.into_iter();
+                let stops = allowances.filter(|it| is_stop(&it.name)).map(|it| {
+                    let agent = it
+                        .rule
+                        .conditions
+                        .get(&Field::Level(Level::Agent))
+                        .map(|it| it.to_string());
+                    Stop { tenant_id: it.tenant_id, agent, stopped_at: it.created_at }
+                });
+                let mut stops: Vec<_> = stops.collect();
                 let identity =
-                    |it: &Value| (plain(&it["tenant_id"]), plain(&it["agent"]).to_lowercase());
-                agents.sort_by_cached_key(identity);
-                agents.dedup_by_key(|it| identity(it));
-                session.list("stopped agents", COLUMNS, agents);
+                    |it: &Stop| (it.tenant_id.clone(), it.agent.as_deref().map(str::to_lowercase));
+                stops.sort_by_cached_key(identity);
+                stops.dedup_by_key(|it| identity(it));
+                session.list("stopped agents", COLUMNS, stops);
             }
         }
         Ok(())

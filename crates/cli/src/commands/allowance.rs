@@ -1,17 +1,16 @@
 use anyhow::Result;
-use cyclesd_protocol::admin::{Field as RequestField, TenantId};
-use cyclesd_protocol::{ALLOWANCE_SEGMENT, Every, Name, SignedAmount, Timestamp, Zone};
-use reqwest::Method;
+use cyclesd_client::Error;
+use cyclesd_protocol::admin::{Allowance, AllowanceRule, BudgetLedger, Exception, Field, TenantId};
+use cyclesd_protocol::{ALLOWANCE_SEGMENT, Amount, Count, Every, Name, Timestamp, Zone, money};
 use serde_json::{Value, json};
 
 use super::{agent, budget, in_flight};
-use crate::client::{Request, given};
 use crate::failure::Exit;
+use crate::fields::{Fields, given, merged, typed};
 use crate::input;
 use crate::session::Session;
 use crate::terminal::{self, Consent};
-use crate::view::Column::{self, Derived, Field};
-use crate::view::{self, counted, exact, in_unit_of, plain};
+use crate::view::{self, Column, counted, exact};
 
 /// How `--every` is spoken, and how the API writes it.
 const PERIODS: [(&str, &str); 6] = [
@@ -23,16 +22,16 @@ const PERIODS: [(&str, &str); 6] = [
     ("year", "P1Y"),
 ];
 
-const COLUMNS: &[Column] = &[
-    Field("TENANT", "/tenant_id"),
-    Field("ALLOWANCE", "/name"),
-    Derived("AMOUNT", |it| in_unit_of(it, &it["amount"])),
-    Derived("EVERY", |it| period(it).into()),
-    Field("ZONE", "/renew/time_zone"),
-    Field("PER", "/per"),
-    Field("MATCH", "/match"),
-    Derived("EXCEPTIONS", |it| json!(it["exceptions"].as_array().map(Vec::len).filter(|&n| n > 0))),
-    Field("LEDGERS", "/ledgers"),
+const COLUMNS: &[Column<Allowance>] = &[
+    ("TENANT", |it| json!(it.tenant_id)),
+    ("ALLOWANCE", |it| json!(it.name)),
+    ("AMOUNT", |it| json!(it.rule.unit.of(it.rule.amount.get()))),
+    ("EVERY", |it| json!(period(&it.rule))),
+    ("ZONE", |it| json!(it.rule.renew.as_ref().map(|renew| &renew.time_zone))),
+    ("PER", |it| json!(it.rule.per)),
+    ("MATCH", |it| json!(it.rule.conditions)),
+    ("EXCEPTIONS", |it| json!(Some(it.rule.exceptions.len()).filter(|&count| count > 0))),
+    ("LEDGERS", |it| json!(it.ledgers)),
 ];
 
 #[derive(clap::Subcommand)]
@@ -53,7 +52,7 @@ pub enum Command {
         #[command(flatten)]
         allowance: Named,
         #[command(flatten)]
-        rule: Rule,
+        rule: Box<Rule>,
         #[command(flatten)]
         consent: Consent,
     },
@@ -77,10 +76,10 @@ pub struct Named {
 pub struct Rule {
     /// What each ledger gets, such as '$5', 5usd or '2M tokens'
     #[arg(value_parser = input::amount)]
-    amount: SignedAmount,
+    amount: Amount,
     /// A ledger for each value of a level, action_kind, action_name or dimensions.KEY
     #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
-    per: Option<Vec<RequestField>>,
+    per: Option<Vec<Field>>,
     /// Only for requests with this value. Repeat for several fields
     #[arg(long = "match", value_name = "FIELD=VALUE", value_parser = input::pair)]
     conditions: Vec<(String, String)>,
@@ -95,7 +94,7 @@ pub struct Rule {
     anchor: Option<Timestamp>,
     /// Carry what is unspent into the next period, up to this much
     #[arg(long, value_name = "AMOUNT", value_parser = input::amount)]
-    carry_over: Option<SignedAmount>,
+    carry_over: Option<Amount>,
     /// Another amount for some: --except agent=research '$50'. Repeat for several
     #[arg(long, num_args = 2, value_names = ["FIELD=VALUE", "AMOUNT"])]
     except: Vec<String>,
@@ -110,37 +109,30 @@ fn every(text: &str) -> Result<Every, String> {
     iso.parse().map_err(|cause| format!("unless it is hour, day, week, month or year, it {cause}"))
 }
 
-fn period(allowance: &Value) -> String {
-    let iso = plain(&allowance["renew"]["every"]);
+fn period(rule: &AllowanceRule) -> String {
+    let iso = rule.renew.as_ref().map(|renew| renew.every.to_string()).unwrap_or_default();
     PERIODS.iter().find(|(_, it)| *it == iso).map_or(iso, |(word, _)| (*word).into())
 }
 
 /// `$5.00 every day for each agent where workspace=prod`.
-fn described(allowance: &Value) -> String {
-    let (per, conditions) = (plain(&allowance["per"]), exact(&allowance["match"]));
-    let parts = [("every", period(allowance)), ("for each", per), ("where", conditions)];
+fn described(rule: &AllowanceRule) -> String {
+    let (per, conditions) = (exact(&rule.per), exact(&rule.conditions));
+    let parts = [("every", period(rule)), ("for each", per), ("where", conditions)];
     let parts = parts.iter().filter(|(_, text)| !text.is_empty());
-    parts.fold(exact(&in_unit_of(allowance, &allowance["amount"])), |so_far, (words, text)| {
-        format!("{so_far} {words} {text}")
-    })
+    let amount = money::display(rule.unit, rule.amount.get());
+    parts.fold(amount, |so_far, (words, text)| format!("{so_far} {words} {text}"))
 }
 
-/// An allowance's figures are bare numbers. This gives each its unit, and passes it to `show`.
-pub fn with_amounts(allowance: &Value, show: fn(Value) -> Value) -> Value {
-    let mut shown = allowance.clone();
-    for pointer in amount_pointers(allowance) {
-        if let Some(figure) = shown.pointer_mut(&pointer) {
-            *figure = show(in_unit_of(allowance, figure));
-        }
-    }
-    shown
-}
-
-/// Where an allowance may have amounts.
-pub fn amount_pointers(allowance: &Value) -> impl Iterator<Item = String> + use<> {
-    let exceptions = 0..allowance["exceptions"].as_array().map_or(0, Vec::len);
-    let excepted = exceptions.map(|at| format!("/exceptions/{at}/amount"));
-    ["/amount", "/carry_over_up_to"].into_iter().map(String::from).chain(excepted)
+/// A rule's figures are bare numbers. These are its fields with each written in its unit.
+pub fn with_amounts(rule: &AllowanceRule) -> Fields {
+    let text = |figure: Count| money::display(rule.unit, figure.get());
+    let exception = |it: &Exception| json!({"for": it.conditions, "amount": text(it.amount)});
+    let amounts = given(json!({
+        "amount": text(rule.amount),
+        "carry_over_up_to": rule.carry_over_up_to.filter(|most| most.get() > 0).map(text),
+        "exceptions": rule.exceptions.iter().map(exception).collect::<Value>(),
+    }));
+    given(rule).into_iter().chain(amounts).collect()
 }
 
 /// The server would fold capitals, and two entries of a file could then be one allowance.
@@ -157,83 +149,72 @@ pub fn check_name(name: &str) -> Result<(), String> {
     Err(format!("an allowance's name {cause}"))
 }
 
-pub fn request<'a>(session: &'a Session, method: Method, tenant: &str) -> Request<'a> {
-    session.admin.request(method, "/v1/x-cyclesd/tenants").at(tenant).at("allowances")
-}
-
 /// Those of one tenant, or all that the key sees.
-pub async fn list(session: &Session, tenant: Option<&str>) -> Result<Vec<Value>> {
-    if tenant.is_none() && session.is_admin {
-        return session.admin.get("/v1/x-cyclesd/allowances").all("allowances").await;
+pub async fn list(session: &Session, tenant: Option<TenantId>) -> Result<Vec<Allowance>, Error> {
+    if tenant.is_none() && session.api.is_admin {
+        return session.api.all_allowances().all().await;
     }
-    let of_tenant = async |it: &str| request(session, Method::GET, it).all("allowances").await;
-    session.across_tenants(tenant, of_tenant).await
+    let of_tenant = async |id: &str| session.api.allowances(id).all().await;
+    Ok(session.across_tenants(tenant, of_tenant).await?.into_iter().map(|it| it.item).collect())
 }
 
 impl Rule {
-    /// The body of a PUT: these flags, over the allowance as it stands.
-    fn over(self, current: &Value) -> Result<Value> {
-        let unit = self.amount.unit;
-        let figure = |sum: SignedAmount| match sum.unit == unit {
+    /// These flags, over the allowance as it stands.
+    fn over(self, current: Option<&AllowanceRule>) -> Result<AllowanceRule> {
+        let Amount { unit, amount } = self.amount;
+        let figure = |sum: Amount| match sum.unit == unit {
             true => Ok(sum.amount),
             false => Err(Exit::Invalid.because(format!("every amount must be in {unit}"))),
         };
-        let kept = ["match", "per", "exceptions", "renew", "carry_over_up_to", "max_ledgers"];
-        let kept = kept.into_iter().filter(|part| !self.clear.iter().any(|it| it == part));
-        let kept: Value = kept.map(|part| (part, current[part].clone())).collect();
+        let mut kept = given(current);
+        kept.retain(|part, _| !self.clear.contains(part));
+        let kept: AllowanceRule = merged(kept, json!({"unit": unit, "amount": amount}))?;
 
-        let mut exceptions = kept["exceptions"].as_array().cloned().unwrap_or_default();
+        let mut exceptions = kept.exceptions.to_vec();
         for (at, pair) in self.except.chunks(2).enumerate() {
             let refuse = |cause| Exit::Invalid.because(format!("--except: {cause}"));
             let conditions: Result<Value, _> = pair[0].split(',').map(input::pair).collect();
-            let conditions = conditions.map_err(|cause| refuse(cause.to_owned()))?;
+            let conditions = typed(conditions.map_err(|cause| refuse(cause.to_owned()))?)?;
             let amount = figure(input::amount(&pair[1]).map_err(refuse)?)?;
             // The first that matches wins, so the new ones go before the old.
-            exceptions.retain(|it| it["for"] != conditions);
-            exceptions
-                .insert(at.min(exceptions.len()), json!({"for": conditions, "amount": amount}));
+            exceptions.retain(|it| it.conditions != conditions);
+            exceptions.insert(at.min(exceptions.len()), Exception { conditions, amount });
         }
         let renew =
             json!({"every": self.every, "time_zone": self.time_zone, "anchor": self.anchor});
-        let renew: Value = given(&kept["renew"]).into_iter().chain(given(renew)).collect();
+        let renew: Fields = merged(&kept.renew, renew)?;
         let flags = json!({
-            "unit": unit, "amount": self.amount.amount, "per": self.per, "exceptions": exceptions,
-            "match": input::object(&self.conditions),
-            "renew": Some(renew).filter(|renew| *renew != json!({})),
+            "per": self.per, "exceptions": exceptions, "match": input::object(&self.conditions),
+            "renew": Some(renew).filter(|renew| !renew.is_empty()),
             "carry_over_up_to": self.carry_over.map(figure).transpose()?,
         });
-        Ok(given(kept).into_iter().chain(given(flags)).collect())
+        Ok(merged(kept, flags)?)
     }
 }
 
 impl Named {
-    fn request<'a>(&self, session: &'a Session, method: Method) -> Request<'a> {
-        request(session, method, &self.tenant).at(&self.name)
-    }
-
-    async fn ledgers(&self, session: &Session) -> Result<Vec<Value>> {
-        let root = format!("tenant:{}{ALLOWANCE_SEGMENT}{}", self.tenant, self.name.to_lowercase());
-        let mut found =
-            budget::by_scope(session, json!({"scope_prefix": root})).all("ledgers").await?;
-        found.retain(|it| (plain(&it["scope"]) + "/").starts_with(&format!("{root}/")));
+    async fn ledgers(&self, session: &Session) -> Result<Vec<BudgetLedger>> {
+        let name = self.name.to_lowercase();
+        let root = format!("tenant:{}{ALLOWANCE_SEGMENT}{name}", self.tenant);
+        let mut found = budget::beginning_with(session, &root).all().await?;
+        found.retain(|it| it.scope.allowance() == Some(&name));
         Ok(found)
     }
 
     async fn set(&self, session: &Session, rule: Rule, consent: &Consent) -> Result<()> {
-        let name = &self.name;
+        let Self { tenant, name } = self;
         check_name(name).map_err(|cause| Exit::Invalid.because(cause))?;
         // Reading one that is not there would leave a failure in the audit log.
-        let all = list(session, Some(&self.tenant)).await?;
-        let current = all.into_iter().find(|it| it["name"] == **name).unwrap_or_default();
-        let body = rule.over(&current)?;
-        let is_cut = body["amount"].as_i64() < current["amount"].as_i64();
-        if is_cut && body["unit"] == current["unit"] {
-            let (old, new) = (described(&current), described(&body));
+        let all = session.api.allowances(tenant).all().await?;
+        let current = all.iter().find(|it| it.name == *name).map(|it| &it.rule);
+        let rule = rule.over(current)?;
+        if let Some(old) = current.filter(|old| rule.unit == old.unit && rule.amount < old.amount) {
+            let (old, new) = (described(old), described(&rule));
             let fate = format!("Allowance {name} will fall at once from {old} to {new}.");
             self.ask(session, consent, fate).await?;
         }
-        let allowance = self.request(session, Method::PUT).body(body).send().await?;
-        session.done(&allowance, format!("Allowance {name} gives {}.", described(&allowance)));
+        let allowance = session.api.put_allowance(tenant, name, &rule).await?;
+        session.done(&allowance, format!("Allowance {name} gives {}.", described(&allowance.rule)));
         Ok(())
     }
 
@@ -246,32 +227,33 @@ impl Named {
 
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
+        let api = &session.api;
         match self {
             Self::List { tenant } => {
-                session.list("allowances", COLUMNS, list(session, tenant.as_deref()).await?);
+                session.list("allowances", COLUMNS, list(session, tenant).await?)
             }
             Self::Show(named) => {
-                let allowance = named.request(session, Method::GET).send().await?;
+                let allowance = api.allowance(&named.tenant, &named.name).await?;
                 if session.json {
                     session.show(&allowance);
                 } else {
-                    view::details(&with_amounts(&allowance, |amount| amount));
+                    view::details(merged::<Fields>(&allowance, with_amounts(&allowance.rule))?);
                     terminal::say("");
                     session.list("ledgers yet", budget::COLUMNS, named.ledgers(session).await?);
                 }
             }
             Self::Set { allowance, rule, consent } => {
-                allowance.set(session, rule, &consent).await?
+                allowance.set(session, *rule, &consent).await?
             }
             Self::Delete { allowance: named, consent } => {
-                let (allowance, name) =
-                    (named.request(session, Method::GET).send().await?, &named.name);
+                let Named { tenant, name } = &named;
+                let allowance = api.allowance(tenant, name).await?;
                 let fate = format!(
                     "Allowance {name} will no longer limit spending to {}, and will forget what was spent.",
-                    described(&allowance)
+                    described(&allowance.rule)
                 );
                 named.ask(session, &consent, fate).await?;
-                named.request(session, Method::DELETE).send().await?;
+                api.delete_allowance(tenant, name).await?;
                 session.done(&allowance, format!("Deleted allowance {name}."));
             }
         }

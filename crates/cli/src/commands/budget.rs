@@ -1,38 +1,36 @@
 use anyhow::{Context, Result};
-use cyclesd_protocol::admin::{BudgetStatus, FundingOperation, TenantId};
-use cyclesd_protocol::{OveragePolicy, SignedAmount, Unit};
+use cyclesd_client::{Call, Error};
+use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{
+    Amount, BudgetList, BudgetScope, IdempotencyKey, OveragePolicy, Text, Unit,
+};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::in_flight;
-use crate::client::Request;
 use crate::failure::Exit;
-use crate::input::{self, OneOf, Scope};
+use crate::fields::{changes, merged, typed};
+use crate::input::{self, OneOf, term};
 use crate::session::Session;
 use crate::terminal::Consent;
-use crate::view::Column::{self, Derived, Field};
-use crate::view::{amount, exact, plain};
+use crate::view::{Column, exact, time};
 
-pub const PATH: &str = "/v1/admin/budgets";
-
-pub const COLUMNS: &[Column] = &[
-    Field("SCOPE", "/scope"),
-    Field("ALLOCATED", "/allocated"),
-    Field("SPENT", "/spent"),
-    Field("RESERVED", "/reserved"),
-    Field("REMAINING", "/remaining"),
-    Derived("DEBT", |it| if it["debt"]["amount"] == 0 { Value::Null } else { it["debt"].clone() }),
-    Derived("USED %", |it| {
-        let figure = |name: &str| amount(&it[name]).map(|it| i128::from(it.amount));
-        json!(figure("spent").zip(figure("allocated")).and_then(|(spent, allocated)| {
-            i64::try_from((spent * 100).checked_div(allocated)?).ok()
-        }))
+pub const COLUMNS: &[Column<BudgetLedger>] = &[
+    ("SCOPE", |it| json!(it.scope)),
+    ("ALLOCATED", |it| json!(it.allocated)),
+    ("SPENT", |it| json!(it.spent)),
+    ("RESERVED", |it| json!(it.reserved)),
+    ("REMAINING", |it| json!(it.remaining)),
+    ("DEBT", |it| json!((it.debt.amount != 0).then_some(it.debt))),
+    ("USED %", |it| {
+        let share = (i128::from(it.spent.amount) * 100).checked_div(it.allocated.amount.into());
+        json!(share.and_then(|share| i64::try_from(share).ok()))
     }),
-    Derived("STATUS", |it| match it["is_over_limit"] == true && it["status"] == "ACTIVE" {
-        true => "OVER LIMIT".into(),
-        false => it["status"].clone(),
+    ("STATUS", |it| match it.status {
+        BudgetStatus::Active if it.is_over_limit => json!("OVER LIMIT"),
+        status => json!(status),
     }),
-    Field("PERIOD ENDS", "/period_end"),
+    ("PERIOD ENDS", |it| json!(it.period_end.map(time))),
 ];
 
 #[derive(clap::Subcommand)]
@@ -71,7 +69,7 @@ pub enum Command {
         budget: Named,
         /// For the audit log
         #[arg(long)]
-        reason: Option<String>,
+        reason: Option<Text<512>>,
         #[command(flatten)]
         consent: Consent,
     },
@@ -79,13 +77,13 @@ pub enum Command {
     Unfreeze(Named),
 }
 
-#[derive(clap::Args, Default, Serialize)]
+#[derive(clap::Args)]
 pub struct Filter {
-    #[arg(long = "tenant", short, value_name = "TENANT")]
-    tenant_id: Option<TenantId>,
+    #[arg(long, short)]
+    tenant: Option<TenantId>,
     /// Scopes that begin with this
     #[arg(long = "scope", value_name = "PREFIX", value_parser = input::scope)]
-    scope_prefix: Option<Scope>,
+    scope_prefix: Option<Term>,
     /// usd, tokens, credits or risk-points
     #[arg(long, value_parser = input::unit)]
     unit: Option<Unit>,
@@ -99,14 +97,14 @@ pub struct Filter {
     has_debt: Option<bool>,
     /// Text in the scope
     #[arg(long, value_name = "TEXT")]
-    search: Option<String>,
+    search: Option<Search>,
 }
 
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Args)]
 pub struct Named {
     /// Such as acme, or acme/workspace:prod/agent:bot
-    #[arg(value_parser = input::scope)]
-    scope: Scope,
+    #[arg(value_parser = input::ledger)]
+    scope: BudgetScope,
     /// Needed only if the scope has budgets in several: usd, tokens, credits or risk-points
     #[arg(long, value_parser = input::unit)]
     unit: Option<Unit>,
@@ -115,18 +113,18 @@ pub struct Named {
 #[derive(clap::Args)]
 pub struct Sum {
     /// Such as acme, or acme/workspace:prod/agent:bot
-    #[arg(value_parser = input::scope)]
-    scope: Scope,
+    #[arg(value_parser = input::ledger)]
+    scope: BudgetScope,
     /// Such as '$12.50', 12.50usd or '2M tokens'
     #[arg(value_parser = input::amount)]
-    amount: SignedAmount,
+    amount: Amount,
 }
 
 #[derive(clap::Args, Serialize)]
 pub struct Terms {
     /// The most debt that it may run up
     #[arg(long = "overdraft", value_name = "AMOUNT", value_parser = input::amount)]
-    overdraft_limit: Option<SignedAmount>,
+    overdraft_limit: Option<Amount>,
     /// What happens when a call costs more than it reserved
     #[arg(long = "overage", value_name = "POLICY", value_parser = OneOf(OveragePolicy::ALL))]
     commit_overage_policy: Option<OveragePolicy>,
@@ -138,10 +136,10 @@ pub struct Funding {
     sum: Sum,
     /// For the audit log
     #[arg(long)]
-    reason: Option<String>,
+    reason: Option<Text<512>>,
     /// Makes it safe to repeat the command for a day
     #[arg(long, value_name = "KEY")]
-    idempotency_key: Option<String>,
+    idempotency_key: Option<IdempotencyKey>,
 }
 
 // Funding that can take money away.
@@ -153,87 +151,89 @@ pub struct Cut {
     consent: Consent,
 }
 
-pub fn by_scope(session: &Session, filter: impl Serialize) -> Request<'_> {
-    session.admin.get(PATH).query(filter).query(json!({"sort_by": "scope", "sort_dir": "asc"}))
+pub fn by_scope(session: &Session, filter: BudgetFilter) -> Call<BudgetList> {
+    session.api.budgets(&filter, &Sort::ascending(BudgetSort::Scope))
+}
+
+pub fn beginning_with(session: &Session, prefix: &str) -> Call<BudgetList> {
+    by_scope(session, BudgetFilter { scope_prefix: term(prefix), ..Default::default() })
+}
+
+pub async fn of_tenant(session: &Session, tenant: &str) -> Result<Vec<BudgetLedger>, Error> {
+    by_scope(session, BudgetFilter { tenant_id: term(tenant), ..Default::default() }).all().await
 }
 
 impl Named {
-    async fn get(&self, session: &Session) -> Result<Value> {
-        if self.unit.is_some() {
-            return session.admin.get(PATH).at("lookup").query(self).send().await;
+    async fn get(self, session: &Session) -> Result<BudgetLedger> {
+        if let Some(unit) = self.unit {
+            return Ok(session.api.budget(&BudgetQuery::new(self.scope, unit)).await?);
         }
         // A scope sorts before all that it is the beginning of.
-        let Scope(scope) = &self.scope;
-        let candidates = by_scope(session, json!({"scope_prefix": scope}));
-        let mut found = candidates.first(Unit::ALL.len(), "ledgers").await?;
-        found.retain(|budget| budget["scope"] == **scope);
-        match &found[..] {
-            [] => Err(Exit::NotFound.because(format!("{scope} has no budget"))),
-            [budget] => Ok(budget.clone()),
-            several => {
-                let amounts = exact(&several.iter().map(|it| it["allocated"].clone()).collect());
-                Err(Exit::Invalid
-                    .because(format!("{scope} has several budgets ({amounts}): pass --unit")))
-            }
+        let scope = self.scope.path();
+        let mut found = beginning_with(session, scope).first(Unit::ALL.len()).await?;
+        found.retain(|budget| budget.scope == *scope);
+        if found.len() > 1 {
+            let amounts = exact(found.iter().map(|it| it.allocated).collect::<Vec<_>>());
+            let advice = format!("{scope} has several budgets ({amounts}): pass --unit");
+            return Err(Exit::Invalid.because(advice));
         }
+        found.pop().ok_or_else(|| Exit::NotFound.because(format!("{scope} has no budget")))
     }
 }
 
-/// The query that names a budget.
-pub fn address(budget: &Value) -> Value {
-    json!({"scope": budget["scope"], "unit": budget["unit"]})
-}
-
-fn standing(budget: &Value) -> String {
-    let [remaining, allocated] = ["remaining", "allocated"].map(|it| exact(&budget[it]));
-    format!("{} has {remaining} left of {allocated}.", plain(&budget["scope"]))
+fn standing(BudgetLedger { scope, remaining, allocated, .. }: &BudgetLedger) -> String {
+    format!("{scope} has {remaining} left of {allocated}.")
 }
 
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let admin = &session.admin;
+        let api = &session.api;
         match self {
-            Self::List(filter) => {
-                session.list("budgets", COLUMNS, by_scope(session, filter).all("ledgers").await?);
+            Self::List(flags) => {
+                let filter = BudgetFilter {
+                    tenant_id: flags.tenant.and_then(term),
+                    scope_prefix: flags.scope_prefix,
+                    unit: flags.unit,
+                    status: flags.status,
+                    over_limit: flags.over_limit,
+                    has_debt: flags.has_debt,
+                    search: flags.search,
+                    ..Default::default()
+                };
+                session.list("budgets", COLUMNS, by_scope(session, filter).all().await?);
             }
             Self::Show(named) => session.show(&named.get(session).await?),
             Self::Create { sum: Sum { scope, amount }, terms } => {
-                let request = admin.post(PATH).body(session.on_behalf_of(scope.tenant()));
-                let fields = json!({"scope": scope, "unit": amount.unit, "allocated": amount});
-                let budget = request.body(fields).body(terms).send().await?;
-                let allocated = exact(&budget["allocated"]);
-                session.done(&budget, format!("Created a budget of {allocated} at {}.", scope.0));
+                let tenant_id = session.on_behalf_of(scope.tenant());
+                let sum = json!({"tenant_id": tenant_id, "scope": scope, "unit": amount.unit, "allocated": amount});
+                let budget = api.create_budget(&merged(sum, terms)?).await?;
+                session.done(&budget, format!("Created a budget of {amount} at {}.", budget.scope));
             }
             Self::Update { mut budget, terms } => {
                 budget.unit = budget.unit.or(terms.overdraft_limit.map(|limit| limit.unit));
-                let request = admin.patch(PATH).query(address(&budget.get(session).await?));
-                session.done(
-                    &request.body(terms).send().await?,
-                    format!("Updated {}.", budget.scope.0),
-                );
+                let address = budget.get(session).await?.address();
+                let budget = api.update_budget(&address, &changes(terms)?).await?;
+                session.done(&budget, format!("Updated {}.", budget.scope));
             }
             Self::Fund(funding) => funding.run(session, FundingOperation::Credit).await?,
             Self::Repay(funding) => funding.run(session, FundingOperation::RepayDebt).await?,
             Self::Debit(cut) => cut.run(session, FundingOperation::Debit).await?,
             Self::Set(cut) => cut.run(session, FundingOperation::Reset).await?,
             Self::Reset(cut) => cut.run(session, FundingOperation::ResetSpent).await?,
-            Self::Freeze { budget: named, reason, consent } => {
-                let budget = named.get(session).await?;
+            Self::Freeze { budget, reason, consent } => {
+                let budget = budget.get(session).await?;
+                let (address, standing) = (budget.address(), standing(&budget));
                 consent.obtain(&[
-                    format!(
-                        "{} It will refuse new spending until it is unfrozen.",
-                        standing(&budget)
-                    ),
-                    in_flight::held_at(std::slice::from_ref(&budget), "They can still commit."),
+                    format!("{standing} It will refuse new spending until it is unfrozen."),
+                    in_flight::held_at(&[budget], "They can still commit."),
                 ])?;
-                let request = admin.post(PATH).at("freeze").query(address(&budget));
-                let frozen = request.body(json!({"reason": reason})).send().await?;
-                session.done(&frozen, format!("Froze {}.", named.scope.0));
+                let frozen =
+                    api.freeze(&address, &StatusChangeRequest { reason, metadata: None }).await?;
+                session.done(&frozen, format!("Froze {}.", frozen.scope));
             }
             Self::Unfreeze(named) => {
-                let request =
-                    admin.post(PATH).at("unfreeze").query(address(&named.get(session).await?));
-                let budget = request.send().await?;
+                let address = named.get(session).await?.address();
+                let budget = api.unfreeze(&address, &StatusChangeRequest::default()).await?;
                 session.done(&budget, format!("Unfroze it: {}", standing(&budget)));
             }
         }
@@ -244,39 +244,46 @@ impl Command {
 impl Funding {
     async fn run(self, session: &Session, operation: FundingOperation) -> Result<()> {
         let Self { sum: Sum { scope, amount }, reason, idempotency_key } = self;
-        let key = idempotency_key.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        let request = (session.admin.post(PATH).at("fund"))
-            .query(json!({"scope": scope, "unit": amount.unit, "tenant_id": scope.tenant()}))
-            .body(json!({"operation": operation, "amount": amount, "reason": reason, "idempotency_key": key}));
-        let funded = match request.send().await {
-            Err(error) if Exit::of(&error) == Some(Exit::Unavailable) => {
-                Err(error).context(format!("to repeat this safely, add --idempotency-key {key}"))
-            }
-            answer => answer,
-        }?;
-        let after = json!({"scope": scope, "remaining": funded["new_remaining"], "allocated": funded["new_allocated"]});
-        session.done(&funded, standing(&after));
+        let key = idempotency_key.map_or_else(|| typed(uuid::Uuid::new_v4()), Ok)?;
+        let advice = format!("to repeat this safely, add --idempotency-key {key}");
+        let request = FundRequest {
+            reason,
+            idempotency_key: Some(key),
+            ..FundRequest::new(operation, amount)
+        };
+        let funded =
+            match session.api.fund(&BudgetQuery::new(scope.clone(), amount.unit), &request).await {
+                Err(error) if Exit::of(&error) == Exit::Unavailable => {
+                    Err(error).context(advice)?
+                }
+                answer => answer?,
+            };
+        let FundResponse { new_remaining, new_allocated, .. } = funded;
+        session.done(
+            &funded,
+            format!("{} has {new_remaining} left of {new_allocated}.", scope.path()),
+        );
         Ok(())
     }
 }
 
 impl Cut {
     async fn run(self, session: &Session, operation: FundingOperation) -> Result<()> {
-        let Sum { scope, amount: sum } = &self.funding.sum;
-        let budget = Named { scope: scope.clone(), unit: Some(sum.unit) }.get(session).await?;
-        let (new, spent) = (exact(&json!(sum)), exact(&budget["spent"]));
-        let is_raise = amount(&budget["allocated"]).is_some_and(|old| old.amount <= sum.amount);
+        let Sum { scope, amount: new } = &self.funding.sum;
+        let budget = session.api.budget(&BudgetQuery::new(scope.clone(), new.unit)).await?;
+        let spent = budget.spent;
         let effect = match operation {
             FundingOperation::Debit => Some(format!("{new} will be taken from it.")),
-            FundingOperation::Reset if is_raise => None,
+            FundingOperation::Reset if budget.allocated.amount <= new.amount.get() => None,
             FundingOperation::Reset => {
                 Some(format!("Its allocation will fall to {new}, with {spent} spent."))
             }
             _ => Some(format!("It will start again with {new}, and forget the {spent} spent.")),
         };
         if let Some(effect) = effect {
-            let calls = in_flight::held_at(std::slice::from_ref(&budget), "They keep their holds.");
-            self.consent.obtain(&[format!("{} {effect}", standing(&budget)), calls])?;
+            let effect = format!("{} {effect}", standing(&budget));
+            self.consent
+                .obtain(&[effect, in_flight::held_at(&[budget], "They keep their holds.")])?;
         }
         self.funding.run(session, operation).await
     }

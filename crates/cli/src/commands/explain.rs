@@ -1,32 +1,32 @@
 use anyhow::Result;
-use cyclesd_protocol::SignedAmount;
-use cyclesd_protocol::money::reworded;
+use cyclesd_protocol::admin::{BudgetStatus, ExplainedLedger, ExplainedPolicy, Explanation, Term};
+use cyclesd_protocol::{Amount, Decision, Denial, Unit};
 use serde_json::{Value, json};
 
 use crate::failure::Exit;
-use crate::input::{self, Scope};
+use crate::fields::typed;
+use crate::input;
 use crate::session::Session;
 use crate::terminal::{say, say_json};
-use crate::view::Column::{self, Derived, Field};
-use crate::view::{self, exact, in_unit_of, plain};
+use crate::view::{self, Column, exact, time};
 
-const LEDGER_COLUMNS: &[Column] = &[
-    Derived("VERDICT", verdict),
-    Field("LEDGER", "/scope"),
-    Derived("REMAINING", |it| in_unit_of(it, &it["remaining"])),
-    Derived("OF", |it| in_unit_of(it, &it["allocated"])),
-    Field("PERIOD ENDS", "/period_end"),
-    Derived("NOTE", |it| match it["status"].as_str() {
-        Some("ACTIVE") => json!((it["exists"] == false).then_some("made on first use")),
-        _ => it["status"].clone(),
+const LEDGER_COLUMNS: &[Column<(Unit, ExplainedLedger)>] = &[
+    ("VERDICT", |(_, it)| verdict(&it.denial)),
+    ("LEDGER", |(_, it)| json!(it.scope)),
+    ("REMAINING", |(unit, it)| json!(unit.of(it.remaining))),
+    ("OF", |(unit, it)| json!(unit.of(it.allocated))),
+    ("PERIOD ENDS", |(_, it)| json!(it.period_end.map(time))),
+    ("NOTE", |(_, it)| match it.status {
+        BudgetStatus::Active => json!((!it.exists).then_some("made on first use")),
+        status => json!(status),
     }),
 ];
 
-const POLICY_COLUMNS: &[Column] = &[
-    Derived("VERDICT", verdict),
-    Field("POLICY", "/name"),
-    Field("PATTERN", "/scope_pattern"),
-    Field("PRIORITY", "/priority"),
+const POLICY_COLUMNS: &[Column<ExplainedPolicy>] = &[
+    ("VERDICT", |it| verdict(&it.denial)),
+    ("POLICY", |it| json!(it.name)),
+    ("PATTERN", |it| json!(it.scope_pattern)),
+    ("PRIORITY", |it| json!(it.priority)),
 ];
 
 #[derive(clap::Args)]
@@ -34,10 +34,10 @@ const POLICY_COLUMNS: &[Column] = &[
 pub struct Options {
     /// Who spends, such as acme/workspace:prod/agent:bot
     #[arg(value_parser = input::scope)]
-    subject: Scope,
+    subject: Term,
     /// The estimate, such as '$0.25' or '4k tokens'
     #[arg(value_parser = input::amount)]
-    amount: SignedAmount,
+    amount: Amount,
     /// The action's name: a model or a tool
     #[arg(long, value_name = "NAME", default_value = "any")]
     action: String,
@@ -49,48 +49,51 @@ pub struct Options {
     dimensions: Vec<(String, String)>,
 }
 
-fn verdict(limit: &Value) -> Value {
-    if limit["denial"].is_null() { "ok" } else { "DENIES" }.into()
+fn verdict(denial: &Option<String>) -> Value {
+    if denial.is_none() { "ok" } else { "DENIES" }.into()
 }
 
 impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let levels: Option<Value> =
-            self.subject.0.split('/').map(|it| it.split_once(':')).collect();
+        let levels: Option<Value> = self.subject.split('/').map(|it| it.split_once(':')).collect();
         let mut subject = levels
             .ok_or_else(|| Exit::Invalid.because("each part of a subject must be level:name"))?;
         subject["dimensions"] = json!(input::object(&self.dimensions));
         let action = json!({"kind": self.kind, "name": self.action});
-        let body = json!({"subject": subject, "action": action, "estimate": self.amount});
-        let answer = session.admin.post("/v1/x-cyclesd/explain").body(body).send().await?;
+        let request =
+            typed(json!({"subject": subject, "action": action, "estimate": self.amount}))?;
+        let answer = session.api.explain(&request).await?;
         if session.json {
             say_json(&answer)
         } else {
             self.print(&answer)
         }
-        if answer["decision"] != "DENY" {
+        if answer.decision != Decision::Deny {
             return Ok(());
         }
-        let (message, code) = (reworded(&plain(&answer["message"])), plain(&answer["reason_code"]));
-        Err(Exit::Denied.because(format!("{message} ({code})")))
+        let why = answer.cause.as_ref().map(Denial::for_people).or(answer.message);
+        Err(Exit::Denied.because(format!("{} ({})", exact(why), exact(answer.reason_code))))
     }
 
-    fn print(&self, answer: &Value) {
-        let (decision, amount) = (plain(&answer["decision"]), exact(&json!(self.amount)));
-        say(format!("{decision}: {amount} for {}", self.subject.0));
-        for (field, columns) in [("ledgers", LEDGER_COLUMNS), ("policies", POLICY_COLUMNS)] {
-            let mut limits = answer[field].as_array().cloned().unwrap_or_default();
-            limits.iter_mut().for_each(|limit| limit["unit"] = json!(self.amount.unit));
-            if !limits.is_empty() {
-                say("");
-                view::table(columns, &limits);
-            }
-        }
-        if decision != "DENY" {
-            let terms =
-                ["caps", "overage_policy", "default_ttl_ms", "max_ttl_ms", "max_extensions"];
+    fn print(&self, answer: &Explanation) {
+        say(format!("{}: {} for {}", answer.decision, self.amount, self.subject));
+        let ledgers: Vec<_> =
+            answer.ledgers.iter().map(|it| (self.amount.unit, it.clone())).collect();
+        if !ledgers.is_empty() {
             say("");
-            view::details(&terms.map(|term| (term, answer[term].clone())).into_iter().collect());
+            view::table(LEDGER_COLUMNS, &ledgers);
+        }
+        if !answer.policies.is_empty() {
+            say("");
+            view::table(POLICY_COLUMNS, &answer.policies);
+        }
+        if answer.decision != Decision::Deny {
+            say("");
+            view::details(json!({
+                "caps": answer.caps, "overage_policy": answer.overage_policy,
+                "default_ttl_ms": answer.default_ttl_ms, "max_ttl_ms": answer.max_ttl_ms,
+                "max_extensions": answer.max_extensions,
+            }));
         }
     }
 }

@@ -1,34 +1,40 @@
 use anyhow::Result;
-use cyclesd_protocol::admin::{KeyStatus, Permission, TenantId};
-use cyclesd_protocol::{ScopeFilterEntry, Timestamp};
+use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{Int, ScopeFilterEntry, Text, Timestamp};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::in_flight::InFlight;
+use super::in_flight;
 use crate::failure::Exit;
-use crate::input::{OneOf, duration_ms, future};
+use crate::fields::{changes, merged};
+use crate::input::{OneOf, duration_ms, future, term};
 use crate::session::Session;
 use crate::terminal::Consent;
-use crate::view::Column::{self, Field};
-use crate::view::{epoch_ms, plain, time};
+use crate::view::{Column, time};
 
-pub const PATH: &str = "/v1/admin/api-keys";
-
-const COLUMNS: &[Column] = &[
-    Field("KEY", "/key_id"),
-    Field("TENANT", "/tenant_id"),
-    Field("NAME", "/name"),
-    Field("PREFIX", "/key_prefix"),
-    Field("STATUS", "/status"),
-    Field("SCOPES", "/scope_filter"),
-    Field("LAST USED", "/last_used_at"),
-    Field("EXPIRES", "/expires_at"),
+const COLUMNS: &[Column<ApiKey>] = &[
+    ("KEY", |it| json!(it.key_id)),
+    ("TENANT", |it| json!(it.tenant_id)),
+    ("NAME", |it| json!(it.name)),
+    ("PREFIX", |it| json!(it.key_prefix)),
+    ("STATUS", |it| json!(it.status)),
+    ("SCOPES", |it| json!(it.scope_filter)),
+    ("LAST USED", |it| json!(it.last_used_at.map(time))),
+    ("EXPIRES", |it| json!(time(it.expires_at))),
 ];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List keys, without their secrets
-    List(Filter),
+    List {
+        #[arg(long, short)]
+        tenant: Option<TenantId>,
+        #[arg(long, value_parser = OneOf(KeyStatus::ALL))]
+        status: Option<KeyStatus>,
+        /// Text in the id or the name
+        #[arg(long, value_name = "TEXT")]
+        search: Option<Search>,
+    },
     /// Show a key's permissions and dates
     Show { key_id: String },
     /// Create a key, and print its secret alone on standard output
@@ -61,21 +67,10 @@ pub enum Command {
         key_id: String,
         /// For the audit log
         #[arg(long)]
-        reason: Option<String>,
+        reason: Option<Text<512>>,
         #[command(flatten)]
         consent: Consent,
     },
-}
-
-#[derive(clap::Args, Serialize)]
-pub struct Filter {
-    #[arg(long = "tenant", short, value_name = "TENANT")]
-    tenant_id: Option<TenantId>,
-    #[arg(long, value_parser = OneOf(KeyStatus::ALL))]
-    status: Option<KeyStatus>,
-    /// Text in the id or the name
-    #[arg(long, value_name = "TEXT")]
-    search: Option<String>,
 }
 
 #[derive(clap::Args, Serialize)]
@@ -94,7 +89,7 @@ pub struct Settings {
     scope_filter: Option<Vec<ScopeFilterEntry>>,
 }
 
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Args)]
 pub struct Lifetime {
     /// When the new key expires: a duration, a date or a time [default: 90d]
     #[arg(long = "expires", value_name = "WHEN", value_parser = expiry)]
@@ -107,73 +102,73 @@ fn expiry(text: &str) -> Result<Timestamp, &'static str> {
 }
 
 /// The API has no read of one key, but its search covers ids.
-async fn get(session: &Session, key_id: &str) -> Result<Value> {
+async fn get(session: &Session, key_id: &str) -> Result<ApiKey> {
     // A secret in place of an id must reach neither a URL nor the message.
     if key_id.starts_with("cyc_") {
         return Err(
             Exit::Invalid.because("that is a key's secret: `cyclesd key list` shows its id")
         );
     }
-    let found = session.admin.get(PATH).query(json!({"search": key_id})).all("keys").await?;
-    let key = found.into_iter().find(|key| key["key_id"] == key_id);
+    let filter = KeyFilter { search: term(key_id), ..KeyFilter::default() };
+    let found = session.api.keys(&filter, &Sort::default()).all().await?;
+    let key = found.into_iter().find(|key| key.key_id == key_id);
     key.ok_or_else(|| Exit::NotFound.because(format!("no key has the id {key_id}")))
 }
 
-fn described(key: &Value) -> String {
-    let last_use = match &key["last_used_at"] {
-        Value::Null => "never used".into(),
-        used => format!("last used {}", time(used)),
-    };
-    format!("Key {} of tenant {} ({last_use})", key["name"], plain(&key["tenant_id"]))
+fn described(key: &ApiKey) -> String {
+    let last_use =
+        key.last_used_at.map_or("never used".into(), |at| format!("last used {}", time(at)));
+    format!("Key {} of tenant {} ({last_use})", json!(key.name), key.tenant_id)
 }
 
-fn reveal(session: &Session, key: &Value) {
-    let (id, expiry) = (plain(&key["key_id"]), time(&key["expires_at"]));
-    session.reveal(key, "key_secret", format!("Created key {id}, which expires {expiry}."));
+fn reveal(session: &Session, key: &KeyCreateResponse) {
+    let sentence = format!("Created key {}, which expires {}.", key.key_id, time(key.expires_at));
+    session.reveal(key, &key.key_secret, sentence);
 }
 
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let admin = &session.admin;
+        let api = &session.api;
         match self {
-            Self::List(filter) => {
-                session.list("keys", COLUMNS, admin.get(PATH).query(filter).all("keys").await?);
+            Self::List { tenant, status, search } => {
+                let filter = KeyFilter { tenant_id: tenant.and_then(term), status, search };
+                session.list("keys", COLUMNS, api.keys(&filter, &Sort::default()).all().await?);
             }
             Self::Show { key_id } => session.show(&get(session, &key_id).await?),
-            Self::Create { tenant, settings, lifetime } => {
-                let request = admin.post(PATH).body(json!({"tenant_id": tenant, "name": tenant}));
-                reveal(session, &request.body(settings).body(lifetime).send().await?);
+            Self::Create { tenant, settings, lifetime: Lifetime { expires_at } } => {
+                let request = merged(json!({"tenant_id": tenant, "name": tenant}), settings)?;
+                reveal(
+                    session,
+                    &api.create_key(&KeyCreateRequest { expires_at, ..request }).await?,
+                );
             }
             Self::Update { key_id, settings } => {
                 get(session, &key_id).await?;
-                let key = admin.patch(PATH).at(&key_id).body(settings).send().await?;
+                let key = api.update_key(&key_id, &changes(settings)?).await?;
                 session.done(&key, format!("Updated key {key_id}."));
             }
-            Self::Rotate { key_id, overlap, lifetime, consent } => {
+            Self::Rotate { key_id, overlap, lifetime: Lifetime { expires_at }, consent } => {
+                let too_long = || Exit::Invalid.because("--overlap: must be at most 365d");
+                let request = KeyRotateRequest {
+                    overlap_ms: Int::new(overlap).ok_or_else(too_long)?,
+                    expires_at,
+                };
                 let old = get(session, &key_id).await?;
-                let overlap_end = jiff::Timestamp::now().as_millisecond().saturating_add(overlap);
-                let end = epoch_ms(&old["expires_at"]).unwrap_or(i64::MAX).min(overlap_end);
-                let fate = format!("{} will work until {}.", described(&old), time(&end.into()));
-                consent.obtain(&[fate])?;
-                let request = admin.post("/v1/x-cyclesd/api-keys").at(&key_id).at("rotate");
-                reveal(
-                    session,
-                    &request.body(json!({"overlap_ms": overlap})).body(lifetime).send().await?,
-                );
+                let end = Timestamp(jiff::Timestamp::now().as_millisecond() + overlap);
+                let end = time(end.min(old.expires_at));
+                consent.obtain(&[format!("{} will work until {end}.", described(&old))])?;
+                reveal(session, &api.rotate_key(&key_id, &request).await?);
             }
             Self::Revoke { key_id, reason, consent } => {
                 let key = get(session, &key_id).await?;
-                let subject = json!({"tenant": key["tenant_id"]});
-                let calls = InFlight::of(session, subject).await;
+                let (name, fate) =
+                    (described(&key), "Those made with this key will need another to commit.");
                 consent.obtain(&[
-                    format!(
-                        "{} will be refused from now on. This cannot be undone.",
-                        described(&key)
-                    ),
-                    calls.facing("Those made with this key will need another to commit."),
+                    format!("{name} will be refused from now on. This cannot be undone."),
+                    in_flight::of(session, &key.tenant_id, None, fate).await,
                 ])?;
-                let request = admin.delete(PATH).at(&key_id).query(json!({"reason": reason}));
-                session.done(&request.send().await?, format!("Revoked key {key_id}."));
+                let revoked = api.revoke_key(&key_id, &KeyRevokeQuery { reason }).await?;
+                session.done(&revoked, format!("Revoked key {key_id}."));
             }
         }
         Ok(())

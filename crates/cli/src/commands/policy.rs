@@ -1,26 +1,25 @@
 use anyhow::Result;
-use cyclesd_protocol::admin::{PolicyStatus, ScopePattern, TenantId};
+use cyclesd_client::Error;
+use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{OveragePolicy, Timestamp};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
-use crate::client::given;
 use crate::failure::Exit;
-use crate::input::{self, OneOf, duration_ms, future};
-use crate::session::Session;
+use crate::fields::{Fields, changes, given, merged};
+use crate::input::{self, OneOf, duration_ms, future, term};
+use crate::session::{Owned, Session};
 use crate::terminal::Consent;
-use crate::view::Column::{self, Derived, Field};
-use crate::view::{exact, plain};
+use crate::view::{Column, exact, time};
 
-pub const PATH: &str = "/v1/admin/policies";
-
-const COLUMNS: &[Column] = &[
-    Field("POLICY", "/name"),
-    Field("PATTERN", "/scope_pattern"),
-    Field("PRIORITY", "/priority"),
-    Field("STATUS", "/status"),
-    Derived("SETS", rules),
-    Field("FROM", "/effective_from"),
-    Field("UNTIL", "/effective_until"),
+const COLUMNS: &[Column<Owned<Policy>>] = &[
+    ("POLICY", |it| json!(it.item.name)),
+    ("PATTERN", |it| json!(it.item.scope_pattern)),
+    ("PRIORITY", |it| json!(it.item.priority)),
+    ("STATUS", |it| json!(it.item.status)),
+    ("SETS", |it| json!(rules(&it.item))),
+    ("FROM", |it| json!(it.item.effective_from.map(time))),
+    ("UNTIL", |it| json!(it.item.effective_until.map(time))),
 ];
 
 #[derive(clap::Subcommand)]
@@ -66,99 +65,103 @@ pub struct Named {
     policy: String,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Serialize)]
 pub struct Rules {
     #[arg(long)]
     description: Option<String>,
     /// Where policies disagree, the highest wins
     #[arg(long, value_name = "N")]
     priority: Option<u32>,
+    #[command(flatten)]
+    rate_limits: RateFlags,
+    #[command(flatten)]
+    caps: CapFlags,
+    /// What happens when a call costs more than it reserved
+    #[arg(long = "overage", value_name = "POLICY", value_parser = OneOf(OveragePolicy::ALL))]
+    commit_overage_policy: Option<OveragePolicy>,
+    #[command(flatten)]
+    reservation_ttl_override: TtlFlags,
+    /// When it comes into force: a duration from now, a date or a time
+    #[arg(long = "from", value_name = "WHEN", value_parser = future)]
+    effective_from: Option<Timestamp>,
+    /// When it ends
+    #[arg(long = "until", value_name = "WHEN", value_parser = future)]
+    effective_until: Option<Timestamp>,
+}
+
+#[derive(clap::Args, Serialize)]
+struct RateFlags {
     /// Refuse more reservations than this in a minute
-    #[arg(long, value_name = "N")]
-    reservations_per_minute: Option<u64>,
+    #[arg(long = "reservations-per-minute", value_name = "N")]
+    max_reservations_per_minute: Option<u64>,
     /// Refuse reservations after this many commits in a minute
-    #[arg(long, value_name = "N")]
-    commits_per_minute: Option<u64>,
+    #[arg(long = "commits-per-minute", value_name = "N")]
+    max_commits_per_minute: Option<u64>,
+}
+
+#[derive(clap::Args, Serialize)]
+struct CapFlags {
     /// Tell agents to generate at most this many tokens
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
     /// Tell agents to stop after this many more steps
-    #[arg(long, value_name = "N")]
-    max_steps: Option<u64>,
+    #[arg(long = "max-steps", value_name = "N")]
+    max_steps_remaining: Option<u64>,
     /// Tell agents to use only these tools
-    #[arg(long, value_name = "TOOLS", value_delimiter = ',')]
-    allow_tools: Option<Vec<String>>,
+    #[arg(long = "allow-tools", value_name = "TOOLS", value_delimiter = ',')]
+    tool_allowlist: Option<Vec<String>>,
     /// Tell agents not to use these tools
-    #[arg(long, value_name = "TOOLS", value_delimiter = ',')]
-    deny_tools: Option<Vec<String>>,
+    #[arg(long = "deny-tools", value_name = "TOOLS", value_delimiter = ',')]
+    tool_denylist: Option<Vec<String>>,
     /// Tell agents to wait this long between calls
-    #[arg(long, value_name = "DURATION", value_parser = duration_ms)]
-    cooldown: Option<i64>,
-    /// What happens when a call costs more than it reserved
-    #[arg(long, value_name = "POLICY", value_parser = OneOf(OveragePolicy::ALL))]
-    overage: Option<OveragePolicy>,
+    #[arg(long = "cooldown", value_name = "DURATION", value_parser = duration_ms)]
+    cooldown_ms: Option<i64>,
+}
+
+#[derive(clap::Args, Serialize)]
+struct TtlFlags {
     /// How long a hold lasts if the agent does not say
-    #[arg(long, value_name = "DURATION", value_parser = duration_ms)]
-    default_ttl: Option<i64>,
+    #[arg(long = "default-ttl", value_name = "DURATION", value_parser = duration_ms)]
+    default_ttl_ms: Option<i64>,
     /// The longest hold that an agent can ask for
-    #[arg(long, value_name = "DURATION", value_parser = duration_ms)]
-    max_ttl: Option<i64>,
+    #[arg(long = "max-ttl", value_name = "DURATION", value_parser = duration_ms)]
+    max_ttl_ms: Option<i64>,
     /// How often a hold can be extended
     #[arg(long, value_name = "N")]
     max_extensions: Option<u32>,
-    /// When it comes into force: a duration from now, a date or a time
-    #[arg(long, value_name = "WHEN", value_parser = future)]
-    from: Option<Timestamp>,
-    /// When it ends
-    #[arg(long, value_name = "WHEN", value_parser = future)]
-    until: Option<Timestamp>,
 }
 
 impl Rules {
     /// A PATCH replaces a group such as `caps` whole, so each starts from what `policy` has.
-    fn over(self, policy: &Value) -> Value {
-        let mut fields = given(json!({
-            "description": self.description,
-            "priority": self.priority,
-            "commit_overage_policy": self.overage,
-            "effective_from": self.from,
-            "effective_until": self.until,
-            "caps": {
-                "max_tokens": self.max_tokens, "max_steps_remaining": self.max_steps,
-                "tool_allowlist": self.allow_tools, "tool_denylist": self.deny_tools,
-                "cooldown_ms": self.cooldown,
-            },
-            "rate_limits": {
-                "max_reservations_per_minute": self.reservations_per_minute,
-                "max_commits_per_minute": self.commits_per_minute,
-            },
-            "reservation_ttl_override": {
-                "default_ttl_ms": self.default_ttl, "max_ttl_ms": self.max_ttl,
-                "max_extensions": self.max_extensions,
-            },
-        }));
-        for (name, group) in fields.iter_mut().filter(|(_, value)| value.is_object()) {
-            *group = given(&policy[name]).into_iter().chain(given(&*group)).collect();
+    fn over(self, policy: &Policy) -> Result<PolicyUpdateRequest> {
+        let (mut flags, current) = (given(self), given(policy));
+        for (name, group) in flags.iter_mut().filter(|(_, value)| value.is_object()) {
+            *group = merged(current.get(name), &*group)?;
         }
-        fields.into()
+        changes(flags)
     }
 }
 
 /// What a policy sets, without the groups that it comes in.
-pub fn rules(policy: &Value) -> Value {
-    let groups = ["caps", "rate_limits", "reservation_ttl_override"].map(|it| given(&policy[it]));
-    let overage = given(json!({"overage": policy["commit_overage_policy"]}));
-    groups.into_iter().flatten().chain(overage).collect()
+fn rules(policy: &Policy) -> Fields {
+    let Policy { caps, rate_limits, reservation_ttl_override: ttl, .. } = policy;
+    let overage = given(json!({"overage": policy.commit_overage_policy}));
+    [given(caps), given(rate_limits), given(ttl), overage].into_iter().flatten().collect()
 }
 
-pub async fn of_tenant(session: &Session, tenant: &str) -> Result<Vec<Value>> {
-    session.admin.get(PATH).query(json!({"tenant_id": tenant})).all("policies").await
+pub fn status(status: PolicyStatus) -> PolicyUpdateRequest {
+    PolicyUpdateRequest { status: Some(status), ..Default::default() }
+}
+
+pub async fn of_tenant(session: &Session, tenant: &str) -> Result<Vec<Policy>, Error> {
+    let filter = PolicyFilter { tenant_id: term(tenant), ..Default::default() };
+    session.api.policies(&filter).all().await
 }
 
 impl Named {
-    async fn get(&self, session: &Session) -> Result<Value> {
+    async fn get(&self, session: &Session) -> Result<Policy> {
         let Self { tenant, policy: wanted } = self;
-        let is_wanted = |it: &Value| it["name"] == **wanted || it["policy_id"] == **wanted;
+        let is_wanted = |it: &Policy| *it.name == **wanted || it.policy_id == *wanted;
         let found = of_tenant(session, tenant).await?.into_iter().find(is_wanted);
         found.ok_or_else(|| {
             Exit::NotFound.because(format!("tenant {tenant} has no policy {wanted}"))
@@ -168,41 +171,35 @@ impl Named {
 
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let change = async |policy: &Value, fields: Value, verb: &str| {
-            let request = session.admin.patch(PATH).at(&plain(&policy["policy_id"])).body(fields);
-            session.done(&request.send().await?, format!("{verb} policy {}.", policy["name"]));
+        let change = async |policy: &Policy, request, verb: &str| {
+            let changed = session.api.update_policy(&policy.policy_id, &request).await?;
+            session.done(&changed, format!("{verb} policy {}.", json!(policy.name)));
             anyhow::Ok(())
         };
         match self {
             Self::List { tenant } => {
                 let list = async |tenant: &str| of_tenant(session, tenant).await;
-                session.list(
-                    "policies",
-                    COLUMNS,
-                    session.across_tenants(tenant.as_deref(), list).await?,
-                );
+                session.list("policies", COLUMNS, session.across_tenants(tenant, list).await?);
             }
             Self::Show(named) => session.show(&named.get(session).await?),
             Self::Create { pattern, name, rules } => {
-                let request = (session.admin.post(PATH))
-                    .body(session.on_behalf_of(pattern.root.tenant()))
-                    .body(json!({"name": name, "scope_pattern": pattern}));
-                let policy = request.body(rules.over(&Value::Null)).send().await?;
-                session.done(&policy, format!("Created policy {} for {pattern}.", policy["name"]));
+                let tenant_id = session.on_behalf_of(pattern.root.tenant());
+                let named = json!({"tenant_id": tenant_id, "name": name, "scope_pattern": pattern});
+                let policy = session.api.create_policy(&merged(named, rules)?).await?;
+                session.done(&policy, format!("Created policy {} for {pattern}.", json!(name)));
             }
             Self::Update { policy, rules } => {
                 let policy = policy.get(session).await?;
-                change(&policy, rules.over(&policy), "Updated").await?;
+                change(&policy, rules.over(&policy)?, "Updated").await?;
             }
             Self::Disable { policy, consent } => {
                 let policy = policy.get(session).await?;
-                let (pattern, lifted) = (plain(&policy["scope_pattern"]), exact(&rules(&policy)));
+                let (pattern, lifted) = (&policy.scope_pattern, exact(rules(&policy)));
                 consent.obtain(&[format!("{pattern} will no longer be held to: {lifted}")])?;
-                change(&policy, json!({"status": PolicyStatus::Disabled}), "Disabled").await?;
+                change(&policy, status(PolicyStatus::Disabled), "Disabled").await?;
             }
             Self::Enable(named) => {
-                let policy = named.get(session).await?;
-                change(&policy, json!({"status": PolicyStatus::Active}), "Enabled").await?;
+                change(&named.get(session).await?, status(PolicyStatus::Active), "Enabled").await?;
             }
         }
         Ok(())

@@ -1,25 +1,22 @@
 use anyhow::Result;
-use cyclesd_protocol::ReservationStatus;
 use cyclesd_protocol::admin::TenantId;
-use serde::Serialize;
-use serde_json::json;
+use cyclesd_protocol::*;
+use serde_json::{Value, json};
 
-use crate::input::{OneOf, Window};
-use crate::session::{Limit, Session};
+use crate::fields::typed;
+use crate::input::{OneOf, Window, term};
+use crate::session::{Limit, Owned, Session};
 use crate::terminal::Consent;
-use crate::view::Column::{self, Field};
-use crate::view::{exact, plain, time};
+use crate::view::{Column, time};
 
-pub const PATH: &str = "/v1/reservations";
-
-const COLUMNS: &[Column] = &[
-    Field("RESERVATION", "/reservation_id"),
-    Field("STATUS", "/status"),
-    Field("SCOPE", "/scope_path"),
-    Field("ACTION", "/action/name"),
-    Field("RESERVED", "/reserved"),
-    Field("COMMITTED", "/committed"),
-    Field("CREATED", "/created_at_ms"),
+const COLUMNS: &[Column<Owned<ReservationDetail>>] = &[
+    ("RESERVATION", |it| json!(it.item.reservation_id)),
+    ("STATUS", |it| json!(it.item.status)),
+    ("SCOPE", |it| json!(it.item.scope_path)),
+    ("ACTION", |it| action_name(&it.item)),
+    ("RESERVED", |it| json!(it.item.reserved)),
+    ("COMMITTED", |it| json!(it.item.committed)),
+    ("CREATED", |it| json!(time(Timestamp(it.item.created_at_ms)))),
 ];
 
 #[derive(clap::Subcommand)]
@@ -44,65 +41,72 @@ pub enum Command {
         reservation_id: String,
         /// For the audit log
         #[arg(long)]
-        reason: Option<String>,
+        reason: Option<Text<256>>,
         #[command(flatten)]
         consent: Consent,
     },
 }
 
 // Filters on the subject's levels below the tenant.
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Args, Clone)]
 pub struct Levels {
     #[arg(long)]
-    workspace: Option<String>,
+    workspace: Option<AnyText>,
     #[arg(long)]
-    app: Option<String>,
+    app: Option<AnyText>,
     #[arg(long)]
-    workflow: Option<String>,
+    workflow: Option<AnyText>,
     #[arg(long)]
-    agent: Option<String>,
+    agent: Option<AnyText>,
     #[arg(long)]
-    toolset: Option<String>,
+    toolset: Option<AnyText>,
+}
+
+impl Levels {
+    pub fn of(self, tenant: Option<AnyText>) -> SubjectQuery {
+        let Self { workspace, app, workflow, agent, toolset } = self;
+        SubjectQuery { tenant, workspace, app, workflow, agent, toolset }
+    }
+}
+
+/// An action that cannot be read is shown whole.
+fn action_name(ReservationDetail { action, .. }: &ReservationDetail) -> Value {
+    action.parse::<Action>().map_or_else(|_| json!(action), |action| json!(action.name))
 }
 
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let runtime = &session.runtime;
+        let api = &session.api;
         match self {
-            Self::List { tenant, status, levels, window, limit } => {
-                let of_tenant = async |tenant: &str| {
-                    let request =
-                        runtime.get(PATH).query(json!({"tenant": tenant, "status": status}));
-                    request
-                        .query(&levels)
-                        .query(&window)
-                        .first(limit.fetched(), "reservations")
+            Self::List { tenant, status, levels, window: Window { from, to }, limit } => {
+                let query = ReservationQuery { status, from, to, ..Default::default() };
+                let of_tenant = async |id: &str| {
+                    api.reservations(&levels.clone().of(term(id)), &query)
+                        .first(limit.fetched())
                         .await
                 };
-                let mut found = session.across_tenants(tenant.as_deref(), of_tenant).await?;
-                found.sort_by_key(|it| std::cmp::Reverse(it["created_at_ms"].as_i64()));
+                let mut found = session.across_tenants(tenant, of_tenant).await?;
+                found.sort_by_key(|it| std::cmp::Reverse(it.item.created_at_ms));
                 session.log("reservations", COLUMNS, found, &limit);
             }
-            Self::Show { reservation_id } => {
-                session.show(&runtime.get(PATH).at(&reservation_id).send().await?);
-            }
+            Self::Show { reservation_id } => session.show(&api.reservation(&reservation_id).await?),
             Self::Release { reservation_id, reason, consent } => {
-                let held = runtime.get(PATH).at(&reservation_id).send().await?;
-                let sum = exact(&held["reserved"]);
+                let held = api.reservation(&reservation_id).await?;
+                let (scope, sum, action) = (&held.scope_path, held.reserved, action_name(&held));
                 // For one that is over, the server's refusal says how it ended.
-                if held["status"] == ReservationStatus::Active.as_str() {
-                    let (scope, since) = (plain(&held["scope_path"]), time(&held["created_at_ms"]));
+                if held.status == ReservationStatus::Active {
+                    let since = time(Timestamp(held.created_at_ms));
                     consent.obtain(&[
-                        format!(
-                            "{scope} has held {sum} for {} since {since}.",
-                            held["action"]["name"]
-                        ),
+                        format!("{scope} has held {sum} for {action} since {since}."),
                         "If that call is still running, its cost will not be recorded.".into(),
                     ])?;
                 }
-                let body = json!({"idempotency_key": uuid::Uuid::new_v4(), "reason": reason});
-                let request = runtime.post(PATH).at(&reservation_id).at("release").body(body);
-                session.done(&request.send().await?, format!("Released {sum}."));
+                let request =
+                    ReleaseRequest { idempotency_key: typed(uuid::Uuid::new_v4())?, reason };
+                session.done(
+                    &api.release(&reservation_id, &request).await?,
+                    format!("Released {sum}."),
+                );
             }
         }
         Ok(())

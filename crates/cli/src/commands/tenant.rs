@@ -1,30 +1,34 @@
 use anyhow::Result;
+use cyclesd_client::Error;
 use cyclesd_protocol::OveragePolicy;
-use cyclesd_protocol::admin::{TenantId, TenantStatus};
+use cyclesd_protocol::admin::*;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::in_flight::InFlight;
-use super::{budget, key, webhook};
-use crate::input::{OneOf, duration_ms};
+use super::{budget, in_flight, webhook};
+use crate::fields::{changes, merged};
+use crate::input::{OneOf, duration_ms, term};
 use crate::session::Session;
 use crate::terminal::Consent;
-use crate::view::Column::{self, Field};
-use crate::view::counted;
+use crate::view::{Column, counted, time};
 
-pub const PATH: &str = "/v1/admin/tenants";
-
-const COLUMNS: &[Column] = &[
-    Field("TENANT", "/tenant_id"),
-    Field("NAME", "/name"),
-    Field("STATUS", "/status"),
-    Field("CREATED", "/created_at"),
+const COLUMNS: &[Column<Tenant>] = &[
+    ("TENANT", |it| json!(it.tenant_id)),
+    ("NAME", |it| json!(it.name)),
+    ("STATUS", |it| json!(it.status)),
+    ("CREATED", |it| json!(time(it.created_at))),
 ];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List tenants
-    List(Filter),
+    List {
+        #[arg(long, value_parser = OneOf(TenantStatus::ALL))]
+        status: Option<TenantStatus>,
+        /// Text in the id or the name
+        #[arg(long, value_name = "TEXT")]
+        search: Option<Search>,
+    },
     /// Show a tenant and its settings
     Show { tenant: TenantId },
     /// Create a tenant
@@ -56,15 +60,6 @@ pub enum Command {
     },
 }
 
-#[derive(clap::Args, Default, Serialize)]
-pub struct Filter {
-    #[arg(long, value_parser = OneOf(TenantStatus::ALL))]
-    status: Option<TenantStatus>,
-    /// Text in the id or the name
-    #[arg(long, value_name = "TEXT")]
-    search: Option<String>,
-}
-
 #[derive(clap::Args, Serialize)]
 pub struct Settings {
     /// The name that people see
@@ -84,56 +79,49 @@ pub struct Settings {
     max_reservation_extensions: Option<u32>,
 }
 
-pub async fn all(session: &Session) -> Result<Vec<Value>> {
-    matching(session, &Filter::default()).await
-}
-
-async fn matching(session: &Session, filter: &Filter) -> Result<Vec<Value>> {
-    let by_id = json!({"sort_by": "tenant_id", "sort_dir": "asc"});
-    session.admin.get(PATH).query(filter).query(by_id).all("tenants").await
-}
-
-pub async fn get(session: &Session, tenant: &str) -> Result<Value> {
-    session.admin.get(PATH).at(tenant).send().await
+pub async fn matching(session: &Session, filter: &TenantFilter) -> Result<Vec<Tenant>, Error> {
+    session.api.tenants(filter, &Sort::ascending(TenantSort::TenantId)).all().await
 }
 
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let change = async |tenant: &str, fields: Value, verb: &str| {
-            let changed = session.admin.patch(PATH).at(tenant).body(fields).send().await?;
+        let api = &session.api;
+        let to = |status| TenantUpdateRequest { status: Some(status), ..Default::default() };
+        let change = async |tenant: &str, request, verb: &str| {
+            let changed = api.update_tenant(tenant, &request).await?;
             session.done(&changed, format!("{verb} tenant {tenant}."));
             anyhow::Ok(())
         };
         match self {
-            Self::List(filter) => {
+            Self::List { status, search } => {
+                let filter = TenantFilter { status, search, parent_tenant_id: None };
                 session.list("tenants", COLUMNS, matching(session, &filter).await?)
             }
-            Self::Show { tenant } => session.show(&get(session, &tenant).await?),
+            Self::Show { tenant } => session.show(&api.tenant(&tenant).await?),
             Self::Create { tenant, settings } => {
-                let named = json!({"tenant_id": tenant, "name": tenant});
-                let created = session.admin.post(PATH).body(named).body(settings).send().await?;
+                let request = merged(json!({"tenant_id": tenant, "name": tenant}), settings)?;
+                let created = api.create_tenant(&request).await?;
                 session.done(&created, format!("Tenant {tenant} is ready."));
             }
             Self::Update { tenant, settings } => {
-                change(&tenant, json!(settings), "Updated").await?
+                change(&tenant, changes(settings)?, "Updated").await?
             }
             Self::Suspend { tenant, consent } => {
-                get(session, &tenant).await?;
-                let calls = InFlight::of(session, json!({"tenant": tenant})).await;
+                api.tenant(&tenant).await?;
                 consent.obtain(&[
                     format!(
                         "Tenant {tenant} will be refused all new spending until it is reactivated."
                     ),
-                    calls.facing("They can still commit."),
+                    in_flight::of(session, &tenant, None, "They can still commit.").await,
                 ])?;
-                change(&tenant, json!({"status": TenantStatus::Suspended}), "Suspended").await?;
+                change(&tenant, to(TenantStatus::Suspended), "Suspended").await?;
             }
             Self::Reactivate { tenant } => {
-                change(&tenant, json!({"status": TenantStatus::Active}), "Reactivated").await?;
+                change(&tenant, to(TenantStatus::Active), "Reactivated").await?
             }
             Self::Close { tenant, consent } => {
                 consent.obtain(&consequences_of_closing(session, &tenant).await?)?;
-                change(&tenant, json!({"status": TenantStatus::Closed}), "Closed").await?;
+                change(&tenant, to(TenantStatus::Closed), "Closed").await?;
             }
         }
         Ok(())
@@ -141,22 +129,21 @@ impl Command {
 }
 
 async fn consequences_of_closing(session: &Session, tenant: &str) -> Result<[String; 3]> {
-    get(session, tenant).await?;
-    let count = async |path, field, singular| {
-        let owned = session.admin.get(path).query(json!({"tenant_id": tenant})).all(field).await?;
-        let is_live =
-            |it: &&Value| matches!(it["status"].as_str(), Some("ACTIVE" | "FROZEN" | "PAUSED"));
-        anyhow::Ok(counted(owned.iter().filter(is_live).count(), singular))
-    };
-    let (budgets, keys, webhooks) = tokio::try_join!(
-        count(budget::PATH, "ledgers", "budget"),
-        count(key::PATH, "keys", "key"),
-        count(webhook::PATH, "subscriptions", "webhook"),
-    )?;
-    let calls = InFlight::of(session, json!({"tenant": tenant})).await;
+    let (api, sort) = (&session.api, Sort::default());
+    api.tenant(tenant).await?;
+    let keys = KeyFilter { tenant_id: term(tenant), status: Some(KeyStatus::Active), search: None };
+    let keys = counted(api.keys(&keys, &sort).all().await?.len(), "key");
+    let budgets = budget::of_tenant(session, tenant).await?.into_iter();
+    let budgets = counted(budgets.filter(|it| it.status != BudgetStatus::Closed).count(), "budget");
+    let webhooks = webhook::list(session, Some(tenant)).await?.into_iter();
+    let webhooks = webhooks.filter(|it| it.status != WebhookStatus::Disabled).count();
+    let fate = "They will be released, and what they cost will not be recorded.";
     Ok([
         format!("Tenant {tenant} will be closed. This cannot be undone."),
-        format!("It closes {budgets}, revokes {keys} and disables {webhooks}."),
-        calls.facing("They will be released, and what they cost will not be recorded."),
+        format!(
+            "It closes {budgets}, revokes {keys} and disables {}.",
+            counted(webhooks, "webhook")
+        ),
+        in_flight::of(session, tenant, None, fate).await,
     ])
 }

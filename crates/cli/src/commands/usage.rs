@@ -1,49 +1,44 @@
+use std::cmp::Reverse;
+
 use anyhow::Result;
-use cyclesd_protocol::admin::{Bucket, Grouping};
-use cyclesd_protocol::{Unit, Zone};
-use serde::Serialize;
+use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{AnyText, Int, SubjectQuery, Unit, Zone};
 use serde_json::{Value, json};
 
 use super::reservation::Levels;
-use crate::client::Request;
 use crate::input::{self, OneOf, Window};
 use crate::session::{Limit, Session};
 use crate::terminal;
-use crate::view::Column::{self, Derived, Field};
-use crate::view::{epoch_ms, in_unit_of, totals};
+use crate::view::{Column, time, totals};
 
-const CHARGED: Column = Derived("CHARGED", |it| in_unit_of(it, &it["charged"]));
-const UNCHARGED: Column = Derived("UNCHARGED", |it| in_unit_of(it, &unless_zero(&it["uncharged"])));
-const TOKENS_IN: Column = Derived("TOKENS IN", |it| unless_zero(&it["tokens_input"]));
-const TOKENS_OUT: Column = Derived("TOKENS OUT", |it| unless_zero(&it["tokens_output"]));
-
-const COLUMNS: &[Column] = &[
-    Field("FROM", "/bucket"),
-    Field("TENANT", "/tenant"),
-    Field("WORKSPACE", "/workspace"),
-    Field("APP", "/app"),
-    Field("WORKFLOW", "/workflow"),
-    Field("AGENT", "/agent"),
-    Field("TOOLSET", "/toolset"),
-    Field("KIND", "/action_kind"),
-    Field("ACTION", "/action_name"),
-    CHARGED,
-    UNCHARGED,
-    Field("CALLS", "/count"),
-    TOKENS_IN,
-    TOKENS_OUT,
+/// Each row comes with the name of its period.
+const COLUMNS: &[Column<(Option<String>, UsageTotal)>] = &[
+    ("FROM", |(period, _)| json!(period)),
+    ("TENANT", |(_, it)| json!(it.groups.get(&Grouping::Tenant))),
+    ("WORKSPACE", |(_, it)| json!(it.groups.get(&Grouping::Workspace))),
+    ("APP", |(_, it)| json!(it.groups.get(&Grouping::App))),
+    ("WORKFLOW", |(_, it)| json!(it.groups.get(&Grouping::Workflow))),
+    ("AGENT", |(_, it)| json!(it.groups.get(&Grouping::Agent))),
+    ("TOOLSET", |(_, it)| json!(it.groups.get(&Grouping::Toolset))),
+    ("KIND", |(_, it)| json!(it.groups.get(&Grouping::ActionKind))),
+    ("ACTION", |(_, it)| json!(it.groups.get(&Grouping::ActionName))),
+    ("CHARGED", |(_, it)| sum(it, it.charged)),
+    ("UNCHARGED", |(_, it)| json!((it.uncharged != 0).then(|| sum(it, it.uncharged)))),
+    ("CALLS", |(_, it)| number(it.count)),
+    ("TOKENS IN", |(_, it)| unless_zero(it.tokens_input)),
+    ("TOKENS OUT", |(_, it)| unless_zero(it.tokens_output)),
 ];
 
-const CHARGE_COLUMNS: &[Column] = &[
-    Field("TIME", "/timestamp"),
-    Field("SCOPE", "/scope_path"),
-    Field("ACTION", "/action_name"),
-    CHARGED,
-    UNCHARGED,
-    TOKENS_IN,
-    TOKENS_OUT,
-    Field("KIND", "/kind"),
-    Field("ID", "/id"),
+const CHARGE_COLUMNS: &[Column<Charge>] = &[
+    ("TIME", |it| json!(time(it.timestamp))),
+    ("SCOPE", |it| json!(it.scope_path)),
+    ("ACTION", |it| json!(it.action_name)),
+    ("CHARGED", |it| json!(it.unit.of(it.charged))),
+    ("UNCHARGED", |it| json!((it.uncharged != 0).then(|| it.unit.of(it.uncharged)))),
+    ("TOKENS IN", |it| unless_zero(it.tokens_input.into())),
+    ("TOKENS OUT", |it| unless_zero(it.tokens_output.into())),
+    ("KIND", |it| json!(it.kind)),
+    ("ID", |it| json!(it.id)),
 ];
 
 #[derive(clap::Args)]
@@ -60,7 +55,8 @@ pub struct Options {
     time_zone: Option<Zone>,
     /// Only the N rows that were charged most, in each period
     #[arg(long, value_name = "N", requires = "unit")]
-    top: Option<u32>,
+    #[arg(value_parser = clap::value_parser!(i64).range(1..=1_000))]
+    top: Option<i64>,
     #[command(flatten)]
     spend: Spend,
 }
@@ -74,32 +70,45 @@ pub struct ChargeOptions {
     limit: Limit,
 }
 
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Args)]
 struct Spend {
     #[arg(long, short)]
-    tenant: Option<String>,
+    tenant: Option<AnyText>,
     #[command(flatten)]
-    #[serde(flatten)]
     levels: Levels,
     /// usd, tokens, credits or risk-points
     #[arg(long, value_parser = input::unit)]
     unit: Option<Unit>,
     #[command(flatten)]
-    #[serde(flatten)]
     window: Window,
     /// Print all of it as CSV, with exact amounts as the API has them
     #[arg(long, conflicts_with = "json")]
-    #[serde(skip)]
     csv: bool,
 }
 
-fn unless_zero(figure: &Value) -> Value {
-    if *figure == 0 { Value::Null } else { figure.clone() }
+impl Spend {
+    fn queries(self) -> (SubjectQuery, SpendQuery) {
+        let Self { tenant, levels, unit, window: Window { from, to }, csv } = self;
+        (levels.of(tenant), SpendQuery { unit, from, to, format: csv.then_some(Format::Csv) })
+    }
+}
+
+/// A sum may be too large for a JSON number, or for an amount.
+fn number(figure: i128) -> Value {
+    serde_json::to_value(figure).unwrap_or_else(|_| figure.to_string().into())
+}
+
+fn unless_zero(figure: i128) -> Value {
+    if figure == 0 { Value::Null } else { number(figure) }
+}
+
+fn sum(row: &UsageTotal, figure: i128) -> Value {
+    json!({"unit": row.unit, "amount": number(figure)})
 }
 
 /// A file gets the server's bytes, and a terminal nothing that could drive it.
-async fn print_csv(request: Request<'_>) -> Result<()> {
-    let csv = request.query(json!({"format": "csv"})).text().await?;
+fn print_csv(csv: Vec<u8>) -> Result<()> {
+    let csv = String::from_utf8(csv)?;
     if terminal::is_watched() {
         csv.lines().for_each(terminal::say)
     } else {
@@ -110,38 +119,33 @@ async fn print_csv(request: Request<'_>) -> Result<()> {
 
 impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let Self { by, every, time_zone, top, spend } = self;
-        let report = json!({"group_by": by, "bucket": every, "time_zone": time_zone, "top": top});
-        let request = session.admin.get("/v1/x-cyclesd/usage").query(&spend).query(report);
-        if spend.csv {
-            return print_csv(request).await;
+        let Self { by, every: bucket, time_zone, top, spend } = self;
+        // A period is named in its own zone, where it begins at midnight.
+        let zone = time_zone.as_ref().map_or("UTC".into(), Zone::to_string);
+        let (group_by, top) = (Some(GroupBy(by)), top.and_then(Int::new));
+        let (subject, spend) = spend.queries();
+        let report =
+            session.api.usage(&subject, &spend, &ReportQuery { bucket, time_zone, group_by, top });
+        if spend.format.is_some() {
+            return print_csv(report.bytes().await?);
         }
-        let mut rows: Vec<Value> = serde_json::from_value(request.send().await?["rows"].take())?;
-        if let Some(unit) = spend.unit {
-            rows.iter_mut().for_each(|row| row["unit"] = json!(unit));
-        }
-        rows.sort_by_cached_key(|row| {
-            (
-                epoch_ms(&row["bucket"]),
-                row["unit"].to_string(),
-                std::cmp::Reverse(row["charged"].as_i64()),
-            )
-        });
+        let mut rows = report.await?.rows;
+        rows.iter_mut().for_each(|row| row.unit = row.unit.or(spend.unit));
+        rows.sort_by_key(|row| (row.bucket, row.unit.map(Unit::as_str), Reverse(row.charged)));
         if session.json || rows.is_empty() {
-            session.list("spending", COLUMNS, rows);
+            session.list("spending", &[], rows);
             return Ok(());
         }
-        // A period is named in its own zone, where it begins at midnight.
-        let zone = time_zone.map_or("UTC".into(), |zone| zone.to_string());
-        for row in &mut rows {
-            if let Some(start) = epoch_ms(&row["bucket"]) {
-                let start = jiff::Timestamp::from_millisecond(start)?.in_tz(&zone)?;
-                let format = if every == Some(Bucket::Hour) { "%F %R %Z" } else { "%F" };
-                row["bucket"] = start.strftime(format).to_string().into();
-            }
-        }
-        let total = totals(rows.iter().map(|row| in_unit_of(row, &row["charged"])));
-        session.list("spending", COLUMNS, rows);
+        let format = if bucket == Some(Bucket::Hour) { "%F %R %Z" } else { "%F" };
+        let named = |row: UsageTotal| {
+            let start = row.bucket.map(|it| jiff::Timestamp::from_millisecond(it.0)?.in_tz(&zone));
+            Ok((start.transpose()?.map(|start| start.strftime(format).to_string()), row))
+        };
+        let total = totals(
+            rows.iter()
+                .filter_map(|row| Some(row.unit?.of(row.charged.try_into().unwrap_or(i64::MAX)))),
+        );
+        session.list("spending", COLUMNS, rows.into_iter().map(named).collect::<Result<_>>()?);
         terminal::note(format!("In all, {total}."));
         Ok(())
     }
@@ -149,11 +153,12 @@ impl Options {
 
 impl ChargeOptions {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let request = session.admin.get("/v1/x-cyclesd/charges").query(&self.spend);
-        if self.spend.csv {
-            return print_csv(request).await;
+        let (subject, spend) = self.spend.queries();
+        let charges = session.api.charges(&subject, &spend);
+        if spend.format.is_some() {
+            return print_csv(charges.bytes().await?);
         }
-        let charges = request.first(self.limit.fetched(), "charges").await?;
+        let charges = charges.first(self.limit.fetched()).await?;
         session.log("charges", CHARGE_COLUMNS, charges, &self.limit);
         Ok(())
     }

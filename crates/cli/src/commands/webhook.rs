@@ -1,42 +1,41 @@
 use anyhow::{Result, ensure};
-use cyclesd_protocol::admin::{DeliveryStatus, EventType, TenantId, WebhookStatus};
+use cyclesd_client::Error;
+use cyclesd_protocol::Int;
+use cyclesd_protocol::admin::*;
 use reqwest::Url;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::failure::Exit;
-use crate::input::{self, OneOf, Window};
+use crate::fields::{changes, typed};
+use crate::input::{self, OneOf, Window, term};
 use crate::session::{Limit, Session};
 use crate::terminal::Consent;
-use crate::view::Column::{self, Derived, Field};
-use crate::view::{counted, plain};
-
-pub const PATH: &str = "/v1/admin/webhooks";
+use crate::view::{Column, counted, time};
 
 /// The most events that the API replays at once.
-const MOST_REPLAYED: u32 = 1_000;
+const MOST_REPLAYED: i64 = 1_000;
 
 /// A path segment this long is more likely a token than a word.
 const TOKEN_LENGTH: usize = 20;
 
-const COLUMNS: &[Column] = &[
-    Field("WEBHOOK", "/subscription_id"),
-    Field("TENANT", "/tenant_id"),
-    Field("NAME", "/name"),
-    Derived("URL", |it| discreet(&plain(&it["url"])).into()),
-    Field("STATUS", "/status"),
-    Field("FAILURES", "/consecutive_failures"),
-    Field("LAST SUCCESS", "/last_success_at"),
+const COLUMNS: &[Column<Subscription>] = &[
+    ("WEBHOOK", |it| json!(it.subscription_id)),
+    ("TENANT", |it| json!(it.tenant_id)),
+    ("NAME", |it| json!(it.name)),
+    ("URL", |it| json!(discreet(&it.url))),
+    ("STATUS", |it| json!(it.status)),
+    ("FAILURES", |it| json!(it.consecutive_failures)),
+    ("LAST SUCCESS", |it| json!(it.last_success_at.map(time))),
 ];
 
-const DELIVERY_COLUMNS: &[Column] = &[
-    Field("QUEUED", "/attempted_at"),
-    Field("EVENT", "/event_type"),
-    Field("STATUS", "/status"),
-    Field("ATTEMPTS", "/attempts"),
-    Field("HTTP", "/response_status"),
-    Field("NEXT TRY", "/next_retry_at"),
-    Field("ERROR", "/error_message"),
+const DELIVERY_COLUMNS: &[Column<Delivery>] = &[
+    ("QUEUED", |it| json!(time(it.attempted_at))),
+    ("EVENT", |it| json!(it.event_type)),
+    ("STATUS", |it| json!(it.status)),
+    ("ATTEMPTS", |it| json!(it.attempts)),
+    ("HTTP", |it| json!(it.response_status)),
+    ("NEXT TRY", |it| json!(it.next_retry_at.map(time))),
+    ("ERROR", |it| json!(it.error_message)),
 ];
 
 #[derive(clap::Subcommand)]
@@ -95,7 +94,7 @@ pub enum Command {
     },
 }
 
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Args)]
 pub struct Settings {
     /// What lists and `apply` know it by
     #[arg(long)]
@@ -106,19 +105,17 @@ pub struct Settings {
     event_types: Option<Vec<EventType>>,
     /// Only events at this scope, which may end in *
     #[arg(long = "scope", value_name = "SCOPE", value_parser = input::scope)]
-    scope_filter: Option<input::Scope>,
+    scope_filter: Option<Term>,
     /// Sign with the secret in this environment variable
     #[arg(long, value_name = "VARIABLE")]
-    #[serde(skip)]
     secret_env: Option<String>,
     /// Send a header whose value is in an environment variable. Repeat for each
     #[arg(long, value_name = "HEADER=VARIABLE", value_parser = input::pair)]
-    #[serde(skip)]
     header_env: Vec<(String, String)>,
 }
 
 impl Settings {
-    fn secrets(&self) -> Result<Value> {
+    fn with_secrets(&self, url: Option<String>) -> Result<Value> {
         let read = |variable: &String| {
             let unset = || Exit::Invalid.because(format!("the variable {variable} is not set"));
             input::variable(variable).ok_or_else(unset)
@@ -126,6 +123,8 @@ impl Settings {
         let headers =
             self.header_env.iter().map(|(name, variable)| Ok((name.clone(), read(variable)?)));
         Ok(json!({
+            "url": url, "name": self.name, "event_types": self.event_types,
+            "scope_filter": self.scope_filter,
             "signing_secret": self.secret_env.as_ref().map(read).transpose()?,
             "headers": input::object(&headers.collect::<Result<Vec<_>>>()?),
         }))
@@ -143,87 +142,80 @@ pub fn discreet(url: &str) -> String {
         .map_or(url.into(), |url| url.origin().ascii_serialization() + "/…")
 }
 
+pub fn status(status: WebhookStatus) -> WebhookRequest {
+    WebhookRequest { status: Some(status), ..Default::default() }
+}
+
+/// `None` is the whole server, or the key's own tenant.
+pub fn owner(tenant: Option<&str>) -> OwnerQuery {
+    OwnerQuery { tenant_id: tenant.and_then(term), tenant: None }
+}
+
+pub async fn list(session: &Session, tenant: Option<&str>) -> Result<Vec<Subscription>, Error> {
+    let filter = WebhookFilter { tenant_id: tenant.and_then(term), ..Default::default() };
+    session.api.webhooks(&filter, &Sort::default()).all().await
+}
+
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let (admin, path) = (&session.admin, if session.is_admin { PATH } else { "/v1/webhooks" });
-        let change = async |id: &str, fields: &[Value], verb: &str| {
-            let request =
-                fields.iter().fold(admin.patch(path).at(id), |it, fields| it.body(fields));
-            session.done(&request.send().await?, format!("{verb} webhook {id}."));
+        let api = &session.api;
+        let change = async |id: &str, request, verb: &str| {
+            session.done(&api.update_webhook(id, &request).await?, format!("{verb} webhook {id}."));
             anyhow::Ok(())
         };
         match self {
             Self::List { tenant } => {
-                let request = admin.get(path).query(json!({"tenant_id": tenant}));
-                session.list("webhooks", COLUMNS, request.all("subscriptions").await?);
+                session.list("webhooks", COLUMNS, list(session, tenant.as_deref()).await?)
             }
-            Self::Show { webhook_id } => {
-                session.show(&admin.get(path).at(&webhook_id).send().await?)
-            }
+            Self::Show { webhook_id } => session.show(&api.webhook(&webhook_id).await?),
             Self::Create { url, tenant, settings } => {
-                let request = admin.post(path).query(json!({"tenant_id": tenant}));
-                let request = request.body(json!({"url": url})).body(settings.secrets()?);
-                let mut created = request.body(&settings).send().await?;
-                let sentence = format!(
-                    "Created webhook {}.",
-                    plain(&created["subscription"]["subscription_id"])
-                );
+                let request = typed(settings.with_secrets(Some(url))?)?;
+                let created = api.create_webhook(&owner(tenant.as_deref()), &request).await?;
+                let sentence = format!("Created webhook {}.", created.subscription.subscription_id);
                 if settings.secret_env.is_some() {
-                    created["signing_secret"].take();
-                    session.done(&created, sentence);
+                    let answer =
+                        json!({"subscription": created.subscription, "signing_secret": null});
+                    session.done(&answer, sentence);
                 } else {
-                    session.reveal(&created, "signing_secret", sentence);
+                    session.reveal(&created, &created.signing_secret, sentence);
                 }
             }
             Self::Update { webhook_id, url, settings } => {
-                let fields = [json!({"url": url}), settings.secrets()?, json!(settings)];
-                change(&webhook_id, &fields, "Updated").await?;
+                change(&webhook_id, changes(settings.with_secrets(url)?)?, "Updated").await?;
             }
-            Self::Pause { webhook_id } => {
-                change(&webhook_id, &[json!({"status": WebhookStatus::Paused})], "Paused").await?;
+            Self::Pause { webhook_id: id } => {
+                change(&id, status(WebhookStatus::Paused), "Paused").await?
             }
-            Self::Resume { webhook_id } => {
-                change(&webhook_id, &[json!({"status": WebhookStatus::Active})], "Resumed").await?;
+            Self::Resume { webhook_id: id } => {
+                change(&id, status(WebhookStatus::Active), "Resumed").await?
             }
             Self::Delete { webhook_id, consent } => {
-                let webhook = admin.get(path).at(&webhook_id).send().await?;
-                let url = discreet(&plain(&webhook["url"]));
-                consent.obtain(&[format!(
-                    "{url} will get no more events, not even those that are queued."
-                )])?;
-                admin.delete(path).at(&webhook_id).send().await?;
+                let webhook = api.webhook(&webhook_id).await?;
+                let fate = "will get no more events, not even those that are queued.";
+                consent.obtain(&[format!("{} {fate}", discreet(&webhook.url))])?;
+                api.delete_webhook(&webhook_id).await?;
                 session.done(&webhook, format!("Deleted webhook {webhook_id}."));
             }
             Self::Test { webhook_id } => {
-                let outcome = admin.post(path).at(&webhook_id).at("test").send().await?;
-                let sentence = match &outcome["response_status"] {
-                    Value::Null => "The receiver did not answer.".into(),
-                    status => format!(
-                        "The receiver answered {status} in {} ms.",
-                        outcome["response_time_ms"]
-                    ),
+                let outcome = api.test_webhook(&webhook_id).await?;
+                let sentence = match (outcome.response_status, outcome.response_time_ms) {
+                    (Some(status), ms) => format!("The receiver answered {status} in {ms} ms."),
+                    (None, _) => "The receiver did not answer.".into(),
                 };
                 session.done(&outcome, sentence);
-                ensure!(
-                    outcome["success"] == true,
-                    "the test failed: {}",
-                    outcome["error_message"]
-                );
+                ensure!(outcome.success, "the test failed: {}", json!(outcome.error_message));
             }
             Self::Deliveries { webhook_id, status, limit } => {
-                let request = admin
-                    .get(path)
-                    .at(&webhook_id)
-                    .at("deliveries")
-                    .query(json!({"status": status}));
-                let deliveries = request.first(limit.fetched(), "deliveries").await?;
-                session.log("deliveries", DELIVERY_COLUMNS, deliveries, &limit);
+                let filter = DeliveryFilter { status, from: None, to: None };
+                let found = api.deliveries(&webhook_id, &filter).first(limit.fetched()).await?;
+                session.log("deliveries", DELIVERY_COLUMNS, found, &limit);
             }
-            Self::Replay { webhook_id, window } => {
-                let request = admin.post(PATH).at(&webhook_id).at("replay").body(window);
-                let replay = request.body(json!({"max_events": MOST_REPLAYED})).send().await?;
-                let queued = replay["events_queued"].as_u64().unwrap_or_default() as usize;
-                session.done(&replay, format!("Queued {}.", counted(queued, "event")));
+            Self::Replay { webhook_id, window: Window { from, to } } => {
+                let max_events = Int::new(MOST_REPLAYED);
+                let request = ReplayRequest { from, to, event_types: None, max_events };
+                let replay = api.replay_events(&webhook_id, &request).await?;
+                session
+                    .done(&replay, format!("Queued {}.", counted(replay.events_queued, "event")));
             }
         }
         Ok(())

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use cyclesd_client::Error;
+use cyclesd_protocol::{ErrorCode, Reason};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
@@ -13,9 +15,8 @@ use super::plan::{Action, Change, Difference, Plan};
 use super::source::{Problems, assignment, inline};
 use super::wanted::Wanted;
 use super::{existing, source, wanted, wire};
-use crate::client::AT_ONCE;
 use crate::failure::Exit;
-use crate::session::Session;
+use crate::session::{AT_ONCE, Session};
 use crate::terminal::{self, Consent};
 use crate::view::counted;
 
@@ -108,14 +109,24 @@ impl Options {
 
 async fn rehearse(session: &Session, wanted: &Wanted, plan: &mut Plan<'_>) -> Result<()> {
     let rehearsals =
-        stream::iter(&plan.changes).map(async |it| (it.key, it.rehearse(session).await));
+        stream::iter(&plan.changes).map(async |it| (it.key, it.rehearse(&session.api).await));
     for (key, outcome) in rehearsals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
-        match outcome {
-            Err(refusal) if Exit::of(&refusal) == Some(Exit::Invalid) => {
-                plan.problems.insert(wire::blame(&wanted[key].node, &refusal.to_string()));
+        let Err(error) = outcome else { continue };
+        let node = &wanted[key].node;
+        plan.problems.insert(match error.downcast_ref() {
+            Some(Error::Refused { status: 400, refusal }) => {
+                match (&refusal.reason, refusal.code) {
+                    (Some(Reason::Invalid { field, problem }), _) => {
+                        node.problem_at(field, problem)
+                    }
+                    (_, ErrorCode::WebhookUrlInvalid) => {
+                        node.get("url").unwrap_or(node).problem(refusal)
+                    }
+                    _ => node.problem(refusal),
+                }
             }
-            outcome => outcome?,
-        }
+            _ => wire::blame(node, error.downcast()?),
+        });
     }
     Ok(())
 }
@@ -132,7 +143,7 @@ async fn execute(session: &Session, changes: &[Change<'_>]) -> Result<()> {
         // After a failure nothing new is sent, and what is under way is counted.
         let due =
             changes.iter().filter(|it| phase(it) == current).take_while(|_| !has_failed.get());
-        let send = async |change: &Change<'_>| match change.send(session).await {
+        let send = async |change: &Change<'_>| match change.send(&session.api).await {
             Ok(()) => made.set(made.get() + 1),
             Err(error) if !has_failed.replace(true) => {
                 failure.set(Some(error.context(change.key.to_string())))

@@ -3,68 +3,87 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use cyclesd_protocol::ALLOWANCE_SEGMENT;
+use cyclesd_protocol::admin::*;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::{Value, json};
 
 use super::item::{Key, Kind};
-use crate::client::AT_ONCE;
 use crate::commands::{agent, allowance, budget, policy, tenant, webhook};
 use crate::failure::Exit;
-use crate::session::Session;
-use crate::view::plain;
+use crate::fields::{Fields, given};
+use crate::session::{AT_ONCE, Session};
 
-pub type Existing = BTreeMap<Key, Value>;
+pub type Existing = BTreeMap<Key, Stored>;
+
+#[derive(serde::Serialize)]
+#[serde(untagged)]
+pub enum Stored {
+    Tenant(Tenant),
+    Budget(BudgetLedger),
+    Allowance(AllowanceRule),
+    Policy(Policy),
+    Webhook(Box<Subscription>),
+}
+
+impl Stored {
+    pub fn written(&self, kind: Kind) -> Fields {
+        kind.written(match self {
+            Self::Allowance(rule) => allowance::with_amounts(rule),
+            other => given(other),
+        })
+    }
+}
+
+pub fn tenant_status(existing: &Existing, id: &str) -> Option<TenantStatus> {
+    let tenant = existing.get(&Key::new(id, Kind::Tenant, ""))?;
+    if let Stored::Tenant(tenant) = tenant { Some(tenant.status) } else { None }
+}
 
 /// `is_wanted` picks tenants, and each kind of thing that they own.
 pub async fn load(session: &Session, is_wanted: impl Fn(&str, Kind) -> bool) -> Result<Existing> {
-    if !session.is_admin {
+    if !session.api.is_admin {
         return Err(Exit::NotAllowed.because("this needs the admin key: set ADMIN_API_KEY"));
     }
     let (mut existing, mut lists) = (Existing::new(), Vec::new());
-    for tenant in tenant::all(session).await? {
-        let id = plain(&tenant["tenant_id"]);
+    for tenant in tenant::matching(session, &TenantFilter::default()).await? {
+        let id = tenant.tenant_id.clone();
         if is_wanted(&id, Kind::Tenant) {
             let owned = [Kind::Budget, Kind::Allowance, Kind::Policy].into_iter();
             lists.extend(owned.filter(|&kind| is_wanted(&id, kind)).map(|kind| (id.clone(), kind)));
-            existing.insert(Key::new(&id, Kind::Tenant, ""), tenant);
+            existing.insert(Key::new(&id, Kind::Tenant, ""), Stored::Tenant(tenant));
         }
     }
     let lists = stream::iter(&lists).map(|(tenant, kind)| owned(session, tenant, *kind));
     existing.extend(lists.buffer_unordered(AT_ONCE).try_concat().await?);
 
     // Names are optional and can repeat. The oldest has the name, and the others go by their ids.
-    let mut webhooks = session.admin.get(webhook::PATH).all("subscriptions").await?;
-    webhooks.sort_by_cached_key(|it| plain(&it["subscription_id"]));
+    let mut webhooks = webhook::list(session, None).await?;
+    webhooks.retain(|it| is_wanted(&it.tenant_id, Kind::Webhook));
+    webhooks.sort_by_cached_key(|it| it.subscription_id.clone());
     for webhook in webhooks {
-        let [tenant, name, id] =
-            ["tenant_id", "name", "subscription_id"].map(|it| plain(&webhook[it]));
-        let by_name = Key::new(&tenant, Kind::Webhook, &name);
-        let is_taken = name.is_empty() || existing.contains_key(&by_name);
-        if is_wanted(&tenant, Kind::Webhook) {
-            existing.insert(if is_taken { Key { name: id, ..by_name } } else { by_name }, webhook);
+        let mut key =
+            Key::new(&webhook.tenant_id, Kind::Webhook, webhook.name.as_deref().unwrap_or(""));
+        if key.name.is_empty() || existing.contains_key(&key) {
+            key.name = webhook.subscription_id.clone();
         }
+        existing.insert(key, Stored::Webhook(webhook.into()));
     }
     Ok(existing)
 }
 
 /// Leaves out what is state, not configuration: allowances' ledgers, and the stops on agents.
-async fn owned(session: &Session, tenant: &str, kind: Kind) -> Result<Vec<(Key, Value)>> {
-    let items = match kind {
-        Kind::Budget => {
-            budget::by_scope(session, json!({"tenant_id": tenant})).all("ledgers").await?
-        }
-        Kind::Allowance => allowance::list(session, Some(tenant)).await?,
-        _ => policy::of_tenant(session, tenant).await?,
-    };
-    let keyed = items.into_iter().map(|item| match kind {
-        Kind::Budget => (Key::of_budget(tenant, &item), item),
-        _ => (Key::new(tenant, kind, &plain(&item["name"])), item),
-    });
-    let is_state = |key: &Key| match kind {
-        Kind::Budget => key.name.contains(ALLOWANCE_SEGMENT),
-        Kind::Allowance => agent::is_stop(&key.name),
-        _ => false,
-    };
-    Ok(keyed.filter(|(key, _)| !is_state(key)).collect())
+async fn owned(session: &Session, tenant: &str, kind: Kind) -> Result<Vec<(Key, Stored)>> {
+    let named = |name: &str| Key::new(tenant, kind, name);
+    Ok(match kind {
+        Kind::Budget => (budget::of_tenant(session, tenant).await?.into_iter())
+            .filter(|it| it.scope.allowance().is_none())
+            .map(|it| (Key::of_budget(tenant, &it.scope, it.unit), Stored::Budget(it)))
+            .collect(),
+        Kind::Allowance => (session.api.allowances(tenant).all().await?.into_iter())
+            .filter(|it| !agent::is_stop(&it.name))
+            .map(|it| (named(&it.name), Stored::Allowance(it.rule)))
+            .collect(),
+        _ => (policy::of_tenant(session, tenant).await?.into_iter())
+            .map(|it| (named(&it.name), Stored::Policy(it)))
+            .collect(),
+    })
 }

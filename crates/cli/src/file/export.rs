@@ -1,16 +1,16 @@
 //! `cyclesd export`.
 
 use anyhow::Result;
-use cyclesd_protocol::admin::TenantId;
+use cyclesd_protocol::admin::{TenantId, TenantStatus, WebhookStatus};
 use serde_json::{Value, json};
 
+use super::existing::{self, Stored};
 use super::item::{Key, Kind};
-use super::{existing, source, wire};
+use super::{source, wire};
 use crate::commands::webhook::discreet;
 use crate::failure::Exit;
 use crate::session::Session;
 use crate::terminal;
-use crate::view::plain;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,13 +27,13 @@ impl Options {
         let is_wanted =
             |id: &str, _| self.tenants.is_empty() || self.tenants.iter().any(|it| **it == *id);
         let existing = existing::load(session, is_wanted).await?;
-        let tenant = |id: &str| existing.get(&Key::new(id, Kind::Tenant, ""));
-        if let Some(missing) = self.tenants.iter().find(|id| tenant(id).is_none()) {
+        let status = |id: &str| existing::tenant_status(&existing, id);
+        if let Some(missing) = self.tenants.iter().find(|id| status(id).is_none()) {
             return Err(Exit::NotFound.because(format!("there is no tenant {missing}")));
         }
         terminal::say("# For `cyclesd apply`. It holds no keys, no secrets and no spend.");
         for (key, item) in &existing {
-            if tenant(&key.tenant).is_none_or(|tenant| tenant["status"] != "CLOSED") {
+            if status(&key.tenant) != Some(TenantStatus::Closed) {
                 terminal::say("");
                 terminal::say(header(key));
                 for (name, value) in entry(key, item) {
@@ -55,25 +55,28 @@ fn header(key: &Key) -> String {
     }
 }
 
-fn entry(key: &Key, item: &Value) -> Vec<(&'static str, Value)> {
-    let below_tenant = |scope: &Value| wire::relative(&key.tenant, &plain(scope)).to_owned();
-    let scope = (key.kind == Kind::Budget).then(|| ("scope", item["scope"].clone()));
-    let fields =
-        key.kind.fields().iter().filter_map(|&field| Some((field, key.kind.written(item, field)?)));
-    let in_file = |(field, value): (&'static str, Value)| match field {
-        "scope" | "scope_pattern" => {
-            Some(below_tenant(&value)).filter(|it| !it.is_empty()).map(|it| (field, it.into()))
-        }
-        "url" if discreet(&plain(&value)) != value => Some(("url_env", variable(key, "url"))),
-        "headers" => {
-            let names = value.as_object()?.keys();
-            Some(("headers_env", names.map(|name| (name, variable(key, name))).collect()))
-        }
-        // Only a pause is anyone's choice: a webhook is disabled by its failures.
-        "status" if key.kind == Kind::Webhook && value != "PAUSED" => None,
-        _ => Some((field, value)),
+fn entry(key: &Key, item: &Stored) -> Vec<(&'static str, Value)> {
+    let below_tenant = |field, scope: &str| {
+        Some(wire::relative(&key.tenant, scope))
+            .filter(|it| !it.is_empty())
+            .map(|it| (field, json!(it)))
     };
-    scope.into_iter().chain(fields).filter_map(in_file).collect()
+    let mut written = item.written(key.kind);
+    let in_file = |field| match (field, item) {
+        ("scope", Stored::Budget(it)) => below_tenant(field, &it.scope),
+        ("scope_pattern", Stored::Policy(it)) => below_tenant(field, &it.scope_pattern.to_string()),
+        ("url", Stored::Webhook(it)) if discreet(&it.url) != it.url => {
+            Some(("url_env", variable(key, "url")))
+        }
+        ("headers", Stored::Webhook(it)) if !it.headers.is_empty() => Some((
+            "headers_env",
+            it.headers.keys().map(|name| (name, variable(key, name))).collect(),
+        )),
+        // Only a pause is anyone's choice: a webhook is disabled by its failures.
+        ("status", Stored::Webhook(it)) if it.status != WebhookStatus::Paused => None,
+        _ => Some((field, written.remove(field)?)),
+    };
+    ["scope"].into_iter().chain(key.kind.fields()).filter_map(in_file).collect()
 }
 
 /// Such as `WEBHOOK_ACME_ALERTS_URL`.

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use cyclesd_protocol::admin::{RetryPolicy, TenantId};
+use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{Unit, string_enum};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::commands::allowance;
-use crate::view::{exact, plain};
+use crate::fields::{Fields, field_names, given};
+use crate::view;
 
 string_enum!(Kind {
     Tenant = "tenant",
@@ -29,34 +29,29 @@ impl Kind {
         }
     }
 
-    /// The API's fields that a file may set, in the order in which they are shown.
-    #[rustfmt::skip]
-    pub fn fields(self) -> &'static [&'static str] {
-        match self {
-            Self::Tenant => &[
-                "name", "parent_tenant_id", "default_commit_overage_policy", "default_reservation_ttl_ms",
-                "max_reservation_ttl_ms", "max_reservation_extensions", "reservation_expiry_policy", "metadata",
-            ],
-            Self::Budget => &["allocated", "overdraft_limit", "commit_overage_policy"],
-            Self::Allowance => &["amount", "match", "per", "renew", "carry_over_up_to", "exceptions", "max_ledgers"],
-            Self::Policy => &[
-                "scope_pattern", "description", "priority", "caps", "rate_limits", "commit_overage_policy",
-                "reservation_ttl_override", "effective_from", "effective_until", "status",
-            ],
-            Self::Webhook => &[
-                "url", "description", "event_types", "event_categories", "scope_filter", "thresholds",
-                "headers", "retry_policy", "disable_after_failures", "status",
-            ],
-        }
+    /// The fields that a file may set: those of the request, but for what the entry's place says.
+    pub fn fields(self) -> Vec<&'static str> {
+        let (added, of_request, left_out): (&[_], _, &[_]) = match self {
+            Self::Tenant => (&[], field_names::<TenantCreateRequest>(), &["tenant_id"]),
+            Self::Budget => (&["allocated"], field_names::<BudgetUpdateRequest>(), &["metadata"]),
+            Self::Allowance => (&[], field_names::<AllowanceRule>(), &["unit"]),
+            Self::Policy => {
+                (&["status"], field_names::<PolicyCreateRequest>(), &["tenant_id", "name"])
+            }
+            Self::Webhook => {
+                (&[], field_names::<WebhookRequest>(), &["name", "signing_secret", "metadata"])
+            }
+        };
+        added.iter().chain(of_request).copied().filter(|it| !left_out.contains(it)).collect()
     }
 
-    /// Fields that the API takes only at creation.
-    pub fn fixed_fields(self) -> &'static [&'static str] {
+    /// Whether the API takes the field only at creation.
+    pub fn is_fixed(self, field: &str) -> bool {
         match self {
-            Self::Tenant => &["parent_tenant_id", "reservation_expiry_policy"],
-            Self::Allowance => &["unit", "per"],
-            Self::Policy => &["scope_pattern"],
-            Self::Budget | Self::Webhook => &[],
+            Self::Tenant => !field_names::<TenantUpdateRequest>().contains(&field),
+            Self::Policy => !field_names::<PolicyUpdateRequest>().contains(&field),
+            Self::Allowance => matches!(field, "unit" | "per"),
+            Self::Budget | Self::Webhook => false,
         }
     }
 
@@ -67,8 +62,8 @@ impl Kind {
     }
 
     /// Values that mean the same as leaving the field out. Sent in a PATCH, they clear it.
-    pub fn defaults(self) -> Value {
-        match self {
+    pub fn defaults(self) -> Fields {
+        given(match self {
             Self::Tenant | Self::Budget => json!({}),
             Self::Allowance => {
                 json!({"match": {}, "per": [], "exceptions": [], "carry_over_up_to": 0})
@@ -82,21 +77,18 @@ impl Kind {
                 "thresholds": {}, "headers": {}, "retry_policy": RetryPolicy::default(),
                 "disable_after_failures": 10,
             }),
-        }
+        })
     }
 
-    /// A field of the API's JSON as a file has it, or `None` if it is absent or at its default.
-    pub fn written(self, item: &Value, field: &str) -> Option<Value> {
-        let value = item.get(field).filter(|value| !value.is_null())?;
-        match self {
-            Self::Budget if field == "overdraft_limit" && value["amount"] == 0 => None,
-            Self::Budget if value.is_object() => Some(exact(value).into()),
-            _ if self.defaults().get(field) == Some(value) => None,
-            Self::Allowance => {
-                Some(allowance::with_amounts(item, |it| exact(&it).into())[field].take())
-            }
-            _ => Some(value.clone()),
-        }
+    /// The API's fields as a file has them: amounts as text, and none that is at its default.
+    pub fn written(self, fields: Fields) -> Fields {
+        let defaults = self.defaults();
+        let written = fields.into_iter().filter_map(|(name, value)| match view::amount(&value) {
+            Some(sum) if self == Self::Budget => (sum.amount != 0 || name != "overdraft_limit")
+                .then(|| (name, sum.to_string().into())),
+            _ => (defaults.get(&name) != Some(&value)).then_some((name, value)),
+        });
+        written.collect()
     }
 }
 
@@ -116,9 +108,8 @@ impl Key {
         Self { tenant: tenant.into(), kind, name: name.into(), unit: None }
     }
 
-    pub fn of_budget(tenant: &str, budget: &Value) -> Self {
-        let unit = plain(&budget["unit"]).parse().ok();
-        Self { unit, ..Self::new(tenant, Kind::Budget, &plain(&budget["scope"])) }
+    pub fn of_budget(tenant: &str, scope: &str, unit: Unit) -> Self {
+        Self { unit: Some(unit), ..Self::new(tenant, Kind::Budget, scope) }
     }
 
     /// `None` for the whole server.

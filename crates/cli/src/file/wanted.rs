@@ -80,14 +80,13 @@ impl Reader {
 
     /// Each layer overrides the one before it, field by field.
     fn tenant(&mut self, id: &str, layers: &[&Node]) {
-        let known = [&["plan"], Kind::Tenant.fields(), &OWNED.map(Kind::plural)].concat();
+        let fields = Kind::Tenant.fields();
+        let known = [&["plan"], &fields[..], &OWNED.map(Kind::plural)].concat();
         let mut merged = Entries::new();
         for &layer in layers {
             self.known_keys(layer, "a tenant or a plan", &known);
-            let settings = Kind::Tenant
-                .fields()
-                .iter()
-                .filter_map(|&field| Some((field.into(), layer.get(field)?.clone())));
+            let settings =
+                fields.iter().filter_map(|&field| Some((field.into(), layer.get(field)?.clone())));
             let settings = Node { line: layer.line, content: Content::Table(settings.collect()) };
             let owned = OWNED.into_iter().flat_map(|kind| self.entries(id, layer, kind));
             for (key, mut entry) in owned.chain([(Key::new(id, Kind::Tenant, ""), settings)]) {

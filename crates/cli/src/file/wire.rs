@@ -2,25 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use cyclesd_protocol::admin::{
-    AllowanceRule, BudgetCreateRequest, MASK, PolicyCreateRequest, PolicyStatus,
-    TenantCreateRequest, WebhookRequest, WebhookStatus,
-};
-use cyclesd_protocol::{ApiError, BudgetScope, SignedAmount, Unit, check_order, money};
+use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{Amount, ApiError, BudgetScope, Reason, Unit, check_order, money};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::item::{Key, Kind};
 use super::source::{Node, Problem};
-use crate::client::given;
 use crate::commands::allowance;
+use crate::fields::{Fields, given, typed};
 use crate::input::variable;
 
 pub struct Item {
     pub node: Node,
     /// The body that creates it, spelled as the server would show it. It holds no secret but a URL.
-    pub fields: Value,
+    pub fields: Fields,
+    /// The same as [`Kind::written`] spells it.
+    pub written: Fields,
     pub secrets: Secrets,
 }
 
@@ -36,7 +35,7 @@ pub struct Secrets {
 const SECRET_KEYS: [&str; 3] = ["url_env", "signing_secret_env", "headers_env"];
 
 pub fn keys_in_file(kind: Kind) -> Vec<&'static str> {
-    let mut keys = kind.fields().to_vec();
+    let mut keys = kind.fields();
     match kind {
         Kind::Budget => keys.insert(0, "scope"),
         Kind::Webhook => {
@@ -76,140 +75,124 @@ fn scope_in(tenant: &str, node: &Node, field: &str) -> Result<String, Problem> {
 }
 
 /// `unit` is the one that the entry's first amount has set.
-fn amount(
-    node: &Node,
-    path: &str,
-    written: &Value,
-    unit: Option<Unit>,
-) -> Result<SignedAmount, Problem> {
-    let parsed = match written {
-        Value::Null => Err("is required".into()),
-        Value::String(text) => money::parse(text, None),
+fn amount(node: &Node, path: &str, unit: Option<Unit>) -> Result<Amount, Problem> {
+    let parsed = match path.split('.').try_fold(node, Node::get).map(Node::json) {
+        None => Err("is required".into()),
+        Some(Value::String(text)) => money::parse_amount(&text),
         _ => Err("must be a string with its unit, such as \"$12.50\" or \"2M tokens\"".into()),
     };
-    match parsed.map_err(|cause| node.problem_at(path, cause))? {
-        (found, _) if let Some(unit) = unit.filter(|&unit| unit != found) => {
+    let sum = parsed.map_err(|cause| node.problem_at(path, cause))?;
+    match unit.filter(|&unit| unit != sum.unit) {
+        Some(unit) => {
             Err(node.problem_at(path, format!("must be in {unit}, as the rest of the entry is")))
         }
-        (unit, amount) => Ok(unit.of(amount)),
+        None => Ok(sum),
     }
 }
 
 pub fn budget_key(tenant: &str, node: &Node) -> Result<Key, Problem> {
     let scope: Result<BudgetScope, _> = scope_in(tenant, node, "scope")?.parse();
     let scope = scope.map_err(|cause| node.problem_at("scope", cause))?;
-    let unit = amount(node, "allocated", &node.json()["allocated"], None)?.unit;
-    Ok(Key::of_budget(tenant, &json!({"scope": scope, "unit": unit})))
+    Ok(Key::of_budget(tenant, scope.path(), amount(node, "allocated", None)?.unit))
 }
 
-fn checked<T: DeserializeOwned>(node: &Node, fields: &Value) -> Result<T, Problem> {
-    serde_path_to_error::deserialize(fields).map_err(|error| match error.path().iter().len() {
-        0 => node.problem(error.inner()),
-        _ => node.problem_at(&error.path().to_string(), error.inner()),
-    })
+/// Blames the line of the field that a refusal names.
+pub fn blame(node: &Node, error: ApiError) -> Problem {
+    match error.reason.as_deref() {
+        Some(Reason::Invalid { field, problem }) => node.problem_at(field, problem),
+        _ => node.problem(error.message),
+    }
 }
 
-fn canonical(request: impl Serialize) -> Value {
-    given(request).into()
-}
-
-/// The API's refusals begin with the field at fault.
-pub fn blame(node: &Node, refusal: &str) -> Problem {
-    refusal
-        .split_once(": ")
-        .map_or_else(|| node.problem(refusal), |(path, cause)| node.problem_at(path, cause))
-}
-
-fn passed(node: &Node, check: Result<(), ApiError>) -> Result<(), Problem> {
-    check.map_err(|error| blame(node, &error.message))
+pub fn checked<T: DeserializeOwned>(node: &Node, fields: impl Serialize) -> Result<T, Problem> {
+    typed(fields).map_err(|error| blame(node, error))
 }
 
 pub fn item(key: &Key, node: Node) -> Result<Item, Problem> {
-    let (mut fields, mut secrets) = (node.json(), Secrets::default());
+    let (mut fields, mut secrets, mut spelled) = (given(node.json()), Secrets::default(), None);
     if key.kind != Kind::Allowance && key.kind != Kind::Webhook {
-        fields["tenant_id"] = json!(key.tenant);
+        fields.insert("tenant_id".into(), json!(key.tenant));
     }
     let fields = match key.kind {
-        Kind::Tenant => tenant(&node, fields)?,
-        Kind::Budget => budget(key, &node, fields)?,
-        Kind::Allowance => allowance(key, &node, fields)?,
+        Kind::Tenant => {
+            fields.entry("name").or_insert(json!(key.tenant));
+            given(checked::<TenantCreateRequest>(&node, fields)?)
+        }
+        Kind::Budget => given(budget(key, &node, fields)?),
+        Kind::Allowance => {
+            let rule = allowance(key, &node)?;
+            spelled = Some(allowance::with_amounts(&rule));
+            given(rule)
+        }
         Kind::Policy => policy(key, &node, fields)?,
         Kind::Webhook => {
             secrets = checked(&node, &fields)?;
-            webhook(key, &node, fields, &secrets)?
+            given(webhook(key, &node, fields, &secrets)?)
         }
     };
-    Ok(Item { node, fields, secrets })
+    let written = key.kind.written(spelled.unwrap_or_else(|| fields.clone()));
+    Ok(Item { node, fields, written, secrets })
 }
 
-fn tenant(node: &Node, mut fields: Value) -> Result<Value, Problem> {
-    if fields["name"].is_null() {
-        fields["name"] = fields["tenant_id"].clone();
-    }
-    Ok(canonical(checked::<TenantCreateRequest>(node, &fields)?))
-}
-
-fn budget(key: &Key, node: &Node, mut fields: Value) -> Result<Value, Problem> {
-    (fields["scope"], fields["unit"]) = (json!(key.name), json!(key.unit));
+fn budget(key: &Key, node: &Node, mut fields: Fields) -> Result<BudgetCreateRequest, Problem> {
+    fields.extend(given(json!({"scope": key.name, "unit": key.unit})));
     for field in ["allocated", "overdraft_limit"] {
         if let Some(written) = fields.get_mut(field) {
-            *written = json!(amount(node, field, written, key.unit)?);
+            *written = json!(amount(node, field, key.unit)?);
         }
     }
-    Ok(canonical(checked::<BudgetCreateRequest>(node, &fields)?))
+    checked(node, fields)
 }
 
-fn allowance(key: &Key, node: &Node, mut fields: Value) -> Result<Value, Problem> {
+fn allowance(key: &Key, node: &Node) -> Result<AllowanceRule, Problem> {
     allowance::check_name(&key.name).map_err(|cause| node.problem(cause))?;
-    let unit = amount(node, "amount", &fields["amount"], None)?.unit;
-    for pointer in allowance::amount_pointers(&fields) {
-        if let Some(written) = fields.pointer_mut(&pointer) {
-            let path = pointer[1..].replace('/', ".");
-            *written = amount(node, &path, written, Some(unit))?.amount.into();
+    let (mut fields, unit) = (node.json(), amount(node, "amount", None)?.unit);
+    let exceptions =
+        (0..).map_while(|at| node.get("exceptions")?.get(&at.to_string()).and(Some(at)));
+    let excepted = exceptions.map(|at: usize| format!("exceptions.{at}.amount"));
+    for path in ["amount".into(), "carry_over_up_to".into()].into_iter().chain(excepted) {
+        if let Some(written) = fields.pointer_mut(&format!("/{}", path.replace('.', "/"))) {
+            *written = json!(amount(node, &path, Some(unit))?.amount);
         }
     }
     fields["unit"] = json!(unit);
-    let request: AllowanceRule = checked(node, &fields)?;
-    passed(node, request.check())?;
-    Ok(canonical(request))
+    let rule: AllowanceRule = checked(node, fields)?;
+    rule.check().map_err(|error| blame(node, error))?;
+    Ok(rule)
 }
 
-fn policy(key: &Key, node: &Node, mut fields: Value) -> Result<Value, Problem> {
-    #[derive(serde::Deserialize)]
-    struct Status {
-        status: Option<PolicyStatus>,
-    }
-    let Status { status } = checked(node, &fields)?;
-    fields.as_object_mut().map(|fields| fields.remove("status"));
-    fields["name"] = json!(key.name);
-    fields["scope_pattern"] = scope_in(&key.tenant, node, "scope_pattern")?.into();
-    let request: PolicyCreateRequest = checked(node, &fields)?;
+fn policy(key: &Key, node: &Node, mut fields: Fields) -> Result<Fields, Problem> {
+    let status = fields.remove("status").unwrap_or(json!(PolicyStatus::Active));
+    let status: PolicyUpdateRequest = checked(node, json!({"status": status}))?;
+    let scope_pattern = scope_in(&key.tenant, node, "scope_pattern")?;
+    fields.extend(given(json!({"name": key.name, "scope_pattern": scope_pattern})));
+    let request: PolicyCreateRequest = checked(node, fields)?;
     let (from, until) = (request.effective_from, request.effective_until);
-    passed(node, check_order(("effective_from", from), ("effective_until", until)))?;
-    let mut fields = canonical(request);
-    fields["status"] = json!(status.unwrap_or(PolicyStatus::Active));
-    Ok(fields)
+    check_order(("effective_from", from), ("effective_until", until))
+        .map_err(|it| blame(node, it))?;
+    Ok(given(request).into_iter().chain(given(status)).collect())
 }
 
-fn webhook(key: &Key, node: &Node, mut fields: Value, secrets: &Secrets) -> Result<Value, Problem> {
-    if fields["url"].is_null() == secrets.url_env.is_none() {
+fn webhook(
+    key: &Key,
+    node: &Node,
+    mut fields: Fields,
+    secrets: &Secrets,
+) -> Result<WebhookRequest, Problem> {
+    if node.get("url").is_some() == secrets.url_env.is_some() {
         return Err(node.problem("a webhook needs either url or url_env"));
     }
-    if let Some(fields) = fields.as_object_mut() {
-        fields.retain(|key, _| !SECRET_KEYS.contains(&key.as_str()));
-    }
-    fields["name"] = json!(key.name);
-    fields["headers"] = secrets.headers_env.keys().map(|name| (name, MASK)).collect();
-    if let Some(name) = &secrets.url_env {
-        fields["url"] = json!(variable(name));
-    }
+    fields.retain(|key, _| !SECRET_KEYS.contains(&key.as_str()));
+    let headers: Value = secrets.headers_env.keys().map(|name| (name, MASK)).collect();
+    let url = secrets.url_env.as_deref().and_then(variable);
+    fields.extend(given(json!({"name": key.name, "headers": headers, "url": url})));
     if let Some(Value::String(filter)) = fields.get_mut("scope_filter") {
         let written = filter.trim().to_ascii_lowercase();
         *filter = key.owner().map(|tenant| below(tenant, &written)).unwrap_or(written);
     }
-    let request: WebhookRequest = checked(node, &fields)?;
+    let request: WebhookRequest = checked(node, fields)?;
     if request.status == Some(WebhookStatus::Disabled) {
         return Err(node.problem_at("status", "must be ACTIVE or PAUSED"));
     }
-    Ok(canonical(request))
+    Ok(request)
 }
