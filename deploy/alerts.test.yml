@@ -33,6 +33,7 @@ tests:
       - {series: 'cycles_webhook_delivery_attempts_total{tenant="acme"}', values: 0+3x80}
       - {series: 'cycles_webhook_delivery_failed_total{tenant="acme", reason="http_5xx"}', values: 0+2x80}
       - {series: 'cycles_webhook_subscription_auto_disabled_total{tenant="acme"}', values: _x70 1x10}
+      - {series: 'cyclesd_storage_limited_total{tenant="acme"}', values: _x70 1x10}
       - {series: 'process_open_fds{job="cyclesd"}', values: 900x80}
       - {series: 'process_max_fds{job="cyclesd"}', values: 1024x80}
     promql_expr_test:
@@ -46,6 +47,7 @@ tests:
           - {labels: '{alertname="CyclesdReservesSlow"}', value: 1}
           - {labels: '{alertname="CyclesdBackgroundJobFailing"}', value: 1}
           - {labels: '{alertname="CyclesdHoldSetAside"}', value: 1}
+          - {labels: '{alertname="CyclesdStorageLimited"}', value: 1}
           - {labels: '{alertname="CyclesdWebhooksFailing"}', value: 1}
           - {labels: '{alertname="CyclesdWebhookDisabled"}', value: 1}
           - {labels: '{alertname="CyclesdSignInFailures"}', value: 1}

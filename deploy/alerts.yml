@@ -64,6 +64,14 @@ groups:
         annotations:
           summary: "A hold of {{ $labels.tenant }} could not be expired, and its funds stay reserved"
 
+      - alert: CyclesdStorageLimited
+        expr: |
+          cyclesd_storage_limited_total
+            unless cyclesd_storage_limited_total == cyclesd_storage_limited_total offset 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "Requests of {{ $labels.tenant }} are refused or stored in part, to bound storage"
+
       - alert: CyclesdWebhooksFailing
         expr: |
           sum by (tenant) (rate(cycles_webhook_delivery_failed_total{reason=~"http_.xx|transport_error"}[15m]))

@@ -82,7 +82,8 @@ impl Credential {
     pub fn defect(&self, now_ms: i64) -> Option<ErrorCode> {
         match self.status {
             KeyStatus::Revoked => Some(ErrorCode::KeyRevoked),
-            KeyStatus::Active if now_ms <= self.expires_at.0 => None,
+            // A stored EXPIRED only says that the event is out, perhaps by a wrong clock.
+            _ if now_ms <= self.expires_at.0 => None,
             _ => Some(ErrorCode::KeyExpired),
         }
     }

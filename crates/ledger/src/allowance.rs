@@ -1,13 +1,10 @@
-//! Allowances: which ledger a request gets, and how that ledger renews.
+//! Allowances: which ledger a request gets, what that is allocated, and when it is forgotten.
 
-use cyclesd_protocol::admin::{
-    Allowance, AllowanceRule, BudgetStatus, EventType, Field, FundingOperation, RolloverPolicy,
-};
+use cyclesd_protocol::admin::{Allowance, AllowanceRule, BudgetStatus, Field, RolloverPolicy};
 use cyclesd_protocol::{ALLOWANCE_SEGMENT, Count, DAY_MS, ScopePath, Timestamp, fold_case};
-use serde_json::json;
 use uuid::Uuid;
 
-use crate::{Budget, Figures, Intent, Occurrence};
+use crate::{Budget, Figures, Intent, Parked};
 
 /// How long a ledger that remembers nothing is kept after its last use.
 const IDLE_MS: i64 = 2 * DAY_MS;
@@ -25,10 +22,11 @@ pub struct Grant {
     pub holds: i64,
     /// Exact to the period and to the day, so that few requests have to write it.
     pub used_at_ms: i64,
+    pub parked: Option<Parked>,
 }
 
 impl Grant {
-    fn total(self) -> i64 {
+    pub(crate) fn total(self) -> i64 {
         self.amount.saturating_add(self.carried)
     }
 }
@@ -60,7 +58,7 @@ fn amount_at(rule: &AllowanceRule, scope: &str) -> i64 {
 }
 
 /// An amount of 0 stops its holder, whatever was left over.
-fn carry_over_limit(rule: &AllowanceRule, amount: i64) -> i64 {
+pub(crate) fn carry_over_limit(rule: &AllowanceRule, amount: i64) -> i64 {
     rule.carry_over_up_to.filter(|_| amount > 0).map_or(0, Count::get)
 }
 
@@ -93,12 +91,7 @@ impl Budget {
             && self.tenant_id == allowance.tenant_id
     }
 
-    fn enter_period(&mut self, rule: &AllowanceRule, now: Timestamp) {
-        let period = rule.renew.as_ref().map(|schedule| schedule.period_at(now));
-        (self.period_start, self.period_end) = period.map(|it| (it.start, it.end)).unzip();
-    }
-
-    fn is_used_in_period(&self) -> bool {
+    pub(crate) fn is_used_in_period(&self) -> bool {
         self.figures.spent > 0 || self.period_start <= Some(Timestamp(self.grant.used_at_ms))
     }
 
@@ -106,7 +99,8 @@ impl Budget {
     pub fn awaits_renewal(&self, now: Timestamp) -> bool {
         self.scope.allowance().is_some()
             && self.status != BudgetStatus::Closed
-            && self.period_end.is_some_and(|end| end <= now || !self.is_used_in_period())
+            && self.period_end.is_some()
+            && !(self.is_in_period(now) && self.is_used_in_period())
     }
 
     /// A period in which no request or read comes is skipped, and adds no carry-over.
@@ -117,33 +111,6 @@ impl Budget {
         }
     }
 
-    /// Moves into the present period, if the last has ended. Returns the events of that.
-    pub fn renew(&mut self, rule: &AllowanceRule, now: Timestamp) -> Vec<Occurrence> {
-        if self.status == BudgetStatus::Closed || self.period_end.is_none_or(|end| now < end) {
-            return Vec::new();
-        }
-        let before = self.clone();
-        if self.is_used_in_period() {
-            let left = self.figures.allocated.min(self.grant.total()) - self.figures.spent;
-            self.grant.carried = left.clamp(0, carry_over_limit(rule, self.grant.amount));
-        }
-        let allocated = self.grant.total();
-        self.figures = Figures { allocated, spent: 0, is_over_limit: false, ..self.figures };
-        self.enter_period(rule, now);
-        self.updated_at = now;
-
-        let mut occurrences = Vec::new();
-        if (before.figures.allocated, before.figures.spent) != (allocated, 0) {
-            let data = json!({
-                "operation": FundingOperation::ResetSpent, "reason": "allowance renewed",
-                "spent_override_provided": false,
-            });
-            occurrences.push(self.report_change(EventType::BudgetResetSpent, Some(&before), data));
-        }
-        occurrences.extend(self.crossings(&before.figures, &[]));
-        occurrences
-    }
-
     /// Follows an edit of the allowance. Spend, holds and top-ups stay.
     pub fn revise(&mut self, rule: &AllowanceRule, now: Timestamp) {
         let funded = self.figures.allocated - self.grant.total();
@@ -151,7 +118,11 @@ impl Budget {
         self.grant.carried = self.grant.carried.min(carry_over_limit(rule, self.grant.amount));
         self.figures.allocated = self.grant.total().saturating_add(funded).max(0);
         self.figures.is_over_limit = false;
-        self.enter_period(rule, now);
+        self.grant.parked.iter_mut().for_each(|it| it.is_over_limit = false);
+        if self.period_end != rule.renew.as_ref().map(|it| it.period_at(now).end) {
+            self.grant.parked = None;
+            self.enter_period(rule, now);
+        }
     }
 
     /// From when the ledger could be deleted, if that would forget nothing but old carry-over.

@@ -121,7 +121,9 @@ impl Book {
         response: &impl Serialize,
         refusal: Option<u16>,
     ) -> Option<EvidenceId> {
-        let (notary, witness) = self.terms.notary.as_ref().zip(command.witness.as_ref())?;
+        // Evidence holds the whole request, or there is none.
+        let witness = command.witness.as_ref().filter(|_| !self.abridging)?;
+        let notary = self.terms.notary.as_ref()?;
         let (artifact, endpoint) = command.operation.attested_as()?;
         let failure = refusal
             .map(|status| format!(r#""endpoint":"POST {endpoint}","http_status":{status},"#));

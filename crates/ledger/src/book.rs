@@ -14,8 +14,8 @@ use crate::ledgers::{Ledger, Ledgers};
 use crate::policy::Ruling;
 use crate::{
     Answer, Attached, Attachment, Budget, Command, Credential, DirectEvent, Figures, Hold,
-    Idempotency, Occurrence, Operation, Outcome, Policies, RateWindow, Repeats, Reply, Reservation,
-    Success, Tally, TenantRules, Usage,
+    Idempotency, Occurrence, Operation, Outcome, Policies, Repeats, Reply, Reservation, Room,
+    Success, Tally, TenantRules, Usage, Window,
 };
 
 /// The rows to write. Each appears once, however many commands touched it.
@@ -26,7 +26,7 @@ pub struct Changes {
     pub new_budgets: Vec<Budget>,
     pub restated_budgets: Vec<Budget>,
     pub dropped_budgets: Vec<Budget>,
-    pub windows: Vec<RateWindow>,
+    pub windows: Vec<Window>,
     pub usage: Vec<Usage>,
     pub new_reservations: Vec<Reservation>,
     pub changed_reservations: Vec<Reservation>,
@@ -54,6 +54,8 @@ pub struct Spend {
 pub struct Terms {
     /// How long a finished reservation is kept.
     pub retention_ms: i64,
+    /// `None` sets no bound.
+    pub stored_bytes_per_hour: Option<i64>,
     /// The utilizations that are reported when a ledger crosses them.
     pub thresholds: Vec<f64>,
     pub notary: Option<Arc<Notary>>,
@@ -84,6 +86,9 @@ pub struct Book {
     /// To be carried over to the tenant's next book, once this one is stored.
     pub repeats: Repeats,
     pub tally: Tally,
+    pub room: Room,
+    /// Whether the current command is stored without its large parts.
+    pub(crate) abridging: bool,
     pub(crate) occurrences: Vec<Occurrence>,
     attachments: Vec<Attachment>,
     pub(crate) drafts: Vec<Draft>,
@@ -96,7 +101,7 @@ pub struct Book {
     pub(crate) ledgers: Ledgers,
     pub(crate) rulings: HashMap<ScopePath, Arc<Ruling>>,
     /// Each with whether it has changed.
-    pub(crate) windows: HashMap<ScopePath, (RateWindow, bool)>,
+    pub(crate) windows: HashMap<ScopePath, (Window, bool)>,
     reservations: Vec<(Reservation, Stored)>,
     entries: HashMap<Uuid, Entry>,
     answers: Vec<Answer>,
@@ -112,6 +117,8 @@ impl Book {
             terms,
             repeats: Repeats::default(),
             tally: Tally::default(),
+            room: Room::Enough,
+            abridging: false,
             occurrences: Vec::new(),
             attachments: Vec::new(),
             drafts: Vec::new(),
@@ -142,11 +149,15 @@ impl Book {
 
     /// Runs one command. `key` is `None` when the admin key acts on the tenant's behalf.
     pub fn apply(&mut self, key: Option<&Credential>, command: &Command) -> Outcome {
+        self.abridging = self.must_abridge(command);
         let result = self.dispatch(key, command);
         self.report_crossings();
         match result {
             Ok(mut success) => {
                 self.attest_success(command, &mut success);
+                if !success.replayed {
+                    self.count_free_form(command);
+                }
                 Outcome::Done(Ok(success))
             }
             Err(Stop::Refused(error)) => Outcome::Done(Err(self.refuse(command, error))),
@@ -164,6 +175,9 @@ impl Book {
                 .scope_of(operation)
                 .is_ok_and(|scope| self.may_repeat(&scope, error.code.as_str())),
         };
+        if recorded && !self.abridging {
+            self.count_free_form(command);
+        }
         if recorded && is_attested(error.code) {
             error.evidence = self.attest_refusal(command, &error).map(Box::new);
         }
@@ -273,10 +287,10 @@ impl Book {
     }
 
     pub(crate) fn attach(&mut self, reservation_id: Uuid, field: Attached, json: &Option<RawJson>) {
-        let tenant_id = &self.tenant.tenant_id;
-        let attachment =
-            |json| Attachment { reservation_id, field, tenant_id: tenant_id.clone(), json };
-        self.attachments.extend(json.clone().map(attachment));
+        if let Some(json) = json.as_ref().map(|it| self.kept(it)) {
+            let tenant_id = self.tenant.tenant_id.clone();
+            self.attachments.push(Attachment { reservation_id, field, tenant_id, json });
+        }
     }
 
     fn insert(&mut self, reservation: Reservation, stored: Stored) {

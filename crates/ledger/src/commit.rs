@@ -1,7 +1,7 @@
 //! Commit, and the steps of settling that release shares with it.
 
 use cyclesd_protocol::admin::EventType;
-use cyclesd_protocol::{ApiError, Denial, ErrorCode, OveragePolicy, ReservationStatus};
+use cyclesd_protocol::{ApiError, Counted, Denial, ErrorCode, OveragePolicy, ReservationStatus};
 use serde_json::json;
 
 use crate::book::Entry;
@@ -43,7 +43,7 @@ impl Book {
             self.count_hold(ledger, -1);
             self.note_use(ledger);
         }
-        self.count_rate(&self.reservation(entry).scope_path.clone(), |window| &mut window.commits);
+        self.count_rate(&self.reservation(entry).scope_path.clone(), Counted::Commits);
         if actual > estimate {
             let data = json!({
                 "actual_amount": actual, "overage": actual - estimate,

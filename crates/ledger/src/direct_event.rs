@@ -2,12 +2,12 @@
 
 use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{
-    DAY_MS, DirectEventResponse, IdempotencyKey, OveragePolicy, RawJson, ScopePath, Unit,
+    Counted, DAY_MS, DirectEventResponse, IdempotencyKey, OveragePolicy, RawJson, ScopePath, Unit,
 };
 use uuid::Uuid;
 
 use crate::command::{Debit, Stop};
-use crate::{Book, Idempotency, Success, Tokens};
+use crate::{Book, Idempotency, Room, Success, Tokens};
 
 const REPLAY_MS: i64 = 7 * DAY_MS;
 
@@ -51,6 +51,7 @@ impl Book {
         key: &IdempotencyKey,
         debit: &Debit,
     ) -> Result<(RawJson, OveragePolicy), Stop> {
+        self.require_disk(Room::Low)?;
         let intent = &debit.intent;
         let actual = intent.amount;
         let ledgers = self.open_ledgers(intent)?;
@@ -68,7 +69,7 @@ impl Book {
         }
 
         let charged = self.charge(&ledgers, 0, actual, policy, None)?.charged;
-        self.count_rate(&intent.scope_path, |window| &mut window.commits);
+        self.count_rate(&intent.scope_path, Counted::Commits);
         let budgets = || ledgers.iter().map(|&ledger| self.budget(ledger));
         let response = DirectEventResponse {
             event_id: debit.event_id,
@@ -86,10 +87,10 @@ impl Book {
             scope_path: intent.scope_path.clone(),
             charged_scopes: budgets().map(|budget| budget.scope.clone()).collect(),
             client_time_ms: debit.client_time_ms,
-            subject: intent.subject.clone(),
+            subject: self.kept(&intent.subject),
             action: intent.action.clone(),
-            metrics: debit.metrics.clone(),
-            metadata: intent.metadata.clone(),
+            metrics: debit.metrics.as_ref().map(|it| self.kept(it)),
+            metadata: intent.metadata.as_ref().map(|it| self.kept(it)),
             tokens: debit.tokens,
         };
         self.usage.push(event.usage());

@@ -1,10 +1,11 @@
 //! Refunding holds that nobody settled in time.
 
 use cyclesd_protocol::{ApiError, ErrorCode, ReservationStatus};
+use uuid::Uuid;
 
 use crate::book::Entry;
 use crate::command::Stop;
-use crate::{Book, Hold};
+use crate::{Book, Hold, Reservation};
 
 impl Book {
     /// Whether the store may have lapsed holds that this book has not refunded.
@@ -28,6 +29,15 @@ impl Book {
             return Err(ApiError::new(ErrorCode::InternalError, message));
         }
         self.end_lease(entry)
+    }
+
+    /// A lease that was granted while the clock was fast runs from now instead.
+    pub fn redate(&mut self, reservation_id: Uuid) {
+        let Ok(entry) = self.entry(reservation_id) else { return };
+        let Reservation { status, created_at_ms, expires_at_ms, .. } = *self.reservation(entry);
+        if status == ReservationStatus::Active && expires_at_ms > created_at_ms {
+            self.reservation_mut(entry).expires_at_ms = self.now_ms + expires_at_ms - created_at_ms;
+        }
     }
 
     pub(crate) fn require_swept(&self) -> Result<(), Stop> {

@@ -77,6 +77,8 @@ pub struct Idempotency {
     pub key: IdempotencyKey,
     pub key_hash: i64,
     pub fingerprint: Fingerprint,
+    /// The size of the canonical JSON.
+    pub(crate) request_bytes: usize,
     /// Read only to compare it with an imported fingerprint.
     request: Option<RawJson>,
 }
@@ -94,6 +96,7 @@ impl Idempotency {
             key: key.clone(),
             key_hash: namespace.hash(tenant_id, key),
             fingerprint: prefix(&Sha256::digest(request.as_str())),
+            request_bytes: request.as_str().len(),
             request: Some(request),
         }
     }
@@ -110,7 +113,7 @@ impl Idempotency {
     ) -> Self {
         let (key_hash, fingerprint) =
             (namespace.hash(tenant_id, &key), imported_fingerprint(scope, amount));
-        Self { namespace, key, key_hash, fingerprint, request: None }
+        Self { namespace, key, key_hash, fingerprint, request_bytes: 0, request: None }
     }
 
     /// The budget is part of the request, so that a key never replays another ledger's answer.

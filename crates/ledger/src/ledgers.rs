@@ -20,6 +20,8 @@ struct Page {
     stored: Option<Budget>,
     /// An allowance's ledger comes to exist when money first moves on it.
     exists: bool,
+    /// Only the sweep deletes an idle ledger, since only it waits for a steady clock.
+    may_forget: bool,
     /// Spend and debt before the book's commands.
     cost_before: i64,
 }
@@ -41,12 +43,12 @@ impl Ledgers {
         let ledger = Ledger(self.pages.len());
         self.by_scope.entry(budget.scope.clone()).or_default()[budget.unit as usize] = Some(ledger);
         let (exists, cost_before) = (stored.is_some(), cost(&budget));
-        self.pages.push(Page { budget, stored, exists, cost_before });
+        self.pages.push(Page { budget, stored, exists, may_forget: false, cost_before });
         ledger
     }
 
     pub fn close_into(self, allowances: &[Allowance], now_ms: i64, changes: &mut Changes) {
-        for Page { budget, stored, exists, cost_before } in self.pages {
+        for Page { budget, stored, exists, may_forget, cost_before } in self.pages {
             let amount = cost(&budget) - cost_before;
             if amount > 0 {
                 let (tenant_id, scope) = (budget.tenant_id.clone(), budget.scope.clone());
@@ -55,8 +57,10 @@ impl Ledgers {
             let orphaned = budget.scope.allowance().is_some()
                 && budget.grant.holds == 0
                 && !allowances.iter().any(|allowance| budget.belongs_to(allowance));
-            let idle = budget.forgettable_at().is_some_and(|at| at <= now_ms);
-            let dates = |it: &Budget| (it.period_end, it.grant.used_at_ms, it.tend_at_ms());
+            let idle = may_forget && budget.forgettable_at().is_some_and(|at| at <= now_ms);
+            let dates = |it: &Budget| {
+                (it.period_end, it.grant.used_at_ms, it.grant.parked, it.tend_at_ms())
+            };
             match stored {
                 None if exists => changes.new_budgets.push(budget),
                 None => {}
@@ -101,6 +105,13 @@ impl Book {
     pub fn note_read(&mut self, scope: &str) {
         for ledger in self.ledgers_at(scope) {
             self.note_use(ledger);
+        }
+    }
+
+    /// Lets the loaded ledgers of a scope be deleted, if they have long been idle.
+    pub fn forget_if_idle(&mut self, scope: &str) {
+        for ledger in self.ledgers_at(scope) {
+            self.ledgers.pages[ledger.0].may_forget = true;
         }
     }
 

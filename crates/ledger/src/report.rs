@@ -22,6 +22,8 @@ pub struct Tally {
     pub endings: u64,
     pub expiries: u64,
     pub overdrafts: u64,
+    /// Requests that were refused or stored in part, for the bound on storage.
+    pub over_storage: u64,
 }
 
 impl Book {
@@ -76,7 +78,7 @@ impl Book {
         let data = json!({
             "scope": blocker, "unit": intent.unit, "reason_code": reason,
             "requested_amount": intent.amount, "remaining": remaining,
-            "policy_id": policy_id, "action": intent.action, "subject": intent.subject,
+            "policy_id": policy_id, "action": intent.action, "subject": self.kept(&intent.subject),
         });
         let occurrence = Occurrence::new(EventType::ReservationDenied, data).at(&intent.scope_path);
         self.occurrences.push(occurrence.of_ledger(blocker, intent.unit));

@@ -1,8 +1,8 @@
 //! Admitting new spend: reserve, and the two ways of asking without reserving.
 
 use cyclesd_protocol::{
-    AffectedScopes, DAY_MS, Decision, Denial, ErrorCode, Evaluation, Obstacle, OveragePolicy,
-    RawJson, ReservationStatus,
+    AffectedScopes, Counted, DAY_MS, Decision, Denial, ErrorCode, Evaluation, Obstacle,
+    OveragePolicy, RawJson, ReservationStatus,
 };
 
 use crate::command::{Reserve, Stop};
@@ -25,6 +25,7 @@ impl Book {
         }
         // A dry run under the same key has another fingerprint, so this can only refuse.
         self.answered(idempotency)?;
+        self.require_storage()?;
 
         let intent = &reserve.intent;
         let ledgers = self.admit(intent)?;
@@ -32,7 +33,7 @@ impl Book {
             self.figures_mut(ledger).reserved += intent.amount;
             self.count_hold(ledger, 1);
         }
-        self.count_rate(&intent.scope_path, |window| &mut window.reserves);
+        self.count_rate(&intent.scope_path, Counted::Reservations);
         let ruling = self.ruling(&intent.scope_path);
         let ttl_ms = reserve.ttl_ms.unwrap_or(ruling.default_ttl_ms).min(ruling.max_ttl_ms);
         let reservation = Reservation {
@@ -79,28 +80,36 @@ impl Book {
     }
 
     pub(crate) fn decide(&mut self, command: &Command, intent: &Intent) -> Result<Success, Stop> {
-        self.answer_once(&command.idempotency, EVALUATION_REPLAY_MS, |book| {
-            let full = book.evaluate(intent)?;
-            let brief = Evaluation { scope_path: None, reserved: None, balances: None, ..full };
-            Ok(book.attested(command, brief))
-        })
+        let brief = |full| Evaluation { scope_path: None, reserved: None, balances: None, ..full };
+        self.evaluate_once(command, intent, brief)
     }
 
     pub(crate) fn dry_run(&mut self, command: &Command, intent: &Intent) -> Result<Success, Stop> {
         if let Some(live) = self.reserved_with(&command.idempotency) {
             command.idempotency.require_same(&live.fingerprint)?;
         }
-        self.answer_once(&command.idempotency, EVALUATION_REPLAY_MS, |book| {
-            let evaluation = book.evaluate(intent)?;
-            Ok(book.attested(command, evaluation))
-        })
+        self.evaluate_once(command, intent, |full| full)
     }
 
-    fn attested(&mut self, command: &Command, evaluation: Evaluation) -> RawJson {
-        RawJson::of(&Evaluation {
-            cycles_evidence: self.attest_answer(command, &evaluation),
-            ..evaluation
-        })
+    fn evaluate_once(
+        &mut self,
+        command: &Command,
+        intent: &Intent,
+        shape: fn(Evaluation) -> Evaluation,
+    ) -> Result<Success, Stop> {
+        if let Some(body) = self.answered(&command.idempotency)? {
+            return Ok(Success::replay(Reply::Verbatim(body.clone())));
+        }
+        self.require_storage()?;
+        let mut evaluation = shape(self.evaluate(intent)?);
+        if !self.may_keep_evaluation() {
+            return Ok(Success::fresh(Reply::Verbatim(RawJson::of(&evaluation))));
+        }
+        evaluation.cycles_evidence = self.attest_answer(command, &evaluation);
+        let body = RawJson::of(&evaluation);
+        self.count_evaluation(command, &body);
+        self.remember(&command.idempotency, body.clone(), self.now_ms + EVALUATION_REPLAY_MS);
+        Ok(Success::fresh(Reply::Verbatim(body)))
     }
 
     fn evaluate(&mut self, intent: &Intent) -> Result<Evaluation, Stop> {

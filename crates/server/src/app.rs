@@ -6,7 +6,7 @@ use cyclesd_store::Store;
 use crate::Settings;
 use crate::admin::Failures;
 use crate::auth::Credentials;
-use crate::background::Activity;
+use crate::background::{Activity, ClockWatch};
 use crate::http::RateLimiter;
 use crate::metrics::Metrics;
 use crate::webhooks::{Dispatcher, Senders, Vault};
@@ -20,6 +20,7 @@ pub(crate) struct App {
     pub writer: Writer,
     pub metrics: Metrics,
     pub activity: Activity,
+    pub clock_watch: ClockWatch,
     pub failures: Failures,
     pub public_limiter: RateLimiter,
     pub vault: Vault,
@@ -29,7 +30,7 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub fn new(store: Store, settings: Settings) -> Self {
+    pub fn new(store: Store, settings: Settings, clock_watch: ClockWatch) -> Self {
         let sources = settings.audit.max_tracked_sources;
         Self {
             credentials: Credentials::new(store.clone()),
@@ -45,6 +46,7 @@ impl App {
                 .evidence
                 .as_ref()
                 .map(|it| Arc::new(Notary::new(&it.server_id, &it.seed))),
+            clock_watch,
             store,
             settings,
         }

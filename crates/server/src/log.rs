@@ -1,5 +1,8 @@
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use cyclesd_ledger::Throttle;
+use cyclesd_protocol::admin::TenantId;
 use parking_lot::Mutex;
 
 /// Admits ten errors a second. In an outage every request meets the same one.
@@ -11,6 +14,16 @@ pub(crate) fn has_room() -> bool {
         *last = Some(Instant::now());
     }
     room
+}
+
+/// Admits a few lines a minute about one tenant.
+pub(crate) fn is_due(tenant_id: &TenantId, now_ms: i64) -> bool {
+    static WRITTEN: LazyLock<Mutex<Throttle<TenantId>>> = LazyLock::new(Mutex::default);
+    let mut written = WRITTEN.lock();
+    written.admits(tenant_id, now_ms) && {
+        written.count(tenant_id.clone(), now_ms);
+        true
+    }
 }
 
 pub(crate) fn job_failed(job: &str, error: &cyclesd_protocol::ApiError) {

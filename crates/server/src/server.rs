@@ -44,7 +44,8 @@ impl Server {
     ) -> Result<Self, StartError> {
         let (runtime_listener, runtime_addr) = listen(&settings.runtime_addr).await?;
         let (admin_listener, admin_addr) = listen(&settings.admin_addr).await?;
-        let app = Arc::new(App::new(store, settings));
+        let clock_watch = background::ClockWatch::start(store.clone()).await?;
+        let app = Arc::new(App::new(store, settings, clock_watch));
         webhooks::check_key(&app).await?;
         evidence::publish_key(&app).await?;
 

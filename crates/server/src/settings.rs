@@ -16,6 +16,8 @@ pub struct Settings {
     pub retention_days: u32,
     pub event_retention_days: u32,
     pub usage_retention_days: u32,
+    /// Bounds each tenant's free-form bytes, and apart from them its decides and dry runs.
+    pub stored_bytes_per_hour: Option<i64>,
     /// For each port. At the limit, the least recently active connection is closed.
     pub max_connections: usize,
     /// Also ends idle connections, so it must outlast the 90 s for which the Rust SDK keeps one.
@@ -78,6 +80,7 @@ impl Settings {
     pub const EVENT_RETENTION_DAYS: u32 = 90;
     pub const USAGE_RETENTION_DAYS: u32 = 400;
     pub const EVIDENCE_RETENTION_DAYS: u32 = 400;
+    pub const STORED_MIB_PER_HOUR: u32 = 256;
     pub const MAX_CONNECTIONS: usize = 10_000;
     pub const PUBLIC_REQUESTS_PER_MINUTE: u32 = 300;
 
@@ -89,6 +92,7 @@ impl Settings {
             retention_days: Self::RETENTION_DAYS,
             event_retention_days: Self::EVENT_RETENTION_DAYS,
             usage_retention_days: Self::USAGE_RETENTION_DAYS,
+            stored_bytes_per_hour: Some(i64::from(Self::STORED_MIB_PER_HOUR) << 20),
             max_connections: Self::MAX_CONNECTIONS,
             header_timeout: Duration::from_secs(120),
             body_timeout: Duration::from_secs(10),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use cyclesd_ledger::{Attached, Figures};
+use cyclesd_ledger::{Attached, Figures, Parked, Slice};
 use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{
     ErrorCode, OveragePolicy, RawJson, ReservationStatus, ScopeFilter, ScopePath, Text, Timestamp,
@@ -153,14 +153,14 @@ columns!(
 columns!(
     Text: AllowanceRule, BTreeMap<String, String>, Caps, EventActor, RateLimits, RetryPolicy,
         ScopeFilter, Thresholds, Trigger, TtlOverride, Vec<EventCategory>, Vec<EventType>,
-        Vec<Permission>, WebhookSecurity
+        Vec<Permission>, Vec<Slice>, WebhookSecurity
     => |it| serde_json::to_string(it).expect("wire types serialize infallibly"),
     |text| serde_json::from_str(&text).ok()
 );
 
-// As plain JSON, these two would be half of a reservation's row.
+// As plain JSON, figures and scopes would be half of a reservation's row.
 columns!(
-    Bytes: Vec<Figures>
+    Bytes: Vec<Figures>, Parked
     => |it| postcard::to_stdvec(it).expect("integers serialize infallibly"),
     |bytes| postcard::from_bytes(&bytes).ok()
 );

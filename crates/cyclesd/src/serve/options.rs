@@ -88,6 +88,10 @@ pub struct StoreOptions {
     #[arg(long, env = "CYCLES_DISK_FLOOR_MIB", value_name = "MIB")]
     pub disk_floor_mib: Option<u32>,
 
+    /// The most metadata that one tenant stores in an hour, past 4 KiB a request; 0 is no limit
+    #[arg(long, env = "CYCLES_TENANT_MIB_PER_HOUR", value_name = "MIB", default_value_t = Settings::STORED_MIB_PER_HOUR)]
+    tenant_mib_per_hour: u32,
+
     /// How long finished reservations and direct events are kept
     #[arg(long, env = "CYCLES_RETENTION_DAYS", value_name = "DAYS", default_value_t = Settings::RETENTION_DAYS)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -126,6 +130,8 @@ impl Options {
         settings.admin_addr = self.admin_addr.clone();
         settings.retention_days = self.store.retention_days;
         settings.usage_retention_days = self.store.usage_retention_days;
+        settings.stored_bytes_per_hour =
+            Some(i64::from(self.store.tenant_mib_per_hour) << 20).filter(|&it| it > 0);
         settings.tenant_labels = self.logs.tenant_labels;
         settings.audit = self.audit.settings();
         self.webhooks.apply(settings);

@@ -183,10 +183,11 @@ pub struct ApiKey {
 }
 
 impl ApiKey {
-    /// Shows the key as expired from the moment it is, before any sweep has noticed.
+    /// Shows the key as the clock has it, whatever a sweep has stored.
     pub fn as_of(mut self, now: Timestamp) -> Self {
-        if self.status == KeyStatus::Active && now > self.expires_at {
-            self.status = KeyStatus::Expired;
+        if self.status != KeyStatus::Revoked {
+            self.status =
+                if now > self.expires_at { KeyStatus::Expired } else { KeyStatus::Active };
         }
         self
     }

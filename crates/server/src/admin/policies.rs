@@ -4,7 +4,7 @@ use cyclesd_protocol::admin::{
     AdminPageQuery, EventType, Policy, PolicyCreateRequest, PolicyFilter, PolicyStatus,
     PolicyUpdateRequest,
 };
-use cyclesd_protocol::{ApiError, Count, ErrorCode, PolicyList, Text, check_order};
+use cyclesd_protocol::{ApiError, Count, ErrorCode, PolicyList, RawJson, Text, check_order};
 use cyclesd_store::{Result, Tx, policies};
 use serde_json::json;
 
@@ -18,6 +18,9 @@ use crate::http::{Answer, Body, Failure, Id, Json, Query};
 
 /// Counted apart for the operator, whom a tenant could otherwise crowd out.
 const MOST_OF_ONE_TENANT: i64 = 10_000;
+
+/// Every replica keeps the policies in memory.
+const MOST_CAPS_BYTES: i64 = 16 << 20;
 
 pub(super) async fn create(
     caller: AdminOrKey<may::WritePolicies>,
@@ -44,11 +47,7 @@ pub(super) async fn create(
             created_at: locked.now,
             updated_at: locked.now,
         };
-        check(&locked.tx, &policy).await?;
-        if policies::count_like(&locked.tx, &policy).await? >= MOST_OF_ONE_TENANT {
-            let message = format!("A tenant can have at most {MOST_OF_ONE_TENANT} such policies");
-            return Err(ApiError::new(ErrorCode::LimitExceeded, message).with_status(400).into());
-        }
+        check(&locked.tx, &policy, true).await?;
         policies::insert(&locked.tx, &policy)?;
         let deed = report(&locked, "createPolicy", EventType::PolicyCreated, &policy, &[]);
         Ok((policy, deed.answered(201)))
@@ -94,7 +93,7 @@ pub(super) async fn update(
             .set("effective_until", &mut policy.effective_until, request.effective_until)
             .set("status", &mut policy.status, request.status);
         (policy.by_operator, policy.updated_at) = (by_operator, locked.now);
-        check(&locked.tx, &policy).await?;
+        check(&locked.tx, &policy, patch.changed.contains(&"caps")).await?;
         policies::update(&locked.tx, &policy)?;
         let deed =
             report(&locked, "updatePolicy", EventType::PolicyUpdated, &policy, &patch.changed);
@@ -116,7 +115,7 @@ pub(super) async fn list(
         .await
 }
 
-async fn check(tx: &Tx, policy: &Policy) -> Result<()> {
+async fn check(tx: &Tx, policy: &Policy, grows: bool) -> Result<()> {
     check_order(
         ("effective_from", policy.effective_from),
         ("effective_until", policy.effective_until),
@@ -126,7 +125,20 @@ async fn check(tx: &Tx, policy: &Policy) -> Result<()> {
             format!("Tenant {} already has a policy named {:?}", policy.tenant_id, &*policy.name);
         return Err(ApiError::new(ErrorCode::DuplicateResource, message).into());
     }
-    Ok(())
+    if !grows {
+        return Ok(());
+    }
+    let (count, caps_bytes) = policies::others_like(tx, policy).await?;
+    let own_bytes = RawJson::of(&policy.caps).as_str().len() as i64;
+    let most = match count >= MOST_OF_ONE_TENANT {
+        true => format!("{MOST_OF_ONE_TENANT} such policies"),
+        false if caps_bytes + own_bytes > MOST_CAPS_BYTES => {
+            "16 MiB of caps in such policies".into()
+        }
+        false => return Ok(()),
+    };
+    let message = format!("A tenant can have at most {most}");
+    Err(ApiError::new(ErrorCode::LimitExceeded, message).with_status(400).into())
 }
 
 async fn find(tx: Tx, id: Text<256>) -> Result<Policy> {

@@ -76,7 +76,7 @@ impl Adoptions {
         if guesses.right == Some(secret_hash) || guesses.wrong.contains(&secret_hash) {
             return Ok(guesses.right == Some(secret_hash));
         }
-        if now_ms >= guesses.until_ms {
+        if !(guesses.until_ms - MINUTE_MS..guesses.until_ms).contains(&now_ms) {
             (guesses.wrong, guesses.until_ms) = (Vec::new(), now_ms + MINUTE_MS);
         }
         if guesses.wrong.len() >= WRONG_GUESSES_A_MINUTE {

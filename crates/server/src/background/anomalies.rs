@@ -54,12 +54,13 @@ pub(super) fn lookback_ms(subscriptions: &[Subscription]) -> i64 {
     (windows(subscriptions).last().unwrap_or(&0) * (BASELINE_WINDOWS + 1) + 5) * MINUTE_MS
 }
 
-pub(super) async fn watch(app: &Arc<App>) -> Result<(), ApiError> {
-    let now = Timestamp(app.store.clock().now_ms());
+pub(super) async fn watch(app: &Arc<App>, now_ms: i64) -> Result<(), ApiError> {
+    let now = Timestamp(now_ms);
     save_counts(app, now.0 / MINUTE_MS).await?;
     let minute = (now.0 - SETTLING_MS) / MINUTE_MS - 1;
     let previous = app.store.read(|tx| async move { system::watched_minute(&tx).await }).await?;
-    if previous >= minute {
+    // Another replica may be a minute further. One that is more saw a clock that was fast.
+    if (minute..=minute + 1).contains(&previous) {
         return Ok(());
     }
     let found = app.store.scan("anomalies", move |tx| find(tx, previous, minute)).await?;

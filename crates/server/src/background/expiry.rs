@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use cyclesd_protocol::admin::{EventType, KeyStatus, TenantId};
 use cyclesd_protocol::{ApiError, Timestamp};
-use cyclesd_store::{Lock, Result, Tx, holds, keys, tenants};
+use cyclesd_store::{Lock, Result, Tx, deliveries, holds, keys, tenants};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 
@@ -12,8 +12,8 @@ use crate::events::{Origin, Outbox, Published};
 
 const TENANTS_AT_ONCE: usize = 16;
 
-pub(super) async fn expire_holds(app: &App) -> Result<(), ApiError> {
-    let due = |tx: Tx| async move { holds::tenants_with_lapsed(&tx, tx.now_ms().await?).await };
+pub(super) async fn expire_holds(app: &App, now_ms: i64) -> Result<(), ApiError> {
+    let due = move |tx: Tx| holds::tenants_with_lapsed(&tx, now_ms);
     let sweeps =
         stream::iter(app.store.read(due).await?).map(|tenant_id| app.writer.sweep(tenant_id));
     // One tenant's failure must not keep the others' funds held.
@@ -21,9 +21,18 @@ pub(super) async fn expire_holds(app: &App) -> Result<(), ApiError> {
     results.into_iter().collect()
 }
 
+/// Brings back to the present what was scheduled while the clock was fast.
+pub(super) async fn redate(app: &App, now_ms: i64) -> Result<(), ApiError> {
+    let postdated = move |tx: Tx| async move { holds::postdated(&tx, now_ms).await };
+    for (tenant_id, hold) in app.store.read(postdated).await? {
+        app.writer.redate(tenant_id, hold).await?;
+    }
+    Ok(app.store.write(move |tx| async move { deliveries::redate(&tx, now_ms) }).await?)
+}
+
 /// A key stops working at its expiry whether or not this has run. It is here for the event.
-pub(super) async fn expire_keys(app: &Arc<App>) -> Result<(), ApiError> {
-    let due = |tx: Tx| async move { keys::tenants_with_expired(&tx, tx.now_ms().await?).await };
+pub(super) async fn expire_keys(app: &Arc<App>, now_ms: i64) -> Result<(), ApiError> {
+    let due = move |tx: Tx| keys::tenants_with_expired(&tx, now_ms);
     let mut tenant_ids = app.store.read(due).await?;
     tenant_ids.sort();
     tenant_ids.dedup();

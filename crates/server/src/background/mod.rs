@@ -3,6 +3,7 @@
 
 mod activity;
 mod anomalies;
+mod clock_watch;
 mod expiry;
 mod outages;
 mod renewal;
@@ -15,6 +16,8 @@ use cyclesd_protocol::ApiError;
 use futures_util::future::join_all;
 
 pub(crate) use self::activity::Activity;
+use self::clock_watch::Caution;
+pub(crate) use self::clock_watch::ClockWatch;
 use crate::app::App;
 use crate::{log, webhooks};
 
@@ -27,11 +30,12 @@ enum Job {
     WatchStore,
     WatchActivity,
     Deliver,
+    Redate,
     Retention,
 }
 
 /// Each job, its name in metrics, and how many intervals pass between its runs.
-const JOBS: [(Job, &str, u32); 8] = [
+const JOBS: [(Job, &str, u32); 9] = [
     (Job::WatchStore, "store_watch", 1),
     (Job::ExpireHolds, "reservation_expiry", 1),
     (Job::ExpireKeys, "key_expiry", 1),
@@ -39,21 +43,32 @@ const JOBS: [(Job, &str, u32); 8] = [
     (Job::NoteKeyUse, "key_use", 10),
     (Job::WatchActivity, "anomaly_detection", 2),
     (Job::Deliver, "webhook_poll", 1),
+    (Job::Redate, "clock_repair", 60),
     (Job::Retention, "retention", 60),
 ];
 
+async fn perform(app: &Arc<App>, job: Job) -> Result<(), ApiError> {
+    let caution = match job {
+        Job::WatchStore => return outages::watch(app).await,
+        Job::NoteKeyUse => return activity::save_key_uses(app).await,
+        Job::ExpireHolds | Job::Deliver => Caution::Brief,
+        _ => Caution::Full,
+    };
+    let Some(now_ms) = app.clock_watch.steady_now_ms(caution).await? else { return Ok(()) };
+    match job {
+        Job::ExpireHolds => expiry::expire_holds(app, now_ms).await,
+        Job::ExpireKeys => expiry::expire_keys(app, now_ms).await,
+        Job::TendLedgers => renewal::tend_ledgers(app, now_ms).await,
+        Job::WatchActivity => anomalies::watch(app, now_ms).await,
+        Job::Deliver => webhooks::wake_due(app).await,
+        Job::Redate => expiry::redate(app, now_ms).await,
+        _ => retention::delete_old_rows(app, now_ms).await,
+    }
+}
+
 async fn run(app: &Arc<App>, job: Job, name: &'static str) -> Result<(), ApiError> {
     let started = Instant::now();
-    let result = match job {
-        Job::WatchStore => outages::watch(app).await,
-        Job::ExpireHolds => expiry::expire_holds(app).await,
-        Job::ExpireKeys => expiry::expire_keys(app).await,
-        Job::TendLedgers => renewal::tend_ledgers(app).await,
-        Job::NoteKeyUse => activity::save_key_uses(app).await,
-        Job::WatchActivity => anomalies::watch(app).await,
-        Job::Deliver => webhooks::wake_due(app).await,
-        Job::Retention => retention::delete_old_rows(app).await,
-    };
+    let result = perform(app, job).await;
     let labels = [("job", name), ("outcome", if result.is_ok() { "success" } else { "failed" })];
     app.metrics.runtime.job_runs.get_or_create(&labels).inc();
     app.metrics.runtime.job_seconds.get_or_create(&labels).observe(started.elapsed().as_secs_f64());

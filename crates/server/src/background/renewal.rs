@@ -7,8 +7,7 @@ use cyclesd_store::{Tx, budgets};
 use crate::app::App;
 use crate::writer::Visit;
 
-pub(super) async fn tend_ledgers(app: &App) -> Result<(), ApiError> {
-    let now_ms = app.store.read(|tx| tx.now_ms()).await?;
+pub(super) async fn tend_ledgers(app: &App, now_ms: i64) -> Result<(), ApiError> {
     let mut last_slice = Vec::new();
     loop {
         let mut slice = app.store.read(move |tx: Tx| budgets::to_tend(&tx, now_ms)).await?;

@@ -15,6 +15,7 @@ pub(crate) struct RuntimeMetrics {
     pub expired: Counters<1>,
     pub overdrafts: Counters<1>,
     pub denials: Counters<1>,
+    pub over_storage: Counters<1>,
     pub quarantined: Counters<2>,
     pub job_runs: Counters<2>,
     pub job_seconds: Timers<Labels<2>>,
@@ -71,6 +72,12 @@ impl RuntimeMetrics {
                 registry,
                 "cyclesd_denials",
                 "Denied reserves, dry runs and decides",
+                Counters::default(),
+            ),
+            over_storage: add(
+                registry,
+                "cyclesd_storage_limited",
+                "Requests refused or stored in part",
                 Counters::default(),
             ),
             quarantined: add(

@@ -13,6 +13,7 @@ use super::task::{Share, Task, Verdict, Visit};
 use crate::app::App;
 use crate::auth::unknown_key;
 use crate::events::{Origin, Outbox, Published};
+use crate::log;
 
 /// A batch that takes longer counts towards `system.high_latency`.
 const SLOW: Duration = Duration::from_secs(1);
@@ -122,8 +123,17 @@ fn apply(books: &mut Books, share: &Share, task: &Task, records: &mut Records) -
     let (call, command, audit) = match task {
         Task::Command { call, command, audit, .. } => (call, command, audit),
         Task::Sweep => return (!desk.book.awaits_sweep()).then_some(Ok(None)),
+        Task::Redate(id) => {
+            desk.book.redate(*id);
+            return Some(Ok(None));
+        }
         Task::Tend(scopes, visit) => {
-            scopes.iter().filter(|_| *visit == Visit::Read).for_each(|it| desk.book.note_read(it));
+            for scope in scopes {
+                match visit {
+                    Visit::Read => desk.book.note_read(scope),
+                    Visit::Sweep => desk.book.forget_if_idle(scope),
+                }
+            }
             return Some(Ok(None));
         }
     };
@@ -170,10 +180,14 @@ impl Aftermath {
         for (tenant_id, tally, repeats) in self.tenants {
             app.writer.memory.keep_repeats(&tenant_id, repeats);
             app.activity.note_tally(&tenant_id, &tally, now_ms);
+            if tally.over_storage > 0 && log::is_due(&tenant_id, now_ms) {
+                tracing::warn!(tenant = %tenant_id, "requests are refused or stored in part, to bound storage");
+            }
             let counts = [
                 (&metrics.expired, tally.expiries),
                 (&metrics.overdrafts, tally.overdrafts),
                 (&metrics.denials, tally.denials),
+                (&metrics.over_storage, tally.over_storage),
             ];
             for (counters, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
                 counters.get_or_create(&[app.metrics.tenant(&tenant_id)]).inc_by(count);

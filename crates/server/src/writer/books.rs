@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use cyclesd_ledger::{Book, Budget, Command, Credential, Hold, Namespace, Reservation};
+use cyclesd_ledger::{Book, Budget, Credential, Hold, Namespace, Reservation};
 use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{ApiError, ScopePath, Timestamp};
 use cyclesd_store::{
@@ -49,7 +49,7 @@ impl Books {
             paths.into_iter().flat_map(ScopePath::lineage).map(|scope| (&*share.tenant_id, scope))
         });
         let scopes: HashSet<_> = scopes.collect();
-        let target_ids: HashSet<_> = commands().filter_map(|it| it.operation.target()).collect();
+        let target_ids: HashSet<_> = shares.iter().flat_map(Share::targets).collect();
 
         let locked = tenants::lock(tx, shares.iter().map(|share| &*share.tenant_id), batch.lock);
         let (now_ms, system_version) = (tx.now_ms(), system::version(tx));
@@ -59,12 +59,12 @@ impl Books {
         let targets = reservations::by_ids::<Reservation>(tx, &target_ids);
 
         let (locked, now_ms) = (locked.await?, now_ms.await?);
-        let app = &batch.app;
+        let (app, room) = (&batch.app, batch.app.store.room());
         let setups = app.writer.memory.recall(app, tx, &locked, system_version.await?[0]).await?;
         let desks = locked.into_iter().zip(setups).map(|(tenant, (setup, repeats))| {
             let tenant_id = tenant.tenant_id.clone();
             let mut book = Book::new(tenant, now_ms, setup.terms.clone());
-            book.repeats = repeats;
+            (book.repeats, book.room) = (repeats, room);
             (tenant_id, Desk { book, setup })
         });
         let mut books =
@@ -100,10 +100,10 @@ impl Books {
             let owned = |scope| (share.tenant_id.clone(), scope);
             self.with(&share.tenant_id, |book| {
                 ledgers.extend(share.tended_scopes().cloned().map(owned));
-                for Command { operation, .. } in share.commands() {
-                    let intent = operation.intent().into_iter();
+                for command in share.commands() {
+                    let intent = command.operation.intent().into_iter();
                     ledgers.extend(intent.flat_map(|it| book.allowance_scopes(it)).map(owned));
-                    limited.extend(book.rate_limited_scopes(operation).into_iter().map(owned));
+                    limited.extend(book.windows_of(command).into_iter().map(owned));
                 }
             });
         }

@@ -86,6 +86,10 @@ impl Writer {
         self.submit(tenant_id, Task::Sweep).await.map(drop)
     }
 
+    pub async fn redate(&self, tenant_id: TenantId, hold: uuid::Uuid) -> Result<(), ApiError> {
+        self.submit(tenant_id, Task::Redate(hold)).await.map(drop)
+    }
+
     /// Brings the ledgers of allowances at these scopes up to date.
     pub async fn tend(
         &self,

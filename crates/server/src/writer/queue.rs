@@ -20,13 +20,14 @@ const LINE_WEIGHT: usize = 8_192;
 
 pub(super) struct Job {
     task: Arc<Task>,
-    deadline: Instant,
+    deadline: Option<Instant>,
     reply: oneshot::Sender<Verdict>,
 }
 
 impl Job {
     pub fn new(task: Task, reply: oneshot::Sender<Verdict>) -> Self {
-        Self { deadline: Instant::now() + task.patience(), task: Arc::new(task), reply }
+        let deadline = task.patience().map(|it| Instant::now() + it);
+        Self { deadline, task: Arc::new(task), reply }
     }
 
     fn answer(self, verdict: Verdict) {
@@ -81,7 +82,7 @@ impl Line {
             && let Some(job) = self.jobs.pop_front()
         {
             self.weight -= job.task.weight();
-            if now > job.deadline {
+            if job.deadline.is_some_and(|deadline| now > deadline) {
                 job.refuse();
             } else {
                 moved += job.task.weight();
@@ -258,7 +259,23 @@ mod tests {
     fn a_job_that_waited_too_long_is_refused_unrun() {
         let queue = Queue::default();
         let mut verdicts = push(&queue, "acme", 2);
+        let acme = "acme".parse().unwrap();
+        queue
+            .lines
+            .lock()
+            .line(&acme)
+            .jobs
+            .iter_mut()
+            .for_each(|it| it.deadline = Some(Instant::now()));
         assert_eq!(sizes(&queue.lines.lock().take(Instant::now() + Duration::from_secs(5))), []);
         assert_eq!(refusals(&mut verdicts), 2);
+    }
+
+    #[test]
+    fn a_sweep_outlasts_any_backlog() {
+        let queue = Queue::default();
+        push(&queue, "acme", 1);
+        let next_day = Instant::now() + Duration::from_secs(86_400);
+        assert_eq!(sizes(&queue.lines.lock().take(next_day)), [("acme", 1)]);
     }
 }

@@ -89,6 +89,7 @@ impl Memory {
                     active.extract_if(.., |it| it.tenant_id == *id).collect();
                 let terms = Terms {
                     retention_ms: retention_ms(app.settings.retention_days),
+                    stored_bytes_per_hour: app.settings.stored_bytes_per_hour,
                     thresholds: utilization_levels(
                         subscriptions.iter().chain(&system.subscriptions),
                     ),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use cyclesd_ledger::{Command, Success};
 use cyclesd_protocol::admin::{AuditEntry, TenantId};
 use cyclesd_protocol::{ApiError, ScopePath};
+use uuid::Uuid;
 
 use crate::http::Call;
 
@@ -20,6 +21,7 @@ pub(super) enum Task {
         audit: Option<Box<AuditEntry>>,
     },
     Sweep,
+    Redate(Uuid),
     /// Loading an allowance's ledger renews it, and deletes it if it has long been idle.
     Tend(Vec<ScopePath>, Visit),
 }
@@ -50,6 +52,7 @@ impl Task {
         match self {
             Self::Command { size, .. } => 1 + size / 4_096,
             Self::Sweep => 32,
+            Self::Redate(_) => 1,
             Self::Tend(scopes, _) => 1 + scopes.len() / 4,
         }
     }
@@ -60,8 +63,9 @@ impl Task {
     }
 
     /// How long it may wait in the queue. A reserve that is refused early leaves time for a retry.
-    pub fn patience(&self) -> Duration {
-        Duration::from_secs(if self.settles() { 4 } else { 2 })
+    /// Nobody waits for background work, which takes as long as its backlog does.
+    pub fn patience(&self) -> Option<Duration> {
+        self.command().map(|_| Duration::from_secs(if self.settles() { 4 } else { 2 }))
     }
 }
 
@@ -70,6 +74,13 @@ impl Share {
         self.tasks.iter().flat_map(|task| match &**task {
             Task::Tend(scopes, _) => &scopes[..],
             _ => &[],
+        })
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = Uuid> {
+        self.tasks.iter().filter_map(|task| match **task {
+            Task::Redate(id) => Some(id),
+            _ => task.command()?.operation.target(),
         })
     }
 

@@ -33,4 +33,5 @@ mod replicas;
 mod reservations;
 mod retention;
 mod simulation;
+mod storage;
 mod tenants;

@@ -18,7 +18,7 @@ record!(Budget in "budgets" {
     tenant_id, unit, ledger_id, status, commit_overage_policy, rollover_policy, period_start,
     period_end, created_at, updated_at;
     figures: Figures { allocated, spent, reserved, debt, overdraft_limit, is_over_limit };
-    grant: Grant { amount, carried, holds, used_at_ms }
+    grant: Grant { amount, carried, holds, used_at_ms, parked }
 } with scope = key_of with long_scope = long_scope with tend_at_ms = Budget::tend_at_ms,
 reading scope = "CASE WHEN long_scope IS NULL THEN scope ELSE long_scope END");
 

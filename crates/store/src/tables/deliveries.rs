@@ -1,7 +1,7 @@
 //! The webhook queue, which is also the history of deliveries.
 
 use cyclesd_protocol::admin::{Delivery, DeliveryFilter};
-use cyclesd_protocol::{Page, PageRequest, SortDirection};
+use cyclesd_protocol::{HOUR_MS, MINUTE_MS, Page, PageRequest, SortDirection};
 use uuid::Uuid;
 
 use crate::list::{List, SortKey};
@@ -66,6 +66,16 @@ pub fn lease(
                ON CONFLICT (subscription_id) DO UPDATE SET holder = ?2, until_ms = ?4
                WHERE delivery_leases.holder = ?2 OR delivery_leases.until_ms < ?3 RETURNING 1";
     tx.query(sql, params![subscription_id, holder, now_ms, until_ms])
+}
+
+/// Brings forward the retries and leases that a fast clock has put further off than any can be.
+pub fn redate(tx: &Tx, now_ms: i64) -> Result<()> {
+    let far_ms = now_ms + 2 * HOUR_MS;
+    let retries = "UPDATE deliveries SET due_at = ?1, next_retry_at = ?1
+                   WHERE subscription_id IN (SELECT subscription_id FROM subscriptions)
+                     AND due_at IS NOT NULL AND due_at > ?2";
+    tx.execute(retries, params![now_ms, far_ms])?;
+    tx.execute("DELETE FROM delivery_leases WHERE until_ms > ?1", params![now_ms + MINUTE_MS])
 }
 
 /// Ends the holder's lease of one subscription, or of all.

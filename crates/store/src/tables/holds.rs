@@ -1,5 +1,6 @@
 use cyclesd_ledger::Hold;
 use cyclesd_protocol::admin::{ExpiryPolicy, TenantId};
+use uuid::Uuid;
 
 use crate::record::{Record, record};
 use crate::{Result, Rows, ToValue, Tx, params};
@@ -34,6 +35,21 @@ pub fn tenants_with_lapsed(tx: &Tx, now_ms: i64) -> Rows<TenantId> {
                       LIMIT 1) = 1
                  AND (SELECT reservation_expiry_policy FROM tenants WHERE tenant_id = id) <> ?2";
     tx.query(sql, params![now_ms, ExpiryPolicy::ManualCleanup])
+}
+
+/// Up to a slice of each tenant's holds whose grant is further ahead than their lease is long.
+pub async fn postdated(tx: &Tx, now_ms: i64) -> Result<Vec<(TenantId, Uuid)>> {
+    const AHEAD: &str = "created_at_ms > ?1 AND status = 'ACTIVE'
+                         AND expires_at_ms - created_at_ms BETWEEN 1 AND created_at_ms - ?1";
+    let owners = format!(
+        "SELECT tenant_id FROM tenants t
+         WHERE (SELECT 1 FROM reservations WHERE tenant_id = t.tenant_id AND {AHEAD} LIMIT 1) = 1"
+    );
+    let owners: Vec<TenantId> = tx.query(&owners, params![now_ms]).await?;
+    let sql = format!(
+        "SELECT tenant_id, reservation_id FROM reservations WHERE tenant_id = ?2 AND {AHEAD} LIMIT {SLICE}"
+    );
+    tx.query_each(&sql, owners.iter().map(|id| [now_ms.to_value(), id.to_value()])).await
 }
 
 /// Takes a hold that cannot be expired out of the sweep's way. Its funds stay reserved.

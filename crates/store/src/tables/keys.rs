@@ -69,11 +69,12 @@ pub fn newly_expired(tx: &Tx, tenant_id: &str, now: Timestamp) -> Rows<ApiKey> {
     tx.query(&sql, params![now, tenant_id])
 }
 
-/// Passes over a key that is being changed, rather than wait for it.
+/// Passes over a key that is being changed, rather than wait for it. Keeps a later use that
+/// another replica has noted, but not one from when the clock was fast.
 pub fn note_uses(tx: &Tx, uses: &[([u8; 32], i64)]) -> Result<()> {
     let sql = format!(
         "UPDATE api_keys SET last_used_at = ?2 WHERE key_id IN (SELECT key_id FROM api_keys
-         WHERE secret_hash = ?1 AND coalesce(last_used_at, 0) < ?2{})",
+         WHERE secret_hash = ?1 AND coalesce(last_used_at, 0) NOT BETWEEN ?2 AND ?2 + 60000{})",
         tx.locking(Lock::Skip)
     );
     uses.iter().try_for_each(|(secret_hash, at_ms)| tx.execute(&sql, params![secret_hash, at_ms]))
@@ -85,8 +86,8 @@ pub async fn list(
     sort: &Sort<KeySort>,
     page: &PageRequest,
 ) -> Result<Page<ApiKey>> {
-    const STATUS: &str =
-        "CASE WHEN status = 'ACTIVE' AND expires_at < ?1 THEN 'EXPIRED' ELSE status END";
+    const STATUS: &str = "CASE WHEN status = 'REVOKED' THEN status
+                               WHEN expires_at < ?1 THEN 'EXPIRED' ELSE 'ACTIVE' END";
     let now = Timestamp(tx.now_ms().await?);
     let mut list = List::<ApiKey>::as_of(now);
     list.filter_if("tenant_id = ?", filter.tenant_id.as_ref())

@@ -27,10 +27,11 @@ pub async fn name_is_taken(tx: &Tx, policy: &Policy) -> Result<bool> {
     Ok(!others.await?.is_empty())
 }
 
-/// How many of its tenant's policies have the same kind of author.
-pub async fn count_like(tx: &Tx, policy: &Policy) -> Result<i64> {
-    let sql = "SELECT count(*) FROM policies WHERE tenant_id = ?1 AND by_operator = ?2";
-    Ok(tx.query(sql, params![policy.tenant_id, policy.by_operator]).await?[0])
+/// How many of its tenant's other policies have the same kind of author, and the size of their caps.
+pub async fn others_like(tx: &Tx, policy: &Policy) -> Result<(i64, i64)> {
+    let sql = "SELECT count(*), CAST(coalesce(sum(octet_length(caps)), 0) AS BIGINT) FROM policies
+               WHERE tenant_id = ?1 AND by_operator = ?2 AND policy_id <> ?3";
+    Ok(tx.query(sql, params![policy.tenant_id, policy.by_operator, policy.policy_id]).await?[0])
 }
 
 pub fn insert(tx: &Tx, policy: &Policy) -> Result<()> {

@@ -28,8 +28,7 @@ pub struct Backlog {
     tenant_id: Option<TenantId>,
 }
 
-pub async fn backlogs(tx: &Tx, keep: Periods) -> Result<Vec<Backlog>> {
-    let now_ms = tx.now_ms().await?;
+pub async fn backlogs(tx: &Tx, keep: Periods, now_ms: i64) -> Result<Vec<Backlog>> {
     // Whole days, so that a day and its hours go together.
     let usage_since_ms = (now_ms - keep.usage_ms).div_euclid(DAY_MS) * DAY_MS;
     let mut backlogs = Vec::new();

@@ -37,6 +37,9 @@ impl Importer {
             revoked_reason: json.optional("revoked_reason")?,
             metadata: json.raw_json("metadata"),
         };
+        if key.status == KeyStatus::Expired {
+            key.expires_at = key.expires_at.min(Timestamp(self.now.0 - 1));
+        }
         let title = format!("key {} ({}) of {}", key.key_id, key.name, key.tenant_id);
         if self.is_closed(&key.tenant_id)? && key.status != KeyStatus::Revoked {
             self.report.repaired(format_args!("{title} was revoked, since its tenant is closed"));

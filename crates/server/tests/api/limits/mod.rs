@@ -1,6 +1,7 @@
 //! Enforced policies, allowances and usage.
 
 mod allowances;
+mod clock;
 mod policies;
 mod renewal;
 mod usage;

@@ -130,7 +130,7 @@ async fn every_rate_limit_applies_to_each_scope_that_it_matches() {
     );
     app.set_time(60_000);
     acme.reserve(BOT, 1).await.id();
-    app.sweep_at(HOUR).await;
+    app.sweep_at(2 * HOUR).await;
     assert!(app.select("SELECT scope FROM rate_windows").await.is_empty());
 }
 

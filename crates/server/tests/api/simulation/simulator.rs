@@ -4,6 +4,7 @@ use cyclesd_server::Settings;
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
+use proptest::sample::select;
 
 use super::faults::{Fault, faults};
 use super::oracle::histories::{MOST_STEPS, Start, Step, allowances, resolve, starts, steps};
@@ -27,6 +28,8 @@ enum Action {
     Step(Step),
     EditAllowance(Allowance),
     ReadBalances,
+    /// For a moment, by this much. Once the clock is right again, so is the server.
+    WrongClock(i64),
 }
 
 pub(super) fn histories() -> impl Strategy<Value = History> {
@@ -34,6 +37,7 @@ pub(super) fn histories() -> impl Strategy<Value = History> {
         30 => steps().prop_map(Action::Step),
         1 => allowances().prop_map(Action::EditAllowance),
         1 => Just(Action::ReadBalances),
+        2 => select(&[-100 * DAY, -HOUR, HOUR, DAY, 100 * DAY][..]).prop_map(Action::WrongClock),
     ];
     let actions = vec((actions, option::weighted(0.4, faults())), MOST_STEPS);
     (starts(), option::weighted(0.3, 3..12_i64), actions)
@@ -103,11 +107,15 @@ impl Simulator {
                 // A history that began without one may already be too long for the model.
                 Action::EditAllowance(_) if start.allowance.is_none() => {}
                 Action::EditAllowance(allowance) => self.put_allowance(allowance, fault).await,
-                Action::ReadBalances => {
-                    let read = self.holder.balances("tenant=acme").at(&self.app().admin);
-                    let balances = read.rows("balances").await;
-                    assert_eq!(super::audit::in_order(balances), self.model.read_balances());
+                Action::WrongClock(by_ms) => {
+                    self.read_balances().await;
+                    let app = self.app();
+                    app.clock.jump(by_ms);
+                    app.server.sweep().await.unwrap();
+                    self.holder.balances("tenant=acme").at(&app.admin).await.ok();
+                    app.clock.jump(-by_ms);
                 }
+                Action::ReadBalances => self.read_balances().await,
             }
             self.audit_ledgers().await;
         }
@@ -120,6 +128,11 @@ impl Simulator {
         app.server.shutdown().await;
         app.store.close().await;
         self.model.notes.into_iter().map(String::from).chain(self.outcomes).collect()
+    }
+
+    async fn read_balances(&mut self) {
+        let read = self.holder.balances("tenant=acme").at(&self.app().admin);
+        assert_eq!(super::audit::in_order(read.rows("balances").await), self.model.read_balances());
     }
 
     async fn step(&mut self, step: Step, fault: Option<Fault>) {

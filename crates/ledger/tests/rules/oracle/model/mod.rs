@@ -56,8 +56,8 @@ pub struct Model {
     accounts: BTreeMap<Name, Account>,
     memories: Vec<Memory>,
     direct_events: Vec<Bill>,
-    minute_ends_at: i64,
-    reserves_this_minute: i64,
+    /// The time of each reserve or charge, and how many reserves it was.
+    counted: Vec<(i64, i64)>,
 }
 
 /// The requests among which a key must be unique.
@@ -178,7 +178,7 @@ impl Model {
             Op::Reserve { ask, ttl, grace } => {
                 let accounts = self.admit(ask)?;
                 self.hold(&accounts, ask.amount);
-                self.count_in_minute(1);
+                self.counted.push((self.now, 1));
                 let expires_at = self.now + ttl.unwrap_or(DEFAULT_TTL).min(MAX_TTL);
                 let (reservation, reply) =
                     (Some(self.leases.len()), self.reply("ALLOW", &accounts));
@@ -283,17 +283,16 @@ impl Model {
             }
             refuse_if(self.short(&[name], ask.amount), EXCEEDED)?;
         }
-        let used_up = self.rate_limit.is_some_and(|most| self.reserves_this_minute >= most);
-        refuse_if(used_up && self.now < self.minute_ends_at, RATE_LIMITED)?;
+        let used_up = self.rate_limit.is_some_and(|most| self.recent_reserves() >= most);
+        refuse_if(used_up, RATE_LIMITED)?;
         Ok(names)
     }
 
-    /// A minute begins with its first reserve or charge.
-    fn count_in_minute(&mut self, reserves: i64) {
-        if self.now >= self.minute_ends_at {
-            (self.minute_ends_at, self.reserves_this_minute) = (self.now + 60_000, 0);
-        }
-        self.reserves_this_minute += reserves;
+    /// A reserve counts for a minute after the last request in the same two seconds.
+    fn recent_reserves(&self) -> i64 {
+        let slices = self.counted.chunk_by(|one, next| one.0 / 2_000 == next.0 / 2_000);
+        let recent = slices.filter(|slice| self.now < slice[slice.len() - 1].0 + 60_000);
+        recent.flatten().map(|(_, reserves)| reserves).sum()
     }
 
     /// Funds count as short only once the lapsed holds have been refunded.
@@ -346,7 +345,7 @@ impl Model {
             let account = self.accounts.get_mut(name).unwrap();
             (account.ledger, account.unborn, account.used) = (ledger, false, true);
         }
-        self.count_in_minute(0);
+        self.counted.push((self.now, 0));
         self.notes.extend((extra < delta).then_some("capped"));
         self.notes.extend(borrowed.then_some("borrowed"));
         Ok(estimate + extra)
