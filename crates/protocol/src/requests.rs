@@ -9,8 +9,11 @@ use serde_with::skip_serializing_none;
 
 use crate::wire::objects_only;
 use crate::{
-    Action, Amount, Count, IdempotencyKey, Int, Metadata, OveragePolicy, Subject, Text, TtlMs,
+    Action, Amount, Count, IdempotencyKey, Int, Mend, Mendable, Mends, Metadata, OveragePolicy,
+    Subject, Text, TtlMs,
 };
+
+pub const MAX_BODY_BYTES: usize = 1 << 20;
 
 pub type GracePeriodMs = Int<0, 60_000>;
 
@@ -122,3 +125,56 @@ objects_only!(
     ExtendRequest,
     DirectEventRequest,
 );
+
+/// Dimensions and the action's names choose ledgers, so every request reads them alike.
+const SUBJECT: Mend = Mend::Within(&[("dimensions", Mend::Strings)]);
+
+/// Nothing is spent yet, so a refusal loses nothing and tells the caller of its mistake.
+const BEFORE_SPENDING: Mends =
+    &[("subject", SUBJECT), ("action", Mend::Strings), ("metadata", Mend::Strings)];
+
+const METRICS: Mend = Mend::Only(&[
+    ("tokens_input", Mend::Number),
+    ("tokens_output", Mend::Number),
+    ("latency_ms", Mend::Number),
+    ("model_version", Mend::Label(128)),
+    ("custom", Mend::FreeForm),
+]);
+
+impl Mendable for DecideRequest {
+    const MENDS: Mends = BEFORE_SPENDING;
+}
+
+impl Mendable for ReserveRequest {
+    const MENDS: Mends = BEFORE_SPENDING;
+}
+
+impl Mendable for ExtendRequest {
+    const MENDS: Mends = &[("metadata", Mend::Strings)];
+}
+
+impl Mendable for CommitRequest {
+    const MENDS: Mends = &[("metrics", METRICS), ("metadata", Mend::FreeForm)];
+}
+
+impl Mendable for ReleaseRequest {
+    const MENDS: Mends = &[("reason", Mend::Label(256))];
+}
+
+impl Mendable for DirectEventRequest {
+    const MENDS: Mends = &[
+        ("subject", SUBJECT),
+        (
+            "action",
+            Mend::Within(&[
+                ("kind", Mend::Strings),
+                ("name", Mend::Strings),
+                ("tags", Mend::Labels(10, 64)),
+                ("policy_keys", Mend::FreeForm),
+            ]),
+        ),
+        ("metrics", METRICS),
+        ("client_time_ms", Mend::Number),
+        ("metadata", Mend::FreeForm),
+    ];
+}

@@ -3,14 +3,12 @@
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use bytes::Bytes;
-use cyclesd_protocol::{ApiError, Text, parse_json, parse_query};
+use cyclesd_protocol::{ApiError, MAX_BODY_BYTES, Text, parse_json, parse_query};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
 
 use super::{Call, Failure};
-
-const BODY_LIMIT: usize = 1 << 20;
 
 /// The route's one path parameter.
 pub(crate) struct Id(pub Text<256>);
@@ -44,11 +42,11 @@ impl RawBody {
         let refuse =
             |status, problem: &str| ApiError::invalid("request body", problem).with_status(status);
         let too_large = || refuse(413, "must be at most 1 MiB");
-        if body.size_hint().lower() > BODY_LIMIT as u64 {
+        if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
             return Err(too_large());
         }
         let patience = call.app.settings.body_timeout;
-        match tokio::time::timeout(patience, Limited::new(body, BODY_LIMIT).collect()).await {
+        match tokio::time::timeout(patience, Limited::new(body, MAX_BODY_BYTES).collect()).await {
             Ok(Ok(collected)) => Ok(Self(collected.to_bytes())),
             Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
             Ok(Err(_)) => Err(refuse(400, "is cut short or badly framed")),

@@ -9,12 +9,10 @@ use cyclesd_ledger::{Command, Reply, Witness};
 use cyclesd_protocol::admin::{AuditEntry, TenantId};
 use cyclesd_protocol::{
     ApiError, CommitRequest, DecideRequest, DirectEventRequest, DirectEventResponse, Evaluation,
-    ExtendRequest, ExtendResponse, ReleaseRequest, ReserveAnswer, ReserveRequest, SettleResponse,
-    Shaped, Timestamp, parse_json,
+    ExtendRequest, ExtendResponse, Mendable, ReleaseRequest, ReserveAnswer, ReserveRequest,
+    SettleResponse, Shaped, Timestamp,
 };
 use schemars::JsonSchema;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::json;
 use uuid::Uuid;
 
@@ -34,7 +32,7 @@ pub(super) struct Sent<T> {
     size: usize,
 }
 
-impl<T: DeserializeOwned> FromRequest<()> for Sent<T> {
+impl<T: Mendable> FromRequest<()> for Sent<T> {
     type Rejection = Failure;
 
     async fn from_request(request: Request, _: &()) -> Result<Self, Failure> {
@@ -42,7 +40,7 @@ impl<T: DeserializeOwned> FromRequest<()> for Sent<T> {
         let body = RawBody::read(&Call::of(&head), body).await;
         Ok(Self {
             size: body.as_ref().map_or(0, |RawBody(bytes)| bytes.len()),
-            request: body.and_then(|RawBody(bytes)| parse_json(&bytes)),
+            request: body.and_then(|RawBody(bytes)| T::parse_mending(&bytes)),
             key_header: head.headers.remove("x-idempotency-key"),
         })
     }
@@ -62,7 +60,7 @@ enum Attested {
     No,
 }
 
-impl<T: Serialize> Sent<T> {
+impl<T: Mendable> Sent<T> {
     fn into_command(
         self,
         call: &Call,
@@ -70,8 +68,10 @@ impl<T: Serialize> Sent<T> {
         make: impl FnOnce(T) -> Result<Command, ApiError>,
     ) -> Result<Command, ApiError> {
         let request = self.request?;
-        let witness = (attested == Attested::Yes && call.app.notary.is_some())
-            .then(|| Witness::new(&request, call.ids.request_id(), call.ids.trace_id()));
+        let witness = |it: &T| Witness::new(it, call.ids.request_id(), call.ids.trace_id());
+        let witness = (attested == Attested::Yes && call.app.notary.is_some()).then(|| {
+            witness(&request).or_else(|error| witness(&request.within_doubles().ok_or(error)?))
+        });
         let command = Command { witness: witness.transpose()?, ..make(request)? };
         if self.key_header.is_some_and(|key| key.as_bytes() != command.idempotency.key.as_bytes()) {
             return Err(ApiError::invalid(
@@ -84,7 +84,7 @@ impl<T: Serialize> Sent<T> {
 }
 
 /// `make` gets the id of the key's tenant.
-async fn submit<T: Serialize, Shape>(
+async fn submit<T: Mendable, Shape>(
     spender: Spender<impl Right>,
     sent: Sent<T>,
     attested: Attested,

@@ -179,6 +179,13 @@ pub fn with_fields(request: Request, fields: Value) -> Request {
     fields.into_iter().fold(request, |request, (path, value)| request.set(&path, value))
 }
 
+/// Sets a field to text that a `Value` could not hold.
+pub fn with_literal(request: &Request, path: &str, literal: impl AsRef<[u8]>) -> Request {
+    let body = request.clone().set(path, "<literal>").body().to_string();
+    let (before, after) = body.split_once(r#""<literal>""#).unwrap();
+    request.clone().raw([before.as_bytes(), literal.as_ref(), after.as_bytes()].concat())
+}
+
 /// Sends up to 200 requests at a time. The answers are in no particular order.
 pub async fn at_once(requests: impl IntoIterator<Item = Request>) -> Vec<Response> {
     let sent = stream::iter(requests).map(|request| tokio::spawn(request.into_future()));

@@ -34,4 +34,5 @@ mod reservations;
 mod retention;
 mod simulation;
 mod storage;
+mod telemetry;
 mod tenants;

@@ -165,6 +165,16 @@ async fn a_change_whose_envelope_cannot_be_made_does_not_happen() {
 }
 
 #[tokio::test]
+async fn a_commit_whose_metadata_cannot_be_signed_as_it_is_still_counts() {
+    let (app, acme) = start_signing().await;
+    let commit = acme.commit(&acme.reserve(ACME, 1).await.id(), 1);
+    let answer = with_literal(&commit, "metadata", r#"{"a":1e999,"b":2}"#).await.ok();
+    let attested = &envelope(&app, &answer).await["payload"]["commit"]["request"];
+    assert_eq!(attested["metadata"], json!({"a": null, "b": 2}));
+    assert_eq!(app.figures(ACME).await, [999, 0, 1, 0]);
+}
+
+#[tokio::test]
 async fn amounts_above_2_to_the_53_are_rounded_in_evidence_only() {
     let (app, _) = start_signing().await;
     let exact = (1 << 53) + 1;
