@@ -90,7 +90,7 @@ class Port:
 
     def exchange(self, method: str, path: str, body: object, key: str | None) -> tuple[int, bytes]:
         """Sends a tenant's `key` in place of the admin's. Returns the status and the body."""
-        # The server closes a connection that has been idle for two minutes.
+        # The server closes a connection that has been idle for long.
         if time.monotonic() - self._last_used > 60:
             self.close()
         self._last_used = time.monotonic()

@@ -7,7 +7,7 @@ use crate::Settings;
 use crate::admin::Failures;
 use crate::auth::Credentials;
 use crate::background::{Activity, ClockWatch};
-use crate::http::RateLimiter;
+use crate::http::{Memory, RateLimiter};
 use crate::metrics::Metrics;
 use crate::webhooks::{Dispatcher, Senders, Vault};
 use crate::writer::Writer;
@@ -22,6 +22,7 @@ pub(crate) struct App {
     pub activity: Activity,
     pub clock_watch: ClockWatch,
     pub failures: Failures,
+    pub memory: Arc<Memory>,
     pub public_limiter: RateLimiter,
     pub vault: Vault,
     pub senders: Senders,
@@ -38,6 +39,7 @@ impl App {
             metrics: Metrics::new(settings.tenant_labels),
             activity: Activity::default(),
             failures: Failures::new(&settings.audit),
+            memory: Memory::new(settings.body_memory_mib << 20),
             public_limiter: RateLimiter::new(settings.public_requests_per_minute, sources),
             vault: Vault::new(&settings.webhooks.encryption_key),
             senders: Senders::default(),

@@ -20,9 +20,15 @@ pub struct Settings {
     pub stored_bytes_per_hour: Option<i64>,
     /// For each port. At the limit, the least recently active connection is closed.
     pub max_connections: usize,
-    /// Also ends idle connections, so it must outlast the 90 s for which the Rust SDK keeps one.
+    /// Must outlast a proxy's, or the proxy may send a request on a connection that is closing.
+    pub idle_timeout: Duration,
+    /// From the first byte of a request.
     pub header_timeout: Duration,
     pub body_timeout: Duration,
+    /// For a client to take each mebibyte of an answer.
+    pub send_timeout: Duration,
+    /// For the large bodies of both ports, in both directions.
+    pub body_memory_mib: usize,
     /// The peers whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpNet>,
     pub cors_origins: Vec<String>,
@@ -82,6 +88,9 @@ impl Settings {
     pub const EVIDENCE_RETENTION_DAYS: u32 = 400;
     pub const STORED_MIB_PER_HOUR: u32 = 256;
     pub const MAX_CONNECTIONS: usize = 10_000;
+    /// Google's load balancer keeps an idle connection for 600.
+    pub const IDLE_TIMEOUT_SECONDS: u64 = 620;
+    pub const BODY_MEMORY_MIB: usize = 128;
     pub const PUBLIC_REQUESTS_PER_MINUTE: u32 = 300;
 
     pub fn new(admin_key: SecretString, encryption_key: [u8; 32]) -> Self {
@@ -94,8 +103,11 @@ impl Settings {
             usage_retention_days: Self::USAGE_RETENTION_DAYS,
             stored_bytes_per_hour: Some(i64::from(Self::STORED_MIB_PER_HOUR) << 20),
             max_connections: Self::MAX_CONNECTIONS,
+            idle_timeout: Duration::from_secs(Self::IDLE_TIMEOUT_SECONDS),
             header_timeout: Duration::from_secs(120),
             body_timeout: Duration::from_secs(10),
+            send_timeout: Duration::from_secs(30),
+            body_memory_mib: Self::BODY_MEMORY_MIB,
             trusted_proxies: Vec::new(),
             cors_origins: vec![Self::CORS_ORIGIN.into()],
             api_docs: false,

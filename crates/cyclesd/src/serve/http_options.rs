@@ -1,6 +1,8 @@
 use std::net::IpAddr;
+use std::time::Duration;
 
 use anyhow::Context;
+use clap::value_parser;
 use cyclesd_server::Settings;
 use ipnet::IpNet;
 
@@ -12,6 +14,16 @@ pub struct HttpOptions {
     #[arg(long, env = "CYCLES_MAX_CONNECTIONS", value_name = "N", default_value_t = Settings::MAX_CONNECTIONS)]
     #[arg(value_parser = count(1..=10_000_000))]
     max_connections: usize,
+
+    /// How long an idle connection stays open. Keep it above that of any proxy in front
+    #[arg(long, env = "CYCLES_IDLE_TIMEOUT_SECONDS", value_name = "SECONDS")]
+    #[arg(default_value_t = Settings::IDLE_TIMEOUT_SECONDS, value_parser = value_parser!(u64).range(1..=86_400))]
+    idle_timeout_seconds: u64,
+
+    /// Memory for the large requests and answers of all connections
+    #[arg(long, env = "CYCLES_BODY_MEMORY_MIB", value_name = "MIB")]
+    #[arg(default_value_t = Settings::BODY_MEMORY_MIB, value_parser = count(32..=1_000_000))]
+    body_memory_mib: usize,
 
     /// Addresses or ranges of the proxies whose X-Forwarded-For is believed, separated by commas
     #[arg(
@@ -45,6 +57,8 @@ impl HttpOptions {
             })
         };
         settings.max_connections = self.max_connections;
+        settings.idle_timeout = Duration::from_secs(self.idle_timeout_seconds);
+        settings.body_memory_mib = self.body_memory_mib;
         settings.trusted_proxies =
             listed(&self.trusted_proxies).map(proxy).collect::<Result<_, _>>()?;
         settings.cors_origins =

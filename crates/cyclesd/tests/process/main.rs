@@ -11,6 +11,8 @@ mod demo;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod kill;
+#[cfg(target_os = "linux")]
+mod memory;
 mod refusals;
 mod shutdown;
 mod switches;

@@ -4,8 +4,6 @@ use axum::body::Body;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use cyclesd_protocol::spreadsheet_text;
-use cyclesd_store::Result;
-use futures_util::{Stream, StreamExt, stream};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -13,18 +11,12 @@ use crate::http::{Described, Json, Operation};
 
 pub(super) enum Table<T> {
     Json(Json<T>),
-    Csv { file_name: &'static str, body: Body },
-}
-
-impl<T> Table<T> {
-    /// An error among the lines breaks the response off, so that it cannot pass for a whole file.
-    pub fn csv(
+    /// The JSON of a `T` that is too large to hold in any other form.
+    WrittenJson(Body),
+    Csv {
         file_name: &'static str,
-        header: Vec<u8>,
-        lines: impl Stream<Item = Result<Vec<u8>>> + Send + 'static,
-    ) -> Self {
-        Self::Csv { file_name, body: Body::from_stream(stream::iter([Ok(header)]).chain(lines)) }
-    }
+        body: Body,
+    },
 }
 
 pub(super) fn lines(rows: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>) -> Vec<u8> {
@@ -40,6 +32,7 @@ impl<T: Serialize> IntoResponse for Table<T> {
     fn into_response(self) -> Response {
         match self {
             Self::Json(json) => json.into_response(),
+            Self::WrittenJson(body) => ([(CONTENT_TYPE, "application/json")], body).into_response(),
             Self::Csv { file_name, body } => {
                 let disposition = format!("attachment; filename=\"{file_name}\"");
                 let csv = "text/csv; charset=utf-8".to_owned();

@@ -18,6 +18,7 @@ mod ownership;
 mod patch;
 mod policies;
 mod renewal;
+mod report_text;
 mod subscription_edit;
 mod subscriptions;
 pub(crate) mod tenants;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use axum::body::Body;
 use cyclesd_protocol::admin::{
     AdminPageQuery, Bucket, Charge, Format, Grouping, ReportQuery, SpendQuery, UsageReport,
 };
@@ -11,16 +12,19 @@ use cyclesd_protocol::{
 };
 use cyclesd_store::reports::{self, Selection, Width};
 use cyclesd_store::{Error, Result, Tx, charges};
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::csv::{self, Table};
 use super::ownership::tenant_to_read;
+use super::report_text::ReportText;
 use crate::auth::{AdminOrKey, may};
 use crate::http::{Call, Failure, Json, Query};
 
 const MOST_BUCKETS: usize = 10_000;
 const MOST_ROWS: usize = 250_000;
 const EXPORT_SLICE: usize = 1_000;
+/// The most that a line item takes, with the longest scope and action.
+const CHARGE_BYTES: usize = 2_500;
 
 /// The spend that the caller asks about and may see, and the whole hours that hold it.
 fn select(
@@ -48,58 +52,58 @@ pub(super) async fn report(
     Query(shape): Query<ReportQuery>,
 ) -> Result<Table<UsageReport>, Failure> {
     let (selection, hours) = select(&caller, &subject, &query)?;
-    let bucket = shape.bucket.map(|_| "bucket");
+    let format = query.format.unwrap_or(Format::Json);
     let read = |width| {
-        let (selection, hours, shape) = (selection.clone(), hours.clone(), shape.clone());
-        caller.app.store.scan(caller.party(), move |tx| add_up(tx, selection, hours, shape, width))
+        let (call, selection) = (caller.clone(), selection.clone());
+        let (hours, shape) = (hours.clone(), shape.clone());
+        let add_up = async move |tx| {
+            let text = ReportText::new(call, format, groupings(&selection, &shape), shape.bucket);
+            add_up(tx, selection, hours, shape, width, text).await
+        };
+        caller.app.store.scan(caller.party(), add_up)
     };
-    let report = match read(Width::Bits64).await {
+    let text = match read(Width::Bits64).await {
         Err(Error::Fault(_)) => read(Width::Bits128).await?,
-        report => report?,
+        text => text?,
     };
-    if query.format != Some(Format::Csv) {
-        return Ok(Table::Json(Json(report)));
-    }
-    let UsageReport { groupings, buckets } = report;
-    let groups = groupings.iter().map(|it| it.as_str());
-    let header = csv::lines([bucket.into_iter().chain(groups).chain(UsageReport::FIGURES)]);
-    let lines = stream::iter(buckets).map(|(start, rows)| {
-        Ok(csv::lines(rows.into_iter().map(|row| {
-            let groups = row.groups.into_iter().map(Option::unwrap_or_default);
-            let figures = row.figures.map(|figure| figure.to_string());
-            start.map(|start| start.to_string()).into_iter().chain(groups).chain(figures)
-        })))
-    });
-    Ok(Table::csv("usage.csv", header, lines))
+    Ok(text.finish())
 }
 
+fn groupings(selection: &Selection, shape: &ReportQuery) -> Vec<Grouping> {
+    let mut groupings = shape.group_by.clone().unwrap_or_default().0;
+    // Amounts in different units do not add up.
+    if selection.unit.is_none() && !groupings.contains(&Grouping::Unit) {
+        groupings.push(Grouping::Unit);
+    }
+    groupings
+}
+
+/// A bucket at a time, since rows take more memory than their text.
 async fn add_up(
     tx: Tx,
     selection: Selection,
     hours: Range<i64>,
     shape: ReportQuery,
     width: Width,
-) -> Result<UsageReport> {
-    let mut groupings = shape.group_by.clone().unwrap_or_default().0;
-    // Amounts in different units do not add up.
-    if selection.unit.is_none() && !groupings.contains(&Grouping::Unit) {
-        groupings.push(Grouping::Unit);
-    }
+    mut text: ReportText,
+) -> Result<ReportText> {
     let now_ms = tx.now_ms().await?;
     let first_day = reports::first_day(&tx, selection.tenant_id.as_deref()).await?;
     // Up to tomorrow's end, in case the clock has stepped back.
     let tomorrow = now_ms - now_ms.rem_euclid(DAY_MS) + DAY_MS;
     let first_day = first_day.unwrap_or(tomorrow - DAY_MS);
     let hours = hours.start.max(first_day)..hours.end.min(tomorrow + DAY_MS);
-    let top = shape.top.map(Int::get);
-    let (starts, ranges): (Vec<_>, Vec<_>) = buckets(hours, shape, now_ms)?.into_iter().unzip();
-    let rows =
-        reports::sums(&tx, &selection, &groupings, &ranges, top, MOST_ROWS + 1, width).await?;
-    if rows.iter().map(Vec::len).sum::<usize>() > MOST_ROWS {
-        let problem = format!("gives more than {MOST_ROWS} rows; narrow it with from and to");
-        return Err(ApiError::invalid("query", problem).into());
+    let (top, mut rows_left) = (shape.top.map(Int::get), MOST_ROWS);
+    for (start, hours) in buckets(hours, shape, now_ms)? {
+        let (groupings, limit) = (&text.groupings, rows_left + 1);
+        let rows = reports::sums(&tx, &selection, groupings, &hours, top, limit, width).await?;
+        rows_left = rows_left.checked_sub(rows.len()).ok_or_else(|| {
+            let problem = format!("gives more than {MOST_ROWS} rows; narrow it with from and to");
+            ApiError::invalid("query", problem)
+        })?;
+        text.add(start, rows)?;
     }
-    Ok(UsageReport { groupings, buckets: starts.into_iter().zip(rows).collect() })
+    Ok(text)
 }
 
 /// A bucket's start, and its part of the hours.
@@ -162,6 +166,7 @@ pub(super) async fn charges(
     if query.format != Some(Format::Csv) {
         return Ok(Table::Json(Json(read(page.into()).await?.into())));
     }
+    caller.make_room_for_answer(EXPORT_SLICE * CHARGE_BYTES)?;
     // Each slice is a read of its own, so that no transaction waits for the client.
     let read = move |cursor| read(PageRequest { limit: EXPORT_SLICE, cursor });
     let first = read(None).await?;
@@ -173,8 +178,10 @@ pub(super) async fn charges(
         }
     });
     let slices = stream::iter([Ok(first.items)]).chain(rest);
-    let lines = slices.map(|slice| Ok(csv::lines(slice?.into_iter().map(cells))));
-    Ok(Table::csv("charges.csv", csv::lines([CHARGE_COLUMNS.split(',')]), lines))
+    // An error among the lines breaks the response off, so that it cannot pass for a whole file.
+    let lines = slices.map_ok(|slice| csv::lines(slice.into_iter().map(cells)));
+    let header = stream::iter([Ok::<_, Error>(csv::lines([CHARGE_COLUMNS.split(',')]))]);
+    Ok(Table::Csv { file_name: "charges.csv", body: Body::from_stream(header.chain(lines)) })
 }
 
 const CHARGE_COLUMNS: &str = "timestamp,id,kind,tenant,scope_path,action_kind,action_name,unit,\

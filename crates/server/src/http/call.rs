@@ -10,8 +10,10 @@ use cyclesd_protocol::admin::ActorType;
 use cyclesd_protocol::{ApiError, Page, ScopeFilter, ScopePath, TYPED_REFUSALS};
 use cyclesd_store::Tx;
 use ipnet::IpNet;
+use parking_lot::Mutex;
 
 use super::correlation::Correlation;
+use super::memory::Room;
 use super::{Answer, Json, Plane};
 use crate::app::App;
 
@@ -34,6 +36,8 @@ pub(crate) struct Call {
     /// Set once the caller is known.
     pub principal: OnceLock<Principal>,
     pub(super) route: OnceLock<MatchedPath>,
+    /// Held for a large body.
+    pub(super) room: Mutex<Option<Room>>,
 }
 
 impl Call {
@@ -47,6 +51,7 @@ impl Call {
             wants_typed_refusals: headers.contains_key(TYPED_REFUSALS),
             principal: OnceLock::new(),
             route: OnceLock::new(),
+            room: Mutex::default(),
         })
     }
 

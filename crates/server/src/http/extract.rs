@@ -4,10 +4,12 @@ use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use bytes::Bytes;
 use cyclesd_protocol::{ApiError, MAX_BODY_BYTES, Text, parse_json, parse_query};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
 
+use super::room::SMALL_BODY;
 use super::{Call, Failure};
 
 /// The route's one path parameter.
@@ -34,23 +36,36 @@ impl<T: DeserializeOwned> FromRequestParts<()> for Query<T> {
     }
 }
 
-/// A body within the limits of size and time.
+/// A body within the limits of size, time and memory.
 pub(crate) struct RawBody(pub Bytes);
 
 impl RawBody {
-    pub async fn read(call: &Call, body: axum::body::Body) -> Result<Self, ApiError> {
+    pub async fn read(call: &Call, mut body: axum::body::Body) -> Result<Self, ApiError> {
         let refuse =
             |status, problem: &str| ApiError::invalid("request body", problem).with_status(status);
-        let too_large = || refuse(413, "must be at most 1 MiB");
-        if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
-            return Err(too_large());
-        }
         let patience = call.app.settings.body_timeout;
-        match tokio::time::timeout(patience, Limited::new(body, MAX_BODY_BYTES).collect()).await {
-            Ok(Ok(collected)) => Ok(Self(collected.to_bytes())),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-            Ok(Err(_)) => Err(refuse(400, "is cut short or badly framed")),
-            Err(_) => Err(refuse(408, &format!("must arrive within {patience:?}"))),
+        let mut deadline = Instant::now() + patience;
+        let announced = body.size_hint().exact().map(|it| it.try_into().unwrap_or(usize::MAX));
+        let (mut bytes, mut piece, mut has_room) = (Vec::new(), Bytes::new(), false);
+        loop {
+            let size = announced.unwrap_or(bytes.len() + piece.len());
+            if size > MAX_BODY_BYTES {
+                return Err(refuse(413, "must be at most 1 MiB"));
+            }
+            if size > SMALL_BODY && !has_room {
+                // All at once, since bodies that each had a part could wait for one another.
+                Box::pin(call.wait_for_room(announced.unwrap_or(MAX_BODY_BYTES))).await?;
+                (has_room, deadline) = (true, Instant::now() + patience);
+            }
+            // Copied, because even a piece of one byte keeps a whole buffer of hyper's alive.
+            bytes.reserve(size - bytes.len());
+            bytes.extend_from_slice(&std::mem::take(&mut piece));
+            piece = match timeout_at(deadline, body.frame()).await {
+                Ok(Some(Ok(frame))) => frame.into_data().unwrap_or_default(),
+                Ok(None) => return Ok(Self(bytes.into())),
+                Ok(Some(Err(_))) => return Err(refuse(400, "is cut short or badly framed")),
+                Err(_) => return Err(refuse(408, &format!("must arrive within {patience:?}"))),
+            };
         }
     }
 

@@ -46,17 +46,24 @@ impl FrontEnd {
     }
 
     pub(super) async fn answer(&self, call: Arc<Call>, request: Request) -> Response {
+        self.page(call, request).await.unwrap_or_else(|error| {
+            let status = StatusCode::from_u16(error.status).unwrap_or(StatusCode::BAD_REQUEST);
+            (status, error.message.to_string()).into_response()
+        })
+    }
+
+    async fn page(&self, call: Arc<Call>, request: Request) -> Result<Response, ApiError> {
         let (mut head, body) = request.into_parts();
-        let body = match RawBody::read(&call, body).await {
-            Ok(RawBody(body)) => Body::from(body),
-            Err(error) => {
-                let status = StatusCode::from_u16(error.status).unwrap_or(StatusCode::BAD_REQUEST);
-                return (status, error.message.to_string()).into_response();
-            }
-        };
-        head.extensions.insert(Loopback { call, backing: self.backing.clone(), holder: None });
-        let Ok(response) = self.pages.clone().call(Request::from_parts(head, body)).await;
-        response
+        let RawBody(body) = RawBody::read(&call, body).await?;
+        head.extensions.insert(Loopback {
+            call: call.clone(),
+            backing: self.backing.clone(),
+            holder: None,
+        });
+        let request = Request::from_parts(head, Body::from(body));
+        let Ok(mut response) = self.pages.clone().call(request).await;
+        call.charge_for(&mut response)?;
+        Ok(response)
     }
 }
 

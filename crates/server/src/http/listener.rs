@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use foldhash::HashMap;
+use hyper::header::{CONNECTION, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -18,6 +19,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::Port;
+use super::memory::Party;
+use super::socket::{Signals, Socket};
 
 const HEADER_LIMIT: usize = 64 << 10;
 
@@ -97,17 +100,28 @@ async fn converse(
     activity: Arc<Activity>,
     stopping: CancellationToken,
 ) {
-    let _ = stream.set_nodelay(true);
+    let (app, signals) = (&port.app, &Signals::default());
     let service = service_fn(|request| {
         activity.touch();
-        let port = port.clone();
-        async move { Ok::<_, Infallible>(port.answer(peer, request).await) }
+        signals.handling.store(true, Ordering::Relaxed);
+        let port = &port;
+        async move {
+            let mut response = port.answer(peer, request).await;
+            signals.handling.store(false, Ordering::Relaxed);
+            if signals.must_close.load(Ordering::Relaxed) {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(response)
+        }
     });
+    let room = app.memory.empty_room(Party::at(peer));
+    let socket = Socket::new(&mut stream, &app.settings, signals, room);
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(port.app.settings.header_timeout)
+        // It runs from the end of one answer to the end of the next request's head.
+        .header_read_timeout(app.settings.idle_timeout)
         .max_buf_size(HEADER_LIMIT)
-        .serve_connection(TokioIo::new(&mut stream), service);
+        .serve_connection(TokioIo::new(socket), service);
     {
         // An error here is the client's: it hung up, stalled or did not speak HTTP.
         let mut connection = pin!(connection);

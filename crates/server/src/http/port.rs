@@ -104,7 +104,8 @@ impl Port {
         let Ok(mut response) = self.router.clone().call(request).await;
 
         let mut signed_in = call.principal.get().is_some();
-        if let Some(error) = response.extensions_mut().remove::<ApiError>() {
+        let refusal = response.extensions_mut().remove::<ApiError>();
+        if let Some(error) = refusal.or_else(|| call.charge_for(&mut response).err()) {
             signed_in &= error.status != 401;
             // Boxed, so that the usual request does not carry this path's state around.
             Box::pin(refuse(&call, &method, &uri, error, &mut response)).await;

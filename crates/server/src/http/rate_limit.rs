@@ -45,7 +45,7 @@ impl RateLimiter {
 }
 
 /// One IPv6 host has a whole /64 to choose from.
-fn network(source: IpAddr) -> IpAddr {
+pub(super) fn network(source: IpAddr) -> IpAddr {
     match source {
         IpAddr::V4(_) => source,
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),

@@ -8,13 +8,13 @@ use tokio::net::TcpStream;
 
 use crate::harness::*;
 
-const SOON: Duration = Duration::from_millis(200);
+pub const SOON: Duration = Duration::from_millis(200);
 const HALF_A_HEAD: &str = "POST /v1/reservations HTTP/1.1\r\nHost: test\r\n";
 
-struct Connection(TcpStream);
+pub struct Connection(pub TcpStream);
 
 impl Connection {
-    async fn open(to: SocketAddr, sent: &str) -> Self {
+    pub async fn open(to: SocketAddr, sent: &str) -> Self {
         let mut stream = TcpStream::connect(to).await.unwrap();
         stream.write_all(sent.as_bytes()).await.unwrap();
         Self(stream)
@@ -32,7 +32,7 @@ impl Connection {
     }
 
     /// Waits until the server hangs up, and returns what it said before.
-    async fn last_words(mut self) -> String {
+    pub async fn last_words(mut self) -> String {
         let mut said = Vec::new();
         // A reset is one way to hang up.
         let _ = eventually(self.0.read_to_end(&mut said)).await;
@@ -40,7 +40,7 @@ impl Connection {
     }
 }
 
-fn reserve_head(caller: &Client, framing: &str) -> String {
+pub fn reserve_head(caller: &Client, framing: &str) -> String {
     format!("{HALF_A_HEAD}X-Cycles-API-Key: {}\r\n{framing}\r\n\r\n", caller.secret())
 }
 
@@ -53,6 +53,28 @@ async fn a_client_that_never_finishes_its_headers_is_dropped() {
     let app = App::start_with(|settings| settings.header_timeout = SOON).await;
     for port in [app.server.runtime_addr(), app.server.admin_addr()] {
         Connection::open(port, HALF_A_HEAD).await.last_words().await;
+    }
+}
+
+#[tokio::test]
+async fn an_idle_connection_has_a_limit_of_its_own() {
+    let app = App::start_with(|settings| settings.header_timeout = SOON).await;
+    let mut idle = Connection::open(app.server.runtime_addr(), "").await;
+    idle.ping().await;
+    Connection::open(app.server.runtime_addr(), HALF_A_HEAD).await.last_words().await;
+    idle.ping().await;
+
+    let app = app.restart_with(|settings| settings.idle_timeout = SOON).await;
+    assert_eq!(Connection::open(app.server.runtime_addr(), "").await.last_words().await, "");
+}
+
+#[tokio::test]
+async fn long_headers_are_answered_on_a_connection_that_then_closes() {
+    let (_app, acme) = App::with_acme().await;
+    let padded = |bytes| acme.reserve(ACME, 1).header("X-Padding", &"a".repeat(bytes));
+    for (bytes, connection) in [(15_000, None), (60_000, Some("close"))] {
+        let answer = padded(bytes).await;
+        assert_eq!((answer.status, answer.header("Connection")), (200, connection));
     }
 }
 

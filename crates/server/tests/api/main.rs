@@ -24,6 +24,7 @@ mod idempotency;
 mod keys;
 mod limits;
 mod listing;
+mod memory;
 mod missing_rows;
 mod notifications;
 mod on_behalf;

@@ -89,16 +89,16 @@ pub enum Width {
     Bits128,
 }
 
-/// The rows of each range of whole hours, none of which may be empty. It stops at `limit` rows.
+/// The rows of a range of whole hours, which may not be empty: the `top`, or else up to `limit`.
 pub async fn sums(
     tx: &Tx,
     selection: &Selection,
     groupings: &[Grouping],
-    buckets: &[Range<i64>],
+    hours: &Range<i64>,
     top: Option<i64>,
     limit: usize,
     width: Width,
-) -> Result<Vec<Vec<UsageRow>>> {
+) -> Result<Vec<UsageRow>> {
     let halves = |it| match width {
         Width::Bits64 => ["0".into(), format!("sum({it})")],
         Width::Bits128 => [format!("sum({it} >> 32)"), format!("sum({it} & 4294967295)")],
@@ -116,23 +116,13 @@ pub async fn sums(
         [] => Default::default(),
         _ => (format!("GROUP BY {groups}"), format!("ORDER BY {largest_first}{groups}")),
     };
-    let of_each = top.unwrap_or(limit as i64);
-    let (condition, filters) = selection.condition();
-    let (mut report, mut found) = (Vec::new(), 0);
-    for hours in buckets {
-        let mut params = filters.clone();
-        let sql = format!(
-            "SELECT {columns} FROM {} {grouped} HAVING {has_spend} {ordered} LIMIT {of_each}",
-            covering(hours, &condition, &mut params)
-        );
-        let rows: Vec<UsageRow> = tx.query_once(&sql, &params).await?;
-        found += rows.len();
-        report.push(rows);
-        if found >= limit {
-            break;
-        }
-    }
-    Ok(report)
+    let limit = top.unwrap_or(limit as i64);
+    let (condition, mut params) = selection.condition();
+    let sql = format!(
+        "SELECT {columns} FROM {} {grouped} HAVING {has_spend} {ordered} LIMIT {limit}",
+        covering(hours, &condition, &mut params)
+    );
+    tx.query_once(&sql, &params).await
 }
 
 impl FromRow for UsageRow {
