@@ -144,6 +144,7 @@ class Server:
     admin: Port
     admin_key: str
     kill: Callable[[], None] = lambda: None
+    pid: int | None = None
 
     def add_tenant(self, permissions: Sequence[str] | None = None) -> tuple[str, str]:
         """Returns the id of a new tenant that has a budget, and its key."""
@@ -172,10 +173,10 @@ def running(binary: Path, store: Store, **settings: str) -> Iterator[Server]:
     """Starts the binary on free loopback ports, with nothing from the caller's environment."""
     require(binary.is_file(), f"{binary} is not a file")
     admin_key = secrets.token_hex(24)
+    settings.setdefault("CYCLES_MAX_CONNECTIONS", "256")
     settings |= {
         "ADMIN_API_KEY": admin_key,
         "CYCLES_ADMIN_ADDR": "127.0.0.1:0",
-        "CYCLES_MAX_CONNECTIONS": "256",
         "CYCLES_RUNTIME_ADDR": "127.0.0.1:0",
         "LOG_LEVEL": "warn",
         "WEBHOOK_SECRET_ENCRYPTION_KEY": ENCRYPTION_KEY,
@@ -194,7 +195,7 @@ def running(binary: Path, store: Store, **settings: str) -> Iterator[Server]:
 
         try:
             with announced("Runtime API:") as runtime, announced("Admin API:") as admin:
-                yield Server(runtime, admin, admin_key, process.kill)
+                yield Server(runtime, admin, admin_key, process.kill, process.pid)
         finally:
             process.terminate()
 
