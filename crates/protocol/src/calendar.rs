@@ -8,7 +8,7 @@ use jiff::Span;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay, skip_serializing_none};
 
 use crate::wire::objects_only;
@@ -80,13 +80,11 @@ impl fmt::Display for Every {
 }
 
 /// A time zone of the IANA database that is built into the binary.
-///
-/// Any name deserializes, because a stored rule may have one from another release's database and must
-/// still load. [`Schedule::check`] keeps such names out of new rules.
-#[derive(Clone, Debug, PartialEq, SerializeDisplay, Deserialize)]
-#[serde(from = "String")]
+#[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub enum Zone {
     Known(TimeZone),
+    /// A stored rule may have a name from another release's database, and must still load.
+    /// [`Schedule::check`] keeps such names out of new rules.
     Unknown(String),
 }
 
@@ -105,10 +103,9 @@ impl Zone {
     }
 }
 
-impl From<String> for Zone {
-    fn from(name: String) -> Self {
-        name.parse().unwrap_or(Self::Unknown(name))
-    }
+fn any_zone<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Zone>, D::Error> {
+    let name = Option::<String>::deserialize(from)?;
+    Ok(name.map(|name| name.parse().unwrap_or(Zone::Unknown(name))))
 }
 
 impl FromStr for Zone {
@@ -138,6 +135,7 @@ described!(Zone => { "type": "string", "examples": ["Asia/Tokyo"] });
 #[schemars(!remote)]
 pub struct Schedule {
     pub every: Every,
+    #[serde(default, deserialize_with = "any_zone")]
     pub time_zone: Option<Zone>,
     /// The start of any one period.
     pub anchor: Option<Timestamp>,

@@ -92,6 +92,7 @@ async fn buckets_follow_the_time_zone_and_the_window() {
     let before_any_spend = "usage?bucket=day&to=2027-01-01T00:00:00Z";
     for query in ["usage?bucket=day", before_any_spend] {
         get(&acme, query).query("time_zone", "Asia/Kolkata").await.invalid("Asia/Kolkata");
+        get(&acme, query).query("time_zone", "localtime").await.invalid("time_zone");
     }
     let csv = get(&acme, before_any_spend).query("format", "csv").await.ok();
     assert_eq!(csv, "bucket,unit,charged,uncharged,count,tokens_input,tokens_output\n");
