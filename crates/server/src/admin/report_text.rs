@@ -13,6 +13,9 @@ use crate::http::Call;
 
 const ROWS_OF_A_PIECE: usize = 1_000;
 
+/// A bucket with more is read again, once there is room for its rows.
+const FEW_ROWS: usize = 10_000;
+
 /// What a [`UsageReport`] writes around its rows.
 const OPENING: &str = r#"{"rows":["#;
 const CLOSING: &str = "]}";
@@ -23,6 +26,7 @@ pub(super) struct ReportText {
     pub groupings: Vec<Grouping>,
     pieces: Vec<Vec<u8>>,
     bytes: usize,
+    room_for_rows: usize,
 }
 
 impl ReportText {
@@ -38,7 +42,28 @@ impl ReportText {
             Format::Json => OPENING.into(),
             Format::Csv => csv::lines([names]),
         };
-        Self { call, format, groupings, bytes: opening.len(), pieces: vec![opening] }
+        Self {
+            call,
+            format,
+            groupings,
+            bytes: opening.len(),
+            pieces: vec![opening],
+            room_for_rows: 0,
+        }
+    }
+
+    pub fn most_rows_at_once(&self) -> usize {
+        if self.room_for_rows == 0 { FEW_ROWS } else { usize::MAX }
+    }
+
+    /// Their size is not known before they are read, so a caller gets room for one such bucket.
+    pub fn make_room_for_many_rows(&mut self) -> Result<(), ApiError> {
+        self.room_for_rows = self.call.app.memory.largest_answer() / 2;
+        self.make_room()
+    }
+
+    fn make_room(&self) -> Result<(), ApiError> {
+        self.call.make_room_for_answer(self.bytes.max(self.room_for_rows))
     }
 
     pub fn add(&mut self, start: Option<Timestamp>, rows: Vec<UsageRow>) -> Result<(), ApiError> {
@@ -57,7 +82,7 @@ impl ReportText {
                     format!("gives more than {} MiB; narrow it with from and to", largest >> 20);
                 return Err(ApiError::invalid("query", problem));
             }
-            self.call.make_room_for_answer(self.bytes)?;
+            self.make_room()?;
         }
         Ok(())
     }
@@ -70,14 +95,15 @@ impl ReportText {
         [comma, rows.expect("a report has only rows")].concat().into()
     }
 
-    pub fn finish(mut self) -> Table<UsageReport> {
+    pub fn finish(mut self) -> Result<Table<UsageReport>, ApiError> {
+        self.call.make_room_for_answer(self.bytes)?;
         self.pieces.extend((self.format == Format::Json).then(|| CLOSING.into()));
         let body =
             Body::from_stream(stream::iter(self.pieces.into_iter().map(Ok::<_, Infallible>)));
-        match self.format {
+        Ok(match self.format {
             Format::Json => Table::WrittenJson(body),
             Format::Csv => Table::Csv { file_name: "usage.csv", body },
-        }
+        })
     }
 }
 

@@ -66,7 +66,7 @@ pub(super) async fn report(
         Err(Error::Fault(_)) => read(Width::Bits128).await?,
         text => text?,
     };
-    Ok(text.finish())
+    Ok(text.finish()?)
 }
 
 fn groupings(selection: &Selection, shape: &ReportQuery) -> Vec<Grouping> {
@@ -95,8 +95,14 @@ async fn add_up(
     let hours = hours.start.max(first_day)..hours.end.min(tomorrow + DAY_MS);
     let (top, mut rows_left) = (shape.top.map(Int::get), MOST_ROWS);
     for (start, hours) in buckets(hours, shape, now_ms)? {
-        let (groupings, limit) = (&text.groupings, rows_left + 1);
-        let rows = reports::sums(&tx, &selection, groupings, &hours, top, limit, width).await?;
+        let rows = loop {
+            let (by, limit) = (&text.groupings, text.most_rows_at_once().min(rows_left) + 1);
+            let rows = reports::sums(&tx, &selection, by, &hours, top, limit, width).await?;
+            if rows.len() < limit || rows.len() > rows_left {
+                break rows;
+            }
+            text.make_room_for_many_rows()?;
+        };
         rows_left = rows_left.checked_sub(rows.len()).ok_or_else(|| {
             let problem = format!("gives more than {MOST_ROWS} rows; narrow it with from and to");
             ApiError::invalid("query", problem)

@@ -164,3 +164,22 @@ async fn an_export_has_every_line_and_no_formula() {
     let csv = get(&acme, "charges?format=csv").await.ok();
     assert_eq!(csv.as_str().unwrap().lines().count(), 1 + 1_001);
 }
+
+#[tokio::test]
+async fn a_bucket_of_many_rows_is_whole_unless_it_could_never_be_sent() {
+    let (app, acme) = App::with_acme().await;
+    acme.event(ACME, 1).await.created();
+    app.sql(
+        "INSERT INTO usage_totals
+         WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10500)
+         SELECT tenant_id, span_ms, start_ms, unit, workspace, app, workflow, CAST(n AS TEXT),
+                toolset, action_kind, action_name, earliest_ms, charged, uncharged, count, 0, 0
+         FROM usage_totals, numbers WHERE span_ms = 86400000",
+    )
+    .await;
+    assert_eq!(report(&acme, "group_by=agent", &["charged"]).await, json!(vec![[1]; 10_501]));
+
+    let app = app.restart_with(|settings| settings.body_memory_mib = 3).await;
+    let all = "usage?bucket=day&group_by=tenant,agent,action_kind,action_name";
+    get(&app.admin, all).await.invalid("more than 1 MiB");
+}
