@@ -1,10 +1,14 @@
 //! The client's way to a server over HTTP.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use cyclesd_client::{BoxFuture, Error, Port, Request, Result, Transport};
+use cyclesd_protocol::ApiError;
 use reqwest::header::HeaderValue;
 use reqwest::{Method, Url, redirect};
+
+use crate::failure::Exit;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
@@ -20,7 +24,24 @@ pub struct Endpoint {
 pub struct Http {
     pub admin: Endpoint,
     pub runtime: Endpoint,
-    pub key: (&'static str, HeaderValue),
+    pub key: Key,
+}
+
+pub struct Key {
+    pub header: &'static str,
+    secret: HeaderValue,
+    /// Where it was found, for when the server refuses it.
+    source: String,
+}
+
+impl Key {
+    pub fn new(header: &'static str, secret: &str, source: impl Display) -> anyhow::Result<Self> {
+        let unsendable =
+            |_| Exit::Invalid.because(format!("the key from {source} is not one line of text"));
+        let mut secret = HeaderValue::from_str(secret).map_err(unsendable)?;
+        secret.set_sensitive(true);
+        Ok(Self { header, secret, source: source.to_string() })
+    }
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -46,10 +67,6 @@ impl Endpoint {
         Ok(Self { http: http.build()?, base, variable })
     }
 
-    pub fn advice(&self) -> String {
-        format!("Check {}, which is {}", self.variable, self.origin())
-    }
-
     /// Without any password that the URL has for a proxy.
     fn origin(&self) -> String {
         self.base.origin().ascii_serialization()
@@ -70,8 +87,26 @@ impl Endpoint {
 }
 
 impl Http {
-    pub fn at(&self, port: Port) -> &Endpoint {
+    fn at(&self, port: Port) -> &Endpoint {
         if port == Port::Admin { &self.admin } else { &self.runtime }
+    }
+
+    /// Gives a refusal its exit code, and names the setting that may be at fault.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        if let Some(ApiError { reason: Some(reason), .. }) = error.downcast_ref() {
+            return Exit::Invalid.because(reason.for_people());
+        }
+        let Some(cause) = error.downcast_ref() else { return error };
+        let advice = match *cause {
+            Error::Refused { status: 401 | 403, .. } => {
+                format!(". The key is from {}", self.key.source)
+            }
+            Error::Unexpected { port, .. } => {
+                format!(". Check {}, which is {}", self.at(port).variable, self.at(port).origin())
+            }
+            _ => String::new(),
+        };
+        Exit::of(cause).because(format!("{error:#}{advice}"))
     }
 }
 
@@ -80,7 +115,7 @@ impl Transport for Http {
         let (endpoint, (head, body)) = (self.at(port), request.into_parts());
         let url = format!("{}{}", endpoint.base.as_str().trim_end_matches('/'), head.uri);
         let request = endpoint.http.request(head.method.clone(), url).headers(head.headers);
-        let request = request.header(self.key.0, &self.key.1).body(body);
+        let request = request.header(self.key.header, &self.key.secret).body(body);
         Box::pin(async move {
             let unreachable = |error| endpoint.unreachable(error, &head.method);
             let response = request.send().await.map_err(unreachable)?;

@@ -83,7 +83,7 @@ impl Command {
                     Self::Completions { shell } => completions(program(), shell),
                     $(Self::$name(it) => {
                         let session = Session::open(it.connection, admin_key)?;
-                        it.command.run(&session).await.map_err(|error| session.explain(error))
+                        it.command.run(&session).await.map_err(|error| session.http.explain(error))
                     })+
                 }
             };

@@ -7,17 +7,17 @@ use std::sync::Arc;
 use anyhow::Result;
 use cyclesd_client::{Client, Error};
 use cyclesd_protocol::admin::{TenantFilter, TenantId};
-use cyclesd_protocol::{ApiError, Reason};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::Url;
-use reqwest::header::HeaderValue;
 use serde::Serialize;
 
 use crate::commands::tenant;
 use crate::failure::Exit;
-use crate::http::{Endpoint, Http, is_loopback};
+use crate::http::{Endpoint, Http, Key, is_loopback};
 use crate::view::{self, Column};
 use crate::{input, terminal};
+
+const ADMIN_HEADER: &str = "X-Admin-API-Key";
 
 /// How many requests a command keeps in flight.
 pub const AT_ONCE: usize = 32;
@@ -42,6 +42,10 @@ pub struct Connection {
     #[arg(long, global = true)]
     json: bool,
 
+    /// Go ahead without asking
+    #[arg(long, short, global = true)]
+    yes: bool,
+
     /// Admin API. The key is ADMIN_API_KEY, else a local server's own, else CYCLES_API_KEY
     #[arg(long, global = true, env = "CYCLES_ADMIN_URL", value_name = "URL")]
     #[arg(default_value = "http://127.0.0.1:7979", value_parser = http_url, hide_env_values = true)]
@@ -62,44 +66,33 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
     url.ok_or("must be a URL such as http://127.0.0.1:7979")
 }
 
-struct Credential {
-    is_admin: bool,
-    secret: String,
-    /// Where it was found, for when the server refuses it.
-    source: String,
-}
-
 impl Connection {
-    fn credential(&self, admin_key: AdminKey) -> Result<Credential> {
+    fn key(&self, admin_key: AdminKey) -> Result<Key> {
         let mut advice = "set CYCLES_API_KEY".to_owned();
         if !self.as_tenant {
-            if let Some(secret) = (admin_key.given)()? {
-                let source = "ADMIN_API_KEY or its file".into();
-                return Ok(Credential { is_admin: true, secret, source });
+            if let Some(key) = (admin_key.given)()? {
+                return Key::new(ADMIN_HEADER, &key, "ADMIN_API_KEY or its file");
             }
             advice = "set ADMIN_API_KEY, or CYCLES_API_KEY for one tenant".into();
             // This machine's key is not for another machine to see.
             if is_loopback(&self.admin_url) && self.base_url.as_ref().is_none_or(is_loopback) {
                 match (admin_key.local)()? {
-                    (file, Some(secret)) => {
-                        let source = file.display().to_string();
-                        return Ok(Credential { is_admin: true, secret, source });
-                    }
+                    (file, Some(key)) => return Key::new(ADMIN_HEADER, &key, file.display()),
                     (file, None) => advice += &format!(". There is none in {}", file.display()),
                 }
             }
         }
         let missing = || Exit::NotAllowed.because(format!("no key: {advice}"));
-        let secret = input::variable("CYCLES_API_KEY").ok_or_else(missing)?;
-        Ok(Credential { is_admin: false, secret, source: "CYCLES_API_KEY".into() })
+        let key = input::variable("CYCLES_API_KEY").ok_or_else(missing)?;
+        Key::new("X-Cycles-API-Key", &key, "CYCLES_API_KEY")
     }
 }
 
 pub struct Session {
     pub api: Client,
     pub json: bool,
-    http: Arc<Http>,
-    key_source: String,
+    yes: bool,
+    pub http: Arc<Http>,
 }
 
 /// An item of a list that the API gives a tenant at a time.
@@ -150,45 +143,24 @@ impl Limit {
 
 impl Session {
     pub fn open(connection: Connection, admin_key: AdminKey) -> Result<Self> {
-        let Credential { is_admin, secret, source } = connection.credential(admin_key)?;
-        let mut secret = HeaderValue::from_str(&secret).map_err(|_| {
-            Exit::Invalid.because(format!("the key from {source} is not one line of text"))
-        })?;
-        secret.set_sensitive(true);
-        let Connection { json, admin_url, base_url, .. } = connection;
+        let key = connection.key(admin_key)?;
+        let Connection { json, yes, admin_url, base_url, .. } = connection;
         let base_url = base_url.unwrap_or_else(|| {
             let mut beside = admin_url.clone();
             let _ = beside.set_port(Some(7878));
             beside
         });
-        let http = Arc::new(Http {
-            admin: Endpoint::new(admin_url, "CYCLES_ADMIN_URL")?,
-            runtime: Endpoint::new(base_url, "CYCLES_BASE_URL")?,
-            key: (if is_admin { "X-Admin-API-Key" } else { "X-Cycles-API-Key" }, secret),
-        });
-        Ok(Self {
-            api: Client { transport: http.clone(), is_admin },
-            json,
-            http,
-            key_source: source,
-        })
+        let is_admin = key.header == ADMIN_HEADER;
+        let admin = Endpoint::new(admin_url, "CYCLES_ADMIN_URL")?;
+        let http =
+            Arc::new(Http { admin, runtime: Endpoint::new(base_url, "CYCLES_BASE_URL")?, key });
+        Ok(Self { api: Client { transport: http.clone(), is_admin }, json, yes, http })
     }
 
-    /// Gives a refusal its exit code, and names the setting that may be at fault.
-    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        if let Some(ApiError { reason: Some(reason), .. }) = error.downcast_ref() {
-            return Exit::Invalid.because(Reason::for_people(reason));
-        }
-        let Some(cause) = error.downcast_ref() else { return error };
-        Exit::of(cause).because(match cause {
-            Error::Refused { status: 401 | 403, .. } => {
-                format!("{error:#}. The key is from {}", self.key_source)
-            }
-            Error::Unexpected { port, .. } => {
-                format!("{error:#}. {}", self.http.at(*port).advice())
-            }
-            _ => format!("{error:#}"),
-        })
+    /// Says what is about to happen, then asks.
+    pub fn confirm(&self, consequences: &[String]) -> Result<()> {
+        consequences.iter().for_each(terminal::note);
+        if self.yes { Ok(()) } else { terminal::ask() }
     }
 
     /// The admin key must name the tenant that it creates something for, and a tenant's key must not.

@@ -64,29 +64,16 @@ pub fn is_watched() -> bool {
     io::stdout().is_terminal()
 }
 
-#[derive(clap::Args)]
-pub struct Consent {
-    /// Go ahead without asking
-    #[arg(long, short)]
-    yes: bool,
-}
-
-impl Consent {
-    /// Says what is about to happen, then asks.
-    pub fn obtain(&self, consequences: &[String]) -> Result<()> {
-        consequences.iter().for_each(note);
-        if self.yes {
-            return Ok(());
-        }
-        if !io::stdin().is_terminal() {
-            return Err(Exit::Unconfirmed.because("nothing was changed: pass --yes to go ahead"));
-        }
-        write!(io::stderr(), "Go ahead? [y/N] ")?;
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        match &*answer.trim().to_lowercase() {
-            "y" | "yes" => Ok(()),
-            _ => Err(Exit::Unconfirmed.because("nothing was changed")),
-        }
+/// Fails unless someone is there, and agrees.
+pub fn ask() -> Result<()> {
+    if !io::stdin().is_terminal() {
+        return Err(Exit::Unconfirmed.because("nothing was changed: pass --yes to go ahead"));
+    }
+    write!(io::stderr(), "Go ahead? [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    match &*answer.trim().to_lowercase() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Exit::Unconfirmed.because("nothing was changed")),
     }
 }

@@ -63,18 +63,6 @@ where
     CompactString::deserialize(from)?.parse().map_err(D::Error::custom)
 }
 
-/// For the filters of bulk actions, which arrive as JSON and must match what their lists do.
-pub(crate) fn blank_as_none<'de, D, T>(from: D) -> Result<Option<T>, D::Error>
-where
-    D: Deserializer<'de>,
-    T: FromStr<Err: Display>,
-{
-    match Option::<CompactString>::deserialize(from)?.unwrap_or_default().trim() {
-        "" => Ok(None),
-        text => text.parse().map(Some).map_err(D::Error::custom),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use crate::{ReservationQuery, parse_query};

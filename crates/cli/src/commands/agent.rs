@@ -1,8 +1,10 @@
 //! A stop is an allowance of nothing that matches the agent, wherever it stands in a subject. An
 //! allowance limits one unit, so a stop is one for each.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
-use cyclesd_protocol::admin::{Field, TenantId};
+use cyclesd_protocol::admin::{Allowance, Field, TenantId};
 use cyclesd_protocol::{Level, Name, Timestamp, Unit};
 use futures_util::future::join_all;
 use serde_json::json;
@@ -12,7 +14,6 @@ use super::{allowance, in_flight};
 use crate::failure::Exit;
 use crate::fields::typed;
 use crate::session::Session;
-use crate::terminal::Consent;
 use crate::view::{Column, time};
 
 pub const PREFIX: &str = "stop.";
@@ -29,19 +30,14 @@ const COLUMNS: &[Column<Stop>] = &[
 #[derive(serde::Serialize)]
 struct Stop {
     tenant_id: TenantId,
-    agent: Option<String>,
+    agent: String,
     stopped_at: Timestamp,
 }
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Refuse an agent's new calls, in every unit and workspace, whether or not it has a budget
-    Stop {
-        #[command(flatten)]
-        agent: Named,
-        #[command(flatten)]
-        consent: Consent,
-    },
+    Stop(Named),
     /// Let a stopped agent spend again, with its limits and spend as they were
     Resume(Named),
     /// List the agents that are stopped
@@ -79,10 +75,10 @@ impl Command {
                 .done(&json!({"tenant_id": tenant, "agent": agent, "stopped": stopped}), sentence);
         };
         match &self {
-            Self::Stop { agent: named, consent } => {
+            Self::Stop(named) => {
                 let (tenant, agent) = (&*named.tenant, &*named.agent);
                 api.tenant(tenant).await?;
-                consent.obtain(&[
+                session.confirm(&[
                     format!("Agent {agent} of tenant {tenant} will be refused every new call."),
                     in_flight::of(session, tenant, Some(agent), "They can still commit.").await,
                 ])?;
@@ -107,21 +103,17 @@ impl Command {
                 done(named, false, format!("Agent {agent} can spend again."));
             }
             Self::Stopped { tenant } => {
-                let allowances = allowance::list(session, tenant.clone()).await?.into_iter();
-                let stops = allowances.filter(|it| is_stop(&it.name)).map(|it| {
-                    let agent = it
-                        .rule
-                        .conditions
-                        .get(&Field::Level(Level::Agent))
-                        .map(|it| it.to_string());
-                    Stop { tenant_id: it.tenant_id, agent, stopped_at: it.created_at }
-                });
-                let mut stops: Vec<_> = stops.collect();
-                let identity =
-                    |it: &Stop| (it.tenant_id.clone(), it.agent.as_deref().map(str::to_lowercase));
-                stops.sort_by_cached_key(identity);
-                stops.dedup_by_key(|it| identity(it));
-                session.list("stopped agents", COLUMNS, stops);
+                // A stop's allowances differ only in their units.
+                let mut stops = BTreeMap::new();
+                for allowance in allowance::list(session, tenant.clone()).await? {
+                    let Allowance { tenant_id, name, rule, created_at: stopped_at, .. } = allowance;
+                    let agent = rule.conditions.get(&Field::Level(Level::Agent));
+                    if let Some(agent) = agent.filter(|_| is_stop(&name)).map(|it| it.to_string()) {
+                        let identity = (tenant_id.clone(), agent.to_lowercase());
+                        stops.entry(identity).or_insert(Stop { tenant_id, agent, stopped_at });
+                    }
+                }
+                session.list("stopped agents", COLUMNS, stops.into_values().collect());
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ use crate::failure::Exit;
 use crate::fields::{Fields, given, merged, typed};
 use crate::input;
 use crate::session::Session;
-use crate::terminal::{self, Consent};
+use crate::terminal;
 use crate::view::{self, Column, counted, exact};
 
 /// How `--every` is spoken, and how the API writes it.
@@ -53,16 +53,9 @@ pub enum Command {
         allowance: Named,
         #[command(flatten)]
         rule: Box<Rule>,
-        #[command(flatten)]
-        consent: Consent,
     },
     /// Delete an allowance, which lifts its limit
-    Delete {
-        #[command(flatten)]
-        allowance: Named,
-        #[command(flatten)]
-        consent: Consent,
-    },
+    Delete(Named),
 }
 
 #[derive(clap::Args)]
@@ -201,7 +194,7 @@ impl Named {
         Ok(found)
     }
 
-    async fn set(&self, session: &Session, rule: Rule, consent: &Consent) -> Result<()> {
+    async fn set(&self, session: &Session, rule: Rule) -> Result<()> {
         let Self { tenant, name } = self;
         check_name(name).map_err(|cause| Exit::Invalid.because(cause))?;
         // Reading one that is not there would leave a failure in the audit log.
@@ -211,17 +204,17 @@ impl Named {
         if let Some(old) = current.filter(|old| rule.unit == old.unit && rule.amount < old.amount) {
             let (old, new) = (described(old), described(&rule));
             let fate = format!("Allowance {name} will fall at once from {old} to {new}.");
-            self.ask(session, consent, fate).await?;
+            self.ask(session, fate).await?;
         }
         let allowance = session.api.put_allowance(tenant, name, &rule).await?;
         session.done(&allowance, format!("Allowance {name} gives {}.", described(&allowance.rule)));
         Ok(())
     }
 
-    async fn ask(&self, session: &Session, consent: &Consent, fate: String) -> Result<()> {
+    async fn ask(&self, session: &Session, fate: String) -> Result<()> {
         let ledgers = self.ledgers(session).await?;
         let calls = in_flight::held_at(&ledgers, "They will settle as usual.");
-        consent.obtain(&[fate, format!("It has {}. {calls}", counted(ledgers.len(), "ledger"))])
+        session.confirm(&[fate, format!("It has {}. {calls}", counted(ledgers.len(), "ledger"))])
     }
 }
 
@@ -242,17 +235,15 @@ impl Command {
                     session.list("ledgers yet", budget::COLUMNS, named.ledgers(session).await?);
                 }
             }
-            Self::Set { allowance, rule, consent } => {
-                allowance.set(session, *rule, &consent).await?
-            }
-            Self::Delete { allowance: named, consent } => {
+            Self::Set { allowance, rule } => allowance.set(session, *rule).await?,
+            Self::Delete(named) => {
                 let Named { tenant, name } = &named;
                 let allowance = api.allowance(tenant, name).await?;
                 let fate = format!(
                     "Allowance {name} will no longer limit spending to {}, and will forget what was spent.",
                     described(&allowance.rule)
                 );
-                named.ask(session, &consent, fate).await?;
+                named.ask(session, fate).await?;
                 api.delete_allowance(tenant, name).await?;
                 session.done(&allowance, format!("Deleted allowance {name}."));
             }

@@ -12,7 +12,6 @@ use crate::failure::Exit;
 use crate::fields::{changes, merged, typed};
 use crate::input::{self, OneOf, term};
 use crate::session::Session;
-use crate::terminal::Consent;
 use crate::view::{Column, exact, time};
 
 pub const COLUMNS: &[Column<BudgetLedger>] = &[
@@ -58,11 +57,11 @@ pub enum Command {
     /// Pay off debt; what is left over adds to the allocation
     Repay(Funding),
     /// Take from the allocation
-    Debit(Cut),
+    Debit(Funding),
     /// Set the allocation, and keep what was spent
-    Set(Cut),
+    Set(Funding),
     /// Start a new period: set the allocation, and forget what was spent
-    Reset(Cut),
+    Reset(Funding),
     /// Refuse new spending at and below a scope
     Freeze {
         #[command(flatten)]
@@ -70,8 +69,6 @@ pub enum Command {
         /// For the audit log
         #[arg(long)]
         reason: Option<Text<512>>,
-        #[command(flatten)]
-        consent: Consent,
     },
     /// Let a frozen budget be spent again
     Unfreeze(Named),
@@ -142,15 +139,6 @@ pub struct Funding {
     idempotency_key: Option<IdempotencyKey>,
 }
 
-// Funding that can take money away.
-#[derive(clap::Args)]
-pub struct Cut {
-    #[command(flatten)]
-    funding: Funding,
-    #[command(flatten)]
-    consent: Consent,
-}
-
 pub fn by_scope(session: &Session, filter: BudgetFilter) -> Call<BudgetList> {
     session.api.budgets(&filter, &Sort::ascending(BudgetSort::Scope))
 }
@@ -217,13 +205,13 @@ impl Command {
             }
             Self::Fund(funding) => funding.run(session, FundingOperation::Credit).await?,
             Self::Repay(funding) => funding.run(session, FundingOperation::RepayDebt).await?,
-            Self::Debit(cut) => cut.run(session, FundingOperation::Debit).await?,
-            Self::Set(cut) => cut.run(session, FundingOperation::Reset).await?,
-            Self::Reset(cut) => cut.run(session, FundingOperation::ResetSpent).await?,
-            Self::Freeze { budget, reason, consent } => {
+            Self::Debit(funding) => funding.cut(session, FundingOperation::Debit).await?,
+            Self::Set(funding) => funding.cut(session, FundingOperation::Reset).await?,
+            Self::Reset(funding) => funding.cut(session, FundingOperation::ResetSpent).await?,
+            Self::Freeze { budget, reason } => {
                 let budget = budget.get(session).await?;
                 let (address, standing) = (budget.address(), standing(&budget));
-                consent.obtain(&[
+                session.confirm(&[
                     format!("{standing} It will refuse new spending until it is unfrozen."),
                     in_flight::held_at(&[budget], "They can still commit."),
                 ])?;
@@ -265,11 +253,10 @@ impl Funding {
         );
         Ok(())
     }
-}
 
-impl Cut {
-    async fn run(self, session: &Session, operation: FundingOperation) -> Result<()> {
-        let Sum { scope, amount: new } = &self.funding.sum;
+    /// Funding that can take money away.
+    async fn cut(self, session: &Session, operation: FundingOperation) -> Result<()> {
+        let Sum { scope, amount: new } = &self.sum;
         let budget = session.api.budget(&BudgetQuery::new(scope.clone(), new.unit)).await?;
         let spent = budget.spent;
         let effect = match operation {
@@ -282,9 +269,8 @@ impl Cut {
         };
         if let Some(effect) = effect {
             let effect = format!("{} {effect}", standing(&budget));
-            self.consent
-                .obtain(&[effect, in_flight::held_at(&[budget], "They keep their holds.")])?;
+            session.confirm(&[effect, in_flight::held_at(&[budget], "They keep their holds.")])?;
         }
-        self.funding.run(session, operation).await
+        self.run(session, operation).await
     }
 }

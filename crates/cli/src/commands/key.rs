@@ -9,7 +9,6 @@ use crate::failure::Exit;
 use crate::fields::{changes, merged};
 use crate::input::{OneOf, duration_ms, future, term};
 use crate::session::Session;
-use crate::terminal::Consent;
 use crate::view::{Column, time};
 
 const COLUMNS: &[Column<ApiKey>] = &[
@@ -59,8 +58,6 @@ pub enum Command {
         overlap: i64,
         #[command(flatten)]
         lifetime: Lifetime,
-        #[command(flatten)]
-        consent: Consent,
     },
     /// Refuse a key from now on
     Revoke {
@@ -68,8 +65,6 @@ pub enum Command {
         /// For the audit log
         #[arg(long)]
         reason: Option<Text<512>>,
-        #[command(flatten)]
-        consent: Consent,
     },
 }
 
@@ -147,7 +142,7 @@ impl Command {
                 let key = api.update_key(&key_id, &changes(settings)?).await?;
                 session.done(&key, format!("Updated key {key_id}."));
             }
-            Self::Rotate { key_id, overlap, lifetime: Lifetime { expires_at }, consent } => {
+            Self::Rotate { key_id, overlap, lifetime: Lifetime { expires_at } } => {
                 let too_long = || Exit::Invalid.because("--overlap: must be at most 365d");
                 let request = KeyRotateRequest {
                     overlap_ms: Int::new(overlap).ok_or_else(too_long)?,
@@ -156,14 +151,14 @@ impl Command {
                 let old = get(session, &key_id).await?;
                 let end = Timestamp(jiff::Timestamp::now().as_millisecond() + overlap);
                 let end = time(end.min(old.expires_at));
-                consent.obtain(&[format!("{} will work until {end}.", described(&old))])?;
+                session.confirm(&[format!("{} will work until {end}.", described(&old))])?;
                 reveal(session, &api.rotate_key(&key_id, &request).await?);
             }
-            Self::Revoke { key_id, reason, consent } => {
+            Self::Revoke { key_id, reason } => {
                 let key = get(session, &key_id).await?;
                 let (name, fate) =
                     (described(&key), "Those made with this key will need another to commit.");
-                consent.obtain(&[
+                session.confirm(&[
                     format!("{name} will be refused from now on. This cannot be undone."),
                     in_flight::of(session, &key.tenant_id, None, fate).await,
                 ])?;

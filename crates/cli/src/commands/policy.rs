@@ -9,7 +9,6 @@ use crate::failure::Exit;
 use crate::fields::{Fields, changes, given, merged};
 use crate::input::{self, OneOf, duration_ms, future, term};
 use crate::session::{Owned, Session};
-use crate::terminal::Consent;
 use crate::view::{Column, exact, time};
 
 const COLUMNS: &[Column<Owned<Policy>>] = &[
@@ -48,12 +47,7 @@ pub enum Command {
         rules: Rules,
     },
     /// Stop enforcing a policy
-    Disable {
-        #[command(flatten)]
-        policy: Named,
-        #[command(flatten)]
-        consent: Consent,
-    },
+    Disable(Named),
     /// Enforce a disabled policy again
     Enable(Named),
 }
@@ -192,10 +186,10 @@ impl Command {
                 let policy = policy.get(session).await?;
                 change(&policy, rules.over(&policy)?, "Updated").await?;
             }
-            Self::Disable { policy, consent } => {
-                let policy = policy.get(session).await?;
+            Self::Disable(named) => {
+                let policy = named.get(session).await?;
                 let (pattern, lifted) = (&policy.scope_pattern, exact(rules(&policy)));
-                consent.obtain(&[format!("{pattern} will no longer be held to: {lifted}")])?;
+                session.confirm(&[format!("{pattern} will no longer be held to: {lifted}")])?;
                 change(&policy, status(PolicyStatus::Disabled), "Disabled").await?;
             }
             Self::Enable(named) => {

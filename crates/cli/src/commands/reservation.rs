@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use crate::fields::typed;
 use crate::input::{OneOf, Window, term};
 use crate::session::{Limit, Owned, Session};
-use crate::terminal::Consent;
 use crate::view::{Column, time};
 
 const COLUMNS: &[Column<Owned<ReservationDetail>>] = &[
@@ -42,8 +41,6 @@ pub enum Command {
         /// For the audit log
         #[arg(long)]
         reason: Option<Text<256>>,
-        #[command(flatten)]
-        consent: Consent,
     },
 }
 
@@ -90,13 +87,13 @@ impl Command {
                 session.log("reservations", COLUMNS, found, &limit);
             }
             Self::Show { reservation_id } => session.show(&api.reservation(&reservation_id).await?),
-            Self::Release { reservation_id, reason, consent } => {
+            Self::Release { reservation_id, reason } => {
                 let held = api.reservation(&reservation_id).await?;
                 let (scope, sum, action) = (&held.scope_path, held.reserved, action_name(&held));
                 // For one that is over, the server's refusal says how it ended.
                 if held.status == ReservationStatus::Active {
                     let since = time(Timestamp(held.created_at_ms));
-                    consent.obtain(&[
+                    session.confirm(&[
                         format!("{scope} has held {sum} for {action} since {since}."),
                         "If that call is still running, its cost will not be recorded.".into(),
                     ])?;

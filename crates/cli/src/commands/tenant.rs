@@ -9,7 +9,6 @@ use super::{budget, in_flight, webhook};
 use crate::fields::{changes, merged};
 use crate::input::{OneOf, duration_ms, term};
 use crate::session::Session;
-use crate::terminal::Consent;
 use crate::view::{Column, counted, time};
 
 const COLUMNS: &[Column<Tenant>] = &[
@@ -45,19 +44,11 @@ pub enum Command {
         settings: Settings,
     },
     /// Refuse a tenant's new spending until it is reactivated
-    Suspend {
-        tenant: TenantId,
-        #[command(flatten)]
-        consent: Consent,
-    },
+    Suspend { tenant: TenantId },
     /// Let a suspended tenant spend again
     Reactivate { tenant: TenantId },
     /// Close a tenant for good, with its budgets, keys and webhooks
-    Close {
-        tenant: TenantId,
-        #[command(flatten)]
-        consent: Consent,
-    },
+    Close { tenant: TenantId },
 }
 
 #[derive(clap::Args, Serialize)]
@@ -106,9 +97,9 @@ impl Command {
             Self::Update { tenant, settings } => {
                 change(&tenant, changes(settings)?, "Updated").await?
             }
-            Self::Suspend { tenant, consent } => {
+            Self::Suspend { tenant } => {
                 api.tenant(&tenant).await?;
-                consent.obtain(&[
+                session.confirm(&[
                     format!(
                         "Tenant {tenant} will be refused all new spending until it is reactivated."
                     ),
@@ -119,8 +110,8 @@ impl Command {
             Self::Reactivate { tenant } => {
                 change(&tenant, to(TenantStatus::Active), "Reactivated").await?
             }
-            Self::Close { tenant, consent } => {
-                consent.obtain(&consequences_of_closing(session, &tenant).await?)?;
+            Self::Close { tenant } => {
+                session.confirm(&consequences_of_closing(session, &tenant).await?)?;
                 change(&tenant, to(TenantStatus::Closed), "Closed").await?;
             }
         }

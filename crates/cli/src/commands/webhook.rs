@@ -9,7 +9,6 @@ use crate::failure::Exit;
 use crate::fields::{changes, typed};
 use crate::input::{self, OneOf, Window, term};
 use crate::session::{Limit, Session};
-use crate::terminal::Consent;
 use crate::view::{Column, counted, time};
 
 /// The most events that the API replays at once.
@@ -70,11 +69,7 @@ pub enum Command {
     /// Send again, after a pause or after too many failures
     Resume { webhook_id: String },
     /// Delete a webhook
-    Delete {
-        webhook_id: String,
-        #[command(flatten)]
-        consent: Consent,
-    },
+    Delete { webhook_id: String },
     /// Send a test event now. Exits with 1 unless the receiver accepts it
     Test { webhook_id: String },
     /// List what was sent, newest first
@@ -189,10 +184,10 @@ impl Command {
             Self::Resume { webhook_id: id } => {
                 change(&id, status(WebhookStatus::Active), "Resumed").await?
             }
-            Self::Delete { webhook_id, consent } => {
+            Self::Delete { webhook_id } => {
                 let webhook = api.webhook(&webhook_id).await?;
                 let fate = "will get no more events, not even those that are queued.";
-                consent.obtain(&[format!("{} {fate}", discreet(&webhook.url))])?;
+                session.confirm(&[format!("{} {fate}", discreet(&webhook.url))])?;
                 api.delete_webhook(&webhook_id).await?;
                 session.done(&webhook, format!("Deleted webhook {webhook_id}."));
             }

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cyclesd_client::Error;
-use cyclesd_protocol::{ErrorCode, Reason};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
@@ -17,7 +16,7 @@ use super::wanted::Wanted;
 use super::{existing, source, wanted, wire};
 use crate::failure::Exit;
 use crate::session::{AT_ONCE, Session};
-use crate::terminal::{self, Consent};
+use crate::terminal;
 use crate::view::counted;
 
 /// Notes past this many are only counted, so that they do not bury the diff.
@@ -37,8 +36,6 @@ pub struct Options {
     /// have and the file does not
     #[arg(long)]
     prune: bool,
-    #[command(flatten)]
-    consent: Consent,
 }
 
 impl Options {
@@ -79,7 +76,7 @@ impl Options {
                 return Err(Exit::Differs.because("the server differs from the file"));
             }
         } else {
-            self.consent.obtain(&[summary])?;
+            session.confirm(&[summary])?;
             execute(session, &changes).await?;
             session.done(&report(true), format!("Made {}.", counted(changes.len(), "change")));
         }
@@ -112,21 +109,10 @@ async fn rehearse(session: &Session, wanted: &Wanted, plan: &mut Plan<'_>) -> Re
         stream::iter(&plan.changes).map(async |it| (it.key, it.rehearse(&session.api).await));
     for (key, outcome) in rehearsals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
         let Err(error) = outcome else { continue };
-        let node = &wanted[key].node;
-        plan.problems.insert(match error.downcast_ref() {
-            Some(Error::Refused { status: 400, refusal }) => {
-                match (&refusal.reason, refusal.code) {
-                    (Some(Reason::Invalid { field, problem }), _) => {
-                        node.problem_at(field, problem)
-                    }
-                    (_, ErrorCode::WebhookUrlInvalid) => {
-                        node.get("url").unwrap_or(node).problem(refusal)
-                    }
-                    _ => node.problem(refusal),
-                }
-            }
-            _ => wire::blame(node, error.downcast()?),
-        });
+        let Some(Error::Refused { status: 400, refusal }) = error.downcast_ref() else {
+            return Err(error);
+        };
+        plan.problems.insert(wire::blame(&wanted[key].node, refusal.reason.as_ref(), refusal));
     }
     Ok(())
 }

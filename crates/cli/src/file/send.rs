@@ -6,77 +6,54 @@ use cyclesd_protocol::admin::*;
 
 use super::existing::Stored;
 use super::item::{Key, Kind};
-use super::plan::{Action, Change};
+use super::plan::Action::{Create, Remove, Update};
+use super::plan::Change;
 use crate::commands::{policy, webhook};
-use crate::fields::{given, merged, typed};
+use crate::fields::{Fields, given, merged, typed};
 
 impl Change<'_> {
     pub async fn send(&self, api: &Client) -> Result<()> {
-        let (Key { tenant, name, .. }, mut body) = (self.key, self.body.clone());
-        match (self.current, self.action) {
-            (None, _) => self.create(api).await?,
-            (Some(Stored::Tenant(_)), _) => _ = api.update_tenant(tenant, &typed(body)?).await?,
-            (Some(Stored::Budget(old)), _) => {
-                if let Some(allocated) = body.remove("allocated") {
-                    // RESET sets the allocation alone: spend, holds and debt stay.
-                    let mut funding = FundRequest::new(FundingOperation::Reset, typed(allocated)?);
-                    funding.reason = "cyclesd apply".parse().ok();
-                    api.fund(&old.address(), &funding).await?;
-                }
-                if !body.is_empty() {
-                    api.update_budget(&old.address(), &typed(body)?).await?;
-                }
-            }
-            (Some(Stored::Allowance(_)), Action::Remove) => {
-                api.delete_allowance(tenant, name).await?
-            }
-            (Some(Stored::Allowance(_)), _) => self.create(api).await?,
-            // The API deletes no policy.
-            (Some(Stored::Policy(old)), Action::Remove) => {
-                api.update_policy(&old.policy_id, &policy::status(PolicyStatus::Disabled)).await?;
-            }
-            (Some(Stored::Policy(old)), _) => {
-                _ = api.update_policy(&old.policy_id, &typed(body)?).await?
-            }
-            (Some(Stored::Webhook(old)), Action::Remove) => {
-                api.delete_webhook(&old.subscription_id).await?
-            }
-            (Some(Stored::Webhook(old)), _) => {
-                _ = api.update_webhook(&old.subscription_id, &typed(body)?).await?
-            }
-        }
-        Ok(())
-    }
-
-    async fn create(&self, api: &Client) -> Result<()> {
         let (Key { tenant, kind, name, .. }, mut body) = (self.key, self.body.clone());
+        let id = match self.current {
+            Some(Stored::Budget(old)) => return change_budget(api, old.address(), body).await,
+            Some(Stored::Policy(old)) => &*old.policy_id,
+            Some(Stored::Webhook(old)) => &old.subscription_id,
+            _ => name,
+        };
         // A policy or a webhook is always created active.
-        let status = body.remove("status");
-        match kind {
-            Kind::Tenant => _ = api.create_tenant(&typed(body)?).await?,
-            Kind::Budget => _ = api.create_budget(&typed(body)?).await?,
-            Kind::Allowance => _ = api.put_allowance(tenant, name, &typed(body)?).await?,
-            Kind::Policy => {
+        let status = if self.action == Create { body.remove("status") } else { None };
+        let disabled = policy::status(PolicyStatus::Disabled);
+        match (kind, self.action) {
+            (Kind::Tenant, Create) => _ = api.create_tenant(&typed(body)?).await?,
+            (Kind::Tenant, _) => _ = api.update_tenant(tenant, &typed(body)?).await?,
+            (Kind::Budget, _) => _ = api.create_budget(&typed(body)?).await?,
+            (Kind::Allowance, Remove) => api.delete_allowance(tenant, id).await?,
+            (Kind::Allowance, _) => _ = api.put_allowance(tenant, id, &typed(body)?).await?,
+            (Kind::Policy, Create) => {
                 let id = api.create_policy(&typed(body)?).await?.policy_id;
-                if let Some(status @ PolicyStatus::Disabled) = typed(status)? {
-                    api.update_policy(&id, &policy::status(status)).await?;
+                if disabled.status == typed(status)? {
+                    api.update_policy(&id, &disabled).await?;
                 }
             }
-            Kind::Webhook => {
-                let new =
-                    api.create_webhook(&webhook::owner(self.key.owner()), &typed(body)?).await?;
+            (Kind::Policy, Update) => _ = api.update_policy(id, &typed(body)?).await?,
+            // The API deletes no policy.
+            (Kind::Policy, Remove) => _ = api.update_policy(id, &disabled).await?,
+            (Kind::Webhook, Create) => {
+                let owner = webhook::owner(self.key.owner());
+                let new = api.create_webhook(&owner, &typed(body)?).await?.subscription;
                 if let Some(status @ WebhookStatus::Paused) = typed(status)? {
-                    api.update_webhook(&new.subscription.subscription_id, &webhook::status(status))
-                        .await?;
+                    api.update_webhook(&new.subscription_id, &webhook::status(status)).await?;
                 }
             }
+            (Kind::Webhook, Update) => _ = api.update_webhook(id, &typed(body)?).await?,
+            (Kind::Webhook, Remove) => api.delete_webhook(id).await?,
         }
         Ok(())
     }
 
     /// Asks whether the server would take a webhook, since only it knows which URLs it may call.
     pub async fn rehearse(&self, api: &Client) -> Result<()> {
-        if self.key.kind != Kind::Webhook || self.action == Action::Remove {
+        if self.key.kind != Kind::Webhook || self.action == Remove {
             return Ok(());
         }
         let (mut old, fields) = (given(self.current), Kind::Webhook.fields());
@@ -88,4 +65,16 @@ impl Change<'_> {
         whole.headers = typed(headers.collect::<serde_json::Value>())?;
         Ok(api.check_webhook(&webhook::owner(self.key.owner()), &whole).await?)
     }
+}
+
+async fn change_budget(api: &Client, address: BudgetQuery, mut terms: Fields) -> Result<()> {
+    if let Some(allocated) = terms.remove("allocated") {
+        // RESET sets the allocation alone: spend, holds and debt stay.
+        let reset = FundRequest::new(FundingOperation::Reset, typed(allocated)?);
+        api.fund(&address, &FundRequest { reason: "cyclesd apply".parse().ok(), ..reset }).await?;
+    }
+    if !terms.is_empty() {
+        api.update_budget(&address, &typed(terms)?).await?;
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! One entry of a file as the API's JSON, checked by the types that the server checks it with.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{Amount, ApiError, BudgetScope, Reason, Unit, check_order, money};
@@ -96,16 +97,20 @@ pub fn budget_key(tenant: &str, node: &Node) -> Result<Key, Problem> {
     Ok(Key::of_budget(tenant, scope.path(), amount(node, "allocated", None)?.unit))
 }
 
-/// Blames the line of the field that a refusal names.
-pub fn blame(node: &Node, error: ApiError) -> Problem {
-    match error.reason.as_deref() {
+/// Finds the line of the field that a refusal names.
+pub fn blame(node: &Node, reason: Option<&Reason>, message: impl Display) -> Problem {
+    match reason {
         Some(Reason::Invalid { field, problem }) => node.problem_at(field, problem),
-        _ => node.problem(error.message),
+        _ => node.problem(message),
     }
 }
 
+fn passed<T>(node: &Node, check: Result<T, ApiError>) -> Result<T, Problem> {
+    check.map_err(|error| blame(node, error.reason.as_deref(), &error.message))
+}
+
 pub fn checked<T: DeserializeOwned>(node: &Node, fields: impl Serialize) -> Result<T, Problem> {
-    typed(fields).map_err(|error| blame(node, error))
+    passed(node, typed(fields))
 }
 
 pub fn item(key: &Key, node: Node) -> Result<Item, Problem> {
@@ -157,7 +162,7 @@ fn allowance(key: &Key, node: &Node) -> Result<AllowanceRule, Problem> {
     }
     fields["unit"] = json!(unit);
     let rule: AllowanceRule = checked(node, fields)?;
-    rule.check().map_err(|error| blame(node, error))?;
+    passed(node, rule.check())?;
     Ok(rule)
 }
 
@@ -168,8 +173,7 @@ fn policy(key: &Key, node: &Node, mut fields: Fields) -> Result<Fields, Problem>
     fields.extend(given(json!({"name": key.name, "scope_pattern": scope_pattern})));
     let request: PolicyCreateRequest = checked(node, fields)?;
     let (from, until) = (request.effective_from, request.effective_until);
-    check_order(("effective_from", from), ("effective_until", until))
-        .map_err(|it| blame(node, it))?;
+    passed(node, check_order(("effective_from", from), ("effective_until", until)))?;
     Ok(given(request).into_iter().chain(given(status)).collect())
 }
 

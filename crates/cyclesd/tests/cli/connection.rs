@@ -76,17 +76,32 @@ async fn each_kind_of_failure_has_its_exit_code() {
     stop.says("could not be counted").says("Suspended");
 }
 
-#[tokio::test]
-async fn a_redirect_is_not_followed_with_the_key() {
-    let operator = Operator::start().await;
+/// The URL of a server that gives one answer, which begins after `HTTP/1.1`.
+fn answering(answer: String) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    let target = format!("{}/v1/admin/tenants", operator.api().url(Plane::Admin));
     std::thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
         BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
-        write!(stream, "HTTP/1.1 307 \r\nLocation: {target}\r\nContent-Length: 0\r\n\r\n").unwrap();
+        write!(stream, "HTTP/1.1 {answer}").unwrap();
     });
+    url
+}
+
+#[tokio::test]
+async fn a_redirect_is_not_followed_with_the_key() {
+    let operator = Operator::start().await;
+    let target = format!("{}/v1/admin/tenants", operator.api().url(Plane::Admin));
+    let url = answering(format!("307 \r\nLocation: {target}\r\nContent-Length: 0\r\n\r\n"));
     operator.run(&format!("tenant list --admin-url {url}")).await.exits(6).says("HTTP 307");
     assert_eq!(operator.json("tenant list").await, json!([]));
+}
+
+#[tokio::test]
+async fn an_answer_that_lacks_a_field_is_an_error() {
+    let (operator, _) = Operator::with_acme().await;
+    let page = json!({"ledgers": operator.json("budget list").await, "has_more": false});
+    let url = answering(format!("200 \r\n\r\n{page}").replace("spent", "used"));
+    let listed = operator.run(&format!("budget list --admin-url {url}")).await;
+    listed.exits(6).says("missing field `spent`");
 }

@@ -4,7 +4,6 @@ use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
 use super::{Search, TenantId, Term};
-use crate::parse::blank_as_none;
 use crate::wire::objects_only;
 use crate::{
     Amount, ApiError, BudgetScope, Fraction, IdempotencyKey, Metadata, OveragePolicy, ScopePath,
@@ -121,21 +120,15 @@ string_enum!(BudgetSort {
 });
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct BudgetFilter {
-    #[serde(deserialize_with = "blank_as_none")]
     pub tenant_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub scope_prefix: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub unit: Option<Unit>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub status: Option<BudgetStatus>,
     pub over_limit: Option<bool>,
     pub has_debt: Option<bool>,
     pub utilization_min: Option<Fraction>,
     pub utilization_max: Option<Fraction>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub search: Option<Search>,
 }
 

@@ -58,7 +58,7 @@ objects_only!(TenantBulkRequest, WebhookBulkRequest, BudgetBulkRequest);
 fn narrowing<'de, D, F>(from: D) -> Result<F, D::Error>
 where
     D: Deserializer<'de>,
-    F: DeserializeOwned + Serialize + Default,
+    F: DeserializeOwned + Serialize + Default + JsonSchema,
 {
     let as_json = |filter: &F| serde_json::to_value(filter).map_err(D::Error::custom);
     let (mut sent, unfiltered) = (Map::deserialize(from)?, as_json(&F::default())?);
@@ -66,6 +66,16 @@ where
     sent.remove("observe_mode");
     if let Some(unknown) = sent.keys().find(|name| unfiltered.get(name).is_none()) {
         return Err(D::Error::custom(format!("unknown field `{unknown}`")));
+    }
+    // Text is read as in the list's query. In place of a number or a flag, a blank is an error.
+    let described = schemars::schema_for!(F).to_value();
+    for (name, value) in &mut sent {
+        let types = described["properties"][name]["type"].as_array();
+        if let Some(text) = value.as_str().map(str::trim)
+            && types.is_some_and(|types| types.contains(&"string".into()))
+        {
+            *value = Some(text).filter(|text| !text.is_empty()).into();
+        }
     }
     let filter = serde_path_to_error::deserialize(Value::Object(sent)).map_err(D::Error::custom)?;
     if as_json(&filter)? == unfiltered {

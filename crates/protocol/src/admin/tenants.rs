@@ -6,10 +6,9 @@ use std::str::FromStr;
 use compact_str::CompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_with::skip_serializing_none;
+use serde_with::{DeserializeFromStr, skip_serializing_none};
 
 use super::{Search, Term};
-use crate::parse::blank_as_none;
 use crate::wire::objects_only;
 use crate::{AnyText, Count, OveragePolicy, RawJson, Text, TextMap, Timestamp, TtlMs, string_enum};
 
@@ -22,7 +21,7 @@ string_enum!(ExpiryPolicy {
     GraceOnly = "GRACE_ONLY",
 });
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, DeserializeFromStr)]
 pub struct TenantId(CompactString);
 
 impl TenantId {
@@ -54,12 +53,6 @@ impl FromStr for TenantId {
         } else {
             Err("must be 3 to 64 lowercase letters, digits or hyphens")
         }
-    }
-}
-
-impl<'de> Deserialize<'de> for TenantId {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        crate::parse_string(from)
     }
 }
 
@@ -124,13 +117,9 @@ string_enum!(TenantSort {
 });
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct TenantFilter {
-    #[serde(deserialize_with = "blank_as_none")]
     pub status: Option<TenantStatus>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub parent_tenant_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub search: Option<Search>,
 }
 

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_with::skip_serializing_none;
 
 use super::{EventCategory, EventType, Search, TenantId, Term};
-use crate::parse::blank_as_none;
 use crate::wire::objects_only;
 use crate::{
     ApiError, AtMost, Fraction, Int, Metadata, RawJson, Real, Text, TextMap, Timestamp, string_enum,
@@ -196,15 +195,10 @@ string_enum!(WebhookSort {
 });
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct WebhookFilter {
-    #[serde(deserialize_with = "blank_as_none")]
     pub tenant_id: Option<Term>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub status: Option<WebhookStatus>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub event_type: Option<EventType>,
-    #[serde(deserialize_with = "blank_as_none")]
     pub search: Option<Search>,
 }
 

@@ -49,8 +49,10 @@ impl Edit {
         if let Some(url) = &mut request.url {
             let security = call.app.store.read(|tx| system::webhook_security(&tx)).await?;
             let guard = Guard::new(&security, call.app.settings.webhooks.allow_private_networks)?;
-            let refused =
-                |why: String| ApiError::new(ErrorCode::WebhookUrlInvalid, format!("url: {why}"));
+            let refused = |why: String| ApiError {
+                code: ErrorCode::WebhookUrlInvalid,
+                ..ApiError::invalid("url", why)
+            };
             let admitted =
                 guard.admit(url).await.map_err(|refusal| refused(refusal.to_string()))?;
             // The caller's spelling is kept where it differs by no more than the final slash.

@@ -127,6 +127,7 @@ async fn a_filter_that_could_hit_more_than_was_meant_is_refused() {
     for (filter, cause) in [
         (json!({}), "at least one"),
         (json!({ "search": " ", "status": null }), "at least one"),
+        (json!({ "status": "" }), "at least one"),
         (json!({ "observe_mode": "SHADOW" }), "at least one"),
         (json!({ "status": "ACTIVE", "serach": "x" }), "serach"),
         (json!(["ACTIVE"]), "filter"),
@@ -135,6 +136,8 @@ async fn a_filter_that_could_hit_more_than_was_meant_is_refused() {
     }
     let credit = || on_acme(&app, "CREDIT");
     credit().set("filter", json!({ "unit": UNIT })).await.invalid("tenant_id");
+    let blank_flag = json!({ "tenant_id": "acme", "has_debt": "" });
+    credit().set("filter", blank_flag).await.invalid("has_debt");
     credit().set("spent", amount(0)).await.invalid("spent");
     credit().without("amount").await.invalid("amount");
     credit().without("idempotency_key").await.invalid("idempotency_key");
