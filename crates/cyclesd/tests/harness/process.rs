@@ -104,6 +104,10 @@ impl Process {
         assert_eq!(self.exit().await.code(), Some(0));
     }
 
+    pub fn has_exited(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     pub async fn exit(&mut self) -> ExitStatus {
         poll("the process to exit", async || self.child.try_wait().unwrap()).await
     }

@@ -8,6 +8,8 @@ mod harness;
 mod admin_key;
 mod bench;
 mod demo;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod failing_disk;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod kill;
@@ -15,6 +17,8 @@ mod kill;
 mod memory;
 mod refusals;
 mod shutdown;
+#[cfg(target_os = "linux")]
+mod small_disk;
 mod switches;
 mod time_zones;
 

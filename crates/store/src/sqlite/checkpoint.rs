@@ -3,17 +3,26 @@
 //! The log starts over only when all of it has been copied, which a second thread never achieves
 //! while the writer keeps appending. So that thread copies the bulk and the writer the last pages.
 
+use std::fmt::Display;
 use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use rusqlite::Connection;
+use parking_lot::Mutex;
 use rusqlite::hooks::Wal;
 use rusqlite::wal::CheckpointMode;
+use rusqlite::{Connection, DEFAULT_NAME, ErrorCode};
 
-/// How far the log grows between checkpoints: 32 MB.
-const PAGES: i32 = 8_000;
+use super::durability;
+use super::volume::Volume;
+
+const PAGE_BYTES: u64 = 4_096;
+
+/// How far the log grows between checkpoints: 32 MB, and down to 256 kB as the disk fills.
+const MOST_PAGES: i32 = 8_000;
+const FEWEST_PAGES: i32 = 64;
 
 /// How long the writer waits for readers to leave the log before it leaves that for next time.
 const READER_PATIENCE: Duration = Duration::from_millis(10);
@@ -22,36 +31,97 @@ const READER_PATIENCE: Duration = Duration::from_millis(10);
 /// has missed its turn, the copying thread shuts them out until it has.
 pub(super) type ScanGate = Arc<tokio::sync::RwLock<()>>;
 
-/// Returns the work of the copying thread, which ends when `writer` is closed.
+/// Where pages are copied to. SQLite counts a page as copied before it is synced, so this is locked
+/// from the one to the other, and the writer cannot start the log over in between.
+struct Target {
+    folder: PathBuf,
+    database: Arc<File>,
+    is_failing: bool,
+}
+
+impl Target {
+    fn copy(&mut self, copier: &Connection) {
+        self.heed(copier.wal_checkpoint_v2(DEFAULT_NAME, CheckpointMode::PASSIVE));
+        // SQLite syncs only after the last page, which would leave the wait to the writer.
+        if let Err(error) = self.database.sync_data() {
+            self.stop(&error);
+        }
+    }
+
+    fn finish(&mut self, log: &mut Wal) {
+        self.heed(log.checkpoint_v2(CheckpointMode::RESTART));
+    }
+
+    fn heed<T>(&mut self, checkpoint: rusqlite::Result<T>) {
+        match checkpoint {
+            Ok(_) => self.is_failing = false,
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {}
+            Err(error) if durability::is_failed_sync(&error) => self.stop(&error),
+            Err(_) if self.is_failing => {}
+            // None of this checkpoint's pages counts as copied, so the next one takes them again.
+            Err(error) => {
+                self.is_failing = true;
+                tracing::error!(%error, "cannot copy the log into the database; the log keeps it all");
+            }
+        }
+    }
+
+    fn stop(&self, error: &dyn Display) -> ! {
+        // Another process that has the database open might otherwise finish the checkpoint.
+        if let Err(error) = durability::forget_copies(&self.folder) {
+            tracing::error!(%error, "cannot reset the log's index");
+        }
+        durability::stop(error)
+    }
+}
+
+/// Copies what the last server left in the log. Returns the work of the copying thread, which ends
+/// when `writer` is closed.
 pub(super) fn arrange(
+    folder: &Path,
     writer: &mut Connection,
     copier: Connection,
     database: Arc<File>,
     scans: ScanGate,
 ) -> rusqlite::Result<impl FnOnce() + Send + use<>> {
+    let mut target = Target { folder: folder.into(), database, is_failing: false };
+    target.copy(&copier);
+    let target = Arc::new(Mutex::new(target));
     let (ask, asked) = crossbeam_channel::bounded(1);
     let copied = Arc::new(AtomicBool::new(false));
-    let (nearly_done, mut pages_at_last) = (copied.clone(), 0);
     writer.busy_timeout(READER_PATIENCE)?;
-    writer.wal_hook(Some(move |log: &mut Wal, pages: i32| {
-        pages_at_last = if pages < pages_at_last { 0 } else { pages_at_last };
-        if nearly_done.swap(false, Ordering::Relaxed) {
-            // The commit is durable whatever happens here, and the next checkpoint tries again.
-            let _ = log.checkpoint_v2(CheckpointMode::RESTART);
-        } else if pages >= pages_at_last + PAGES {
-            pages_at_last = pages;
-            let _ = ask.try_send(pages);
+    writer.wal_hook(Some({
+        let (folder, target, copied) = (folder.to_owned(), target.clone(), copied.clone());
+        let mut pages_at_last = 0;
+        move |log: &mut Wal, pages: i32| {
+            pages_at_last = if pages < pages_at_last { 0 } else { pages_at_last };
+            let interval = interval(&folder);
+            if copied.swap(false, Ordering::Relaxed) {
+                // If the thread is at work again, it will say so when it is done.
+                if let Some(mut target) = target.try_lock() {
+                    target.finish(log);
+                }
+            } else if pages >= pages_at_last + interval {
+                pages_at_last = pages;
+                let (has_room, is_overdue) = (interval == MOST_PAGES, pages >= 2 * interval);
+                if !has_room {
+                    // The log must not grow while another thread copies it.
+                    target.lock().finish(log);
+                }
+                if has_room || is_overdue {
+                    // One request that is waiting is enough.
+                    let _ = ask.try_send(is_overdue);
+                }
+            }
+            Ok(())
         }
-        Ok(())
     }))?;
     Ok(move || {
-        for pages in asked {
-            let no_scans = (pages >= 2 * PAGES).then(|| scans.blocking_write());
+        for is_overdue in asked {
+            let no_scans = is_overdue.then(|| scans.blocking_write());
             // Each round copies what was appended during the one before, which is ever less.
             for _ in 0..3 {
-                let _ = copier.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
-                // SQLite syncs only after the last page, which would leave the wait to the writer.
-                let _ = database.sync_data();
+                target.lock().copy(&copier);
             }
             copied.store(true, Ordering::Relaxed);
             if no_scans.is_some() {
@@ -59,5 +129,13 @@ pub(super) fn arrange(
                 std::thread::sleep(5 * READER_PATIENCE);
             }
         }
+        // Closing would copy the rest too, but tell nobody of a failure.
+        target.lock().copy(&copier);
     })
+}
+
+/// How many pages the log may gain before a checkpoint: an eighth of the free space.
+fn interval(folder: &Path) -> i32 {
+    let free = Volume::of(folder).map_or(u64::MAX, |volume| volume.free);
+    (free / 8 / PAGE_BYTES).clamp(FEWEST_PAGES as u64, MOST_PAGES as u64) as i32
 }

@@ -6,49 +6,32 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 
-use super::file::{self, DATABASE_FILE, LOG_FILE, cannot_open};
+use super::ballast::Ballast;
+use super::file::{self, DATABASE_FILE, LOG_FILE};
+use super::volume::{MIB, Volume};
 use crate::{OpenError, Room};
-
-pub(super) const MIB: u64 = 1 << 20;
-
-/// The filesystem that holds a folder, in bytes.
-#[derive(Clone, Copy)]
-pub(super) struct Volume {
-    pub size: u64,
-    pub free: u64,
-}
-
-impl Volume {
-    pub fn of(folder: &Path) -> io::Result<Self> {
-        let stats = rustix::fs::statvfs(folder)?;
-        let bytes = |blocks: u64| blocks.saturating_mul(stats.f_frsize);
-        Ok(match stats.f_blocks {
-            // Some network and FUSE filesystems give no figures.
-            0 => Self { size: u64::MAX, free: u64::MAX },
-            blocks => Self { size: bytes(blocks), free: bytes(stats.f_bavail) },
-        })
-    }
-}
 
 pub(super) struct Disk {
     folder: PathBuf,
     /// Counts pages without waiting for the writer or for a reading thread.
     counter: Connection,
+    ballast: Ballast,
     pub floor: u64,
     room: Room,
 }
 
 impl Disk {
-    pub fn watch(folder: &Path) -> Result<Self, OpenError> {
-        let volume = Volume::of(folder).map_err(cannot_open(folder))?;
+    pub fn watch(folder: &Path, volume: Volume, ballast: Ballast) -> Result<Self, OpenError> {
         Ok(Self {
             folder: folder.into(),
             counter: file::open_another(folder)?,
+            ballast,
             floor: (volume.size / 4).min(256 * MIB),
             room: Room::Enough,
         })
     }
 
+    /// Also gives up the ballast, or takes it back, as the free space demands.
     pub fn room(&mut self) -> Room {
         // A disk that cannot be measured fails its writes too, and those are logged.
         let Ok(left) = self.left() else { return self.room };
@@ -65,10 +48,11 @@ impl Disk {
     }
 
     /// Exact near the floor, and a cheap lower bound far above it.
-    fn left(&self) -> io::Result<u64> {
+    fn left(&mut self) -> io::Result<u64> {
         let length = |name| fs::metadata(self.folder.join(name)).map(|file| file.len());
         let free = Volume::of(&self.folder)?.free;
-        let at_least = free.saturating_sub(length(LOG_FILE)?);
+        let owed_to_ballast = self.ballast.adjust(free);
+        let at_least = free.saturating_sub(owed_to_ballast + length(LOG_FILE)?);
         if at_least / 2 > self.floor {
             return Ok(at_least);
         }
@@ -81,7 +65,7 @@ impl Disk {
             |row| row.get::<_, i64>(0),
         );
         let in_use = in_use.map_err(io::Error::other)? as u64;
-        Ok(free.saturating_add(length(DATABASE_FILE)?).saturating_sub(in_use))
+        Ok(free.saturating_add(length(DATABASE_FILE)?).saturating_sub(owed_to_ballast + in_use))
     }
 }
 

@@ -8,10 +8,13 @@ use std::path::Path;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
+use super::durability;
+use super::volume::Volume;
 use crate::{OpenError, migrations};
 
 pub const DATABASE_FILE: &str = "cyclesd.db";
 pub(super) const LOG_FILE: &str = "cyclesd.db-wal";
+pub(super) const LOG_INDEX_FILE: &str = "cyclesd.db-shm";
 pub(super) const LOCK_FILE: &str = "cyclesd.lock";
 
 pub(super) fn cannot_open<E: Display>(path: &Path) -> impl Fn(E) -> OpenError {
@@ -39,33 +42,37 @@ pub(super) fn lock_folder(folder: &Path) -> Result<File, OpenError> {
 
 pub(super) fn create(folder: &Path) -> Result<File, OpenError> {
     // SQLite gives its other files the permissions of this one.
-    let database = touch_owner_only(&folder.join(DATABASE_FILE))?;
-    // A new file or folder survives a power cut only once the folder above it is synced.
-    for holder in [folder, &folder.join("..")] {
-        let _ = File::open(holder).and_then(|holder| holder.sync_all());
-    }
-    Ok(database)
+    touch_owner_only(&folder.join(DATABASE_FILE))
 }
 
-pub(super) fn open_writer(folder: &Path) -> Result<Connection, OpenError> {
+pub(super) fn open_writer(folder: &Path, volume: Volume) -> Result<Connection, OpenError> {
     let path = folder.join(DATABASE_FILE);
+    durability::settle_log(folder)
+        .and_then(|()| durability::forget_copies(folder))
+        .map_err(cannot_open(&path))?;
     let mut connection = connect(&path).map_err(cannot_open(&path))?;
     let version = connection.pragma_query_value(None, "user_version", |row| row.get(0));
     let pending =
         migrations::pending(&path.display().to_string(), version.map_err(cannot_open(&path))?)?;
-    prepare_writer(&mut connection, pending).map_err(cannot_open(&path))?;
+    prepare_writer(&mut connection, volume, pending).map_err(cannot_open(&path))?;
+    // SQLite syncs the folder for a new log too, but ignores the outcome.
+    durability::sync_path_to(folder).map_err(cannot_open(folder))?;
     Ok(connection)
 }
 
-fn prepare_writer(connection: &mut Connection, migrations: &[&str]) -> rusqlite::Result<()> {
-    // The checkpoint syncs commits that a killed server wrote but had not yet synced. Without it
-    // a replay could acknowledge one of them.
-    connection.execute_batch(
+fn prepare_writer(
+    connection: &mut Connection,
+    volume: Volume,
+    migrations: &[&str],
+) -> rusqlite::Result<()> {
+    // An automatic checkpoint would discard its errors.
+    connection.execute_batch(&format!(
         "PRAGMA journal_mode = WAL;
+         PRAGMA wal_autocheckpoint = 0;
          PRAGMA cache_size = -16384;
-         PRAGMA journal_size_limit = 67108864;
-         PRAGMA wal_checkpoint(PASSIVE);",
-    )?;
+         PRAGMA journal_size_limit = {};",
+        volume.longest_log()
+    ))?;
     if migrations.is_empty() {
         return Ok(());
     }

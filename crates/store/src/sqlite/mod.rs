@@ -1,10 +1,13 @@
 //! The embedded store: one connection that writes, and a few threads that read.
 
+mod ballast;
 mod checkpoint;
 mod disk;
+mod durability;
 mod file;
 mod session;
 mod side_door;
+mod volume;
 pub(crate) mod whole;
 
 use std::fs::File;
@@ -19,10 +22,12 @@ use futures_util::FutureExt;
 use parking_lot::{FairMutex, Mutex, RwLock};
 use tokio::sync::{OwnedRwLockReadGuard, oneshot};
 
+use self::ballast::Ballast;
 use self::disk::Disk;
 pub use self::file::DATABASE_FILE;
 pub(crate) use self::session::Session;
 use self::side_door::SideDoor;
+use self::volume::Volume;
 use crate::store::{Access, READ_DEADLINE, Work};
 use crate::tx::Arm;
 use crate::{Clock, Error, OpenError, Result, Room, Tx};
@@ -53,10 +58,13 @@ impl Sqlite {
 
     pub fn open(folder: &Path) -> Result<Self, OpenError> {
         let folder_lock = file::lock_folder(folder)?;
+        let volume = Volume::of(folder).map_err(file::cannot_open(folder))?;
         let database = Arc::new(file::create(folder)?);
-        let mut writer = file::open_writer(folder)?;
+        let ballast = Ballast::open(folder, database.clone(), volume)?;
+        let mut writer = file::open_writer(folder, volume)?;
         let scan_gate = checkpoint::ScanGate::default();
         let copy_pages = checkpoint::arrange(
+            folder,
             &mut writer,
             file::open_another(folder)?,
             database.clone(),
@@ -75,7 +83,7 @@ impl Sqlite {
             writer: Arc::new(FairMutex::new(Some(Session::new(writer)))),
             reads: RwLock::new(Some(reads)),
             threads: Mutex::new(Some(Threads { handles, database, folder_lock })),
-            disk: Mutex::new(Some(Disk::watch(folder)?)),
+            disk: Mutex::new(Some(Disk::watch(folder, volume, ballast)?)),
             side_door: SideDoor::default(),
             scan_gate,
         })
@@ -97,6 +105,10 @@ impl Sqlite {
         clock: Clock,
         work: impl Work<T>,
     ) -> Result<T> {
+        if access.writes() {
+            // On a full disk, this frees the space that the write needs.
+            self.room();
+        }
         match access {
             Access::Read => self.read(None, clock, work).await,
             Access::Scan => {

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, Statement, ToSql};
 
+use super::durability;
 use crate::record::Cells;
 use crate::tx::{Bulk, Verb, equations, numbered};
 use crate::{Error, FromRow, Result, Row, Value};
@@ -176,6 +177,9 @@ impl Cells for rusqlite::Row<'_> {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         use ErrorCode::*;
+        if durability::is_failed_sync(&error) {
+            durability::stop(&error);
+        }
         match error.sqlite_error_code() {
             None
             | Some(ConstraintViolation | DatabaseCorrupt | TooBig | TypeMismatch | Unknown) => {

@@ -1,12 +1,12 @@
 //! Reading the database beside its server, and building a new one beside its place.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 
-use super::file::{self, DATABASE_FILE, LOCK_FILE, cannot_open};
+use super::durability::{self, if_there};
+use super::file::{self, DATABASE_FILE, LOCK_FILE, LOG_FILE, LOG_INDEX_FILE, cannot_open};
 use super::session::Session;
 use crate::{OpenError, migrations};
 
@@ -84,12 +84,13 @@ impl Partial {
         let failed = |error| OpenError(format!("cannot write {}: {error}", self.path.display()));
         File::open(&self.path).and_then(|file| file.sync_all()).map_err(failed)?;
         // The log of the empty database that this replaces must never be applied to it.
-        for suffix in ["-wal", "-shm"] {
-            remove_if_there(&self.folder.join([DATABASE_FILE, suffix].concat()))?;
+        for name in [LOG_FILE, LOG_INDEX_FILE] {
+            remove_if_there(&self.folder.join(name))?;
         }
+        durability::sync_path_to(&self.folder).map_err(failed)?;
         fs::rename(&self.path, self.folder.join(DATABASE_FILE)).map_err(failed)?;
         self.made_folder = false;
-        file::create(&self.folder).map(drop)
+        durability::sync_path_to(&self.folder).map_err(cannot_open(&self.folder))
     }
 }
 
@@ -104,10 +105,6 @@ impl Drop for Partial {
 }
 
 fn remove_if_there(path: &Path) -> Result<(), OpenError> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => {
-            Err(OpenError(format!("cannot remove {}: {error}", path.display())))
-        }
-        _ => Ok(()),
-    }
+    let removed = if_there(fs::remove_file(path)).map(drop);
+    removed.map_err(|error| OpenError(format!("cannot remove {}: {error}", path.display())))
 }
