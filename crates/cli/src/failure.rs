@@ -4,6 +4,7 @@ use std::fmt;
 use std::process::ExitCode;
 
 use cyclesd_client::Error;
+use cyclesd_protocol::inert;
 
 use crate::terminal;
 
@@ -33,7 +34,7 @@ impl Exit {
     }
 
     pub fn because(self, message: impl fmt::Display) -> anyhow::Error {
-        Failure { exit: self, message: terminal::inert(&message.to_string()) }.into()
+        Failure { exit: self, message: inert(&message.to_string()) }.into()
     }
 }
 

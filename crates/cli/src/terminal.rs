@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::Result;
 use cyclesd_protocol::RawJson;
+use cyclesd_protocol::inert;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -12,25 +13,6 @@ use crate::failure::Exit;
 
 /// What a shell reports for a process that SIGPIPE ended.
 const BROKEN_PIPE: i32 = 141;
-
-/// Starts an escape sequence, breaks a line, or reorders the text around it.
-fn is_active(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Spells out active characters as JSON and TOML do, so text in either format keeps its meaning.
-pub fn inert(text: &str) -> String {
-    let mut spelled = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '\n' => spelled.push_str("\\n"),
-            _ if is_active(c) => spelled.push_str(&format!("\\u{:04x}", u32::from(c))),
-            _ => spelled.push(c),
-        }
-    }
-    spelled
-}
 
 /// For text that is this program's own, or is bound for a file. Ends the process if nobody reads.
 pub fn write(text: &str) {

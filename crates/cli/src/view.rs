@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use comfy_table::{CellAlignment, Table, presets};
-use cyclesd_protocol::{SignedAmount, Timestamp, Unit, money};
+use cyclesd_protocol::{SignedAmount, Timestamp, Unit, inert, money};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::fields::given;
-use crate::terminal::{self, inert};
+use crate::terminal;
 
 /// A heading, and what an item shows under it.
 pub type Column<T> = (&'static str, fn(&T) -> Value);

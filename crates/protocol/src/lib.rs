@@ -20,6 +20,7 @@ mod schemas;
 mod scope;
 mod spreadsheet;
 mod subject;
+mod terminal;
 mod time;
 mod wire;
 
@@ -41,4 +42,5 @@ pub use schemas::*;
 pub use scope::*;
 pub use spreadsheet::*;
 pub use subject::*;
+pub use terminal::*;
 pub use time::*;

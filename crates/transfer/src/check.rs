@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::ensure;
 use cyclesd_ledger::{Budget, Figures};
 use cyclesd_protocol::admin::TenantId;
-use cyclesd_protocol::{ScopePath, Unit};
+use cyclesd_protocol::{ScopePath, Unit, inert};
 use cyclesd_store::Tx;
 use cyclesd_store::whole::{Location, Schema, Snapshot, recount};
-
-use crate::printable;
 
 pub(crate) type LedgerKey = (TenantId, ScopePath, Unit);
 
@@ -115,6 +113,6 @@ impl Recount {
             format!("{scope} in {unit}: active reservations hold {held}, but it has no ledger")
         });
         let lines = miscounted.chain(missing).chain(self.faults.iter().cloned());
-        lines.map(|line| printable(&line)).collect()
+        lines.map(|line| inert(&line)).collect()
     }
 }

@@ -9,8 +9,3 @@ mod import;
 pub use backup::{Backup, Manifest, back_up};
 pub use check::{Recount, check};
 pub use import::{Import, ImportOptions, import};
-
-/// Stored text, made safe to print on one line.
-fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect()
-}

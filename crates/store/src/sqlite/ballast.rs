@@ -60,7 +60,9 @@ impl Ballast {
             self.asked = 0;
             match self.give_up(kept, log) {
                 Ok(()) => tracing::warn!("the disk is full, so {BALLAST_FILE} gave up space"),
-                Err(error) => tracing::warn!(%error, "the disk is full, and {BALLAST_FILE} is spent"),
+                Err(error) => {
+                    tracing::warn!(%error, "the disk is full, and {BALLAST_FILE} is spent")
+                }
             }
         } else if missing > 0 && wanted > self.asked && free >= missing + 2 * self.margin {
             self.asked = wanted;

@@ -1,7 +1,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use cyclesd_ledger::{Budget, Figures, Grant};
 use cyclesd_protocol::admin::{BudgetStatus, RolloverPolicy};
-use cyclesd_protocol::{BudgetScope, Level, ScopePath, Timestamp};
+use cyclesd_protocol::{BudgetScope, Level, ScopePath, Timestamp, inert};
 use cyclesd_store::budgets;
 use uuid::Uuid;
 
@@ -175,7 +175,7 @@ impl Importer {
         let holding = |mut budget: Budget, held: i128| {
             budget.figures.reserved = held.try_into().unwrap_or(i64::MAX);
             let fits = i128::from(budget.figures.reserved) == held && budget.figures.fits();
-            ensure!(fits, "the holds on {} exceed 64 bits", crate::printable(&budget.scope));
+            ensure!(fits, "the holds on {} exceed 64 bits", inert(&budget.scope));
             Ok(budget)
         };
         for (budget, held) in recount.miscounted {

@@ -25,8 +25,8 @@ use std::mem;
 use anyhow::{Context, Result, ensure};
 use cyclesd_evidence::Envelope;
 use cyclesd_ledger::Changes;
-use cyclesd_protocol::Timestamp;
 use cyclesd_protocol::admin::{AuditEntry, Delivery, Event, Tenant, TenantId, TenantStatus};
+use cyclesd_protocol::{Timestamp, inert};
 use cyclesd_server::Vault;
 use cyclesd_store::whole::{Draft, Location, Schema};
 use cyclesd_store::{Tx, audit, changes, deliveries, events, evidence};
@@ -176,7 +176,7 @@ impl Importer {
                 self.report.problem(format_args!("{key} is unreadable: {error:#}"), remedy);
                 Ok(None)
             }
-            read => read.map(Some).with_context(|| crate::printable(key)),
+            read => read.map(Some).with_context(|| inert(key)),
         }
     }
 

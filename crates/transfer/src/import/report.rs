@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt::{Display, Write as _};
 use std::io::Write;
 
+use cyclesd_protocol::inert;
 use cyclesd_store::whole::Draft;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::keyspace::Kind;
 use crate::check::Totals;
-use crate::printable;
 
 /// What is counted on both sides: its name, its table, and the records that it comes from.
 const COUNTED: &[(&str, &str, &[Kind])] = &[
@@ -77,7 +77,7 @@ impl Report {
     }
 
     fn print(&self, line: String) {
-        let _ = self.bar.suspend(|| writeln!(std::io::stdout(), "{}", printable(&line)));
+        let _ = self.bar.suspend(|| writeln!(std::io::stdout(), "{}", inert(&line)));
     }
 
     /// The right-hand column is read back from the store.
