@@ -74,8 +74,9 @@ mod tests {
     use super::*;
 
     #[tokio::test]
+    #[ignore = "needs PostgreSQL"]
     async fn a_scratch_database_sorts_by_language_and_is_dropped_while_in_use() {
-        let Some(database) = ScratchDatabase::create().await else { return };
+        let database = ScratchDatabase::create().await.expect("CYCLESD_TEST_DATABASE_URL");
         let (client, url) = (database.connect().await, database.url().to_owned());
         assert!(client.query_one("SELECT 'a' < 'B'", &[]).await.unwrap().get::<_, bool>(0));
 

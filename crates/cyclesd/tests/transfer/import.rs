@@ -14,8 +14,9 @@ use crate::store::{KEY_VARIABLE, OTHER_KEY, Store, all_lists, usage};
 const SEALED_SECRET: &str = "enc:xOeHiOdlJmrI/cyV8y+P6NnqLvpP3Cxv47IKliFMzGdr373DMA==";
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn open_reservations_are_finished_with_the_old_key() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference.budget(ROOT, [1_000, 100, 500], json!({"metadata_json": {"team": "a"}}));
     reference.budget(BOT, [600, 0, 300], json!({}));
     let both = json!({"budgeted_scopes": [ROOT, BOT], "metadata_json": {"run": 1.5}});
@@ -68,8 +69,9 @@ async fn open_reservations_are_finished_with_the_old_key() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn history_and_settings_come_over() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference.tenant("acme", json!({"max_reservation_ttl_ms": 9_000, "metadata": {"plan": "pro"}}));
     reference.audit("log_0123abcd-4567-89", "createTenant", json!({"name": "ACME"}));
     let refusal = json!({
@@ -114,8 +116,9 @@ async fn history_and_settings_come_over() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn what_will_behave_differently_is_named_and_takes_effect() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference.budget(ROOT, [1_000, 0, 0], json!({"commit_overage_policy": "REJECT"}));
     reference.budget(
         BOT,
@@ -159,8 +162,9 @@ async fn what_will_behave_differently_is_named_and_takes_effect() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn a_half_closed_tenant_is_finished_and_its_negative_reserved_repaired() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference.tenant("acme", json!({"status": "CLOSED"}));
     reference.budget(ROOT, [1_000, 100, 300], json!({}));
     reference.budget(BOT, [500, 50, -40], json!({"status": "CLOSED"}));
@@ -187,8 +191,9 @@ async fn a_half_closed_tenant_is_finished_and_its_negative_reserved_repaired() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn a_pending_delivery_is_sent_with_the_old_secret_and_headers() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     let receiver = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/hook", receiver.local_addr().unwrap());
     reference.subscription(
@@ -233,8 +238,9 @@ async fn a_pending_delivery_is_sent_with_the_old_secret_and_headers() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn secrets_that_were_kept_in_the_clear_get_a_generated_key() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference.subscription("whsub_1", "whsec_in_the_clear", json!({}));
     let store = Store::sqlite();
     Process::run(reference.import_into(&store).env_remove(KEY_VARIABLE)).await;

@@ -7,8 +7,9 @@ use crate::reference::{BOT, ROOT, Reference, SECRET, assert_finding, compared, u
 use crate::store::Store;
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn each_bad_record_is_named_and_fails_the_import_unless_accepted() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference.budget(ROOT, [1_000, 100, 70], json!({}));
     reference.budget("tenant:acme/app:sums", [100, 10, 0], json!({"remaining": 95}));
     reference.budget("tenant:acme/app:minus", [100, 0, -5], json!({}));
@@ -63,8 +64,9 @@ async fn each_bad_record_is_named_and_fails_the_import_unless_accepted() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn a_dry_run_keeps_nothing_and_an_import_needs_an_empty_store() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference.budget("tenant:unregistered", [5, 0, 0], json!({}));
     for store in Store::of_each_kind().await {
         let output = Process::run(reference.import_into(&store).arg("--dry-run")).await;
@@ -81,8 +83,9 @@ async fn a_dry_run_keeps_nothing_and_an_import_needs_an_empty_store() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn a_deployment_that_is_still_running_is_only_rehearsed() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference
         .run("EVAL", ("for i = 1, 20000 do redis.call('SET', 'reserve:body:' .. i, 1) end", 0));
     let store = Store::sqlite();
@@ -107,8 +110,9 @@ async fn a_deployment_that_is_still_running_is_only_rehearsed() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn a_wrong_redis_is_refused_without_showing_its_password() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     let store = Store::sqlite();
     for (url, cause) in [
         (format!("{}?db=1", reference.url()), "holds no tenant"),

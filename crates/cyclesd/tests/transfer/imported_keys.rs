@@ -8,8 +8,9 @@ use crate::reference::{ROOT, Reference, SECRET};
 use crate::store::Store;
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn a_key_is_checked_once_however_many_agents_bring_it() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference.budget(ROOT, [1_000, 0, 0], json!({}));
     for store in Store::of_each_kind().await {
         Process::run(&mut reference.import_into(&store)).await;
@@ -32,8 +33,9 @@ async fn a_key_is_checked_once_however_many_agents_bring_it() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn wrong_secrets_are_rationed_for_each_key_and_never_sign_in() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     let (other, revoked) = (SECRET.replace("agent", "other"), SECRET.replace("agent", "stale"));
     reference.key("key_other", &other, json!({}));
     reference.key("key_stale", &revoked, json!({"status": "REVOKED", "scope_filter": {}}));

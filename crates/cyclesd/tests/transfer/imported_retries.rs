@@ -11,8 +11,9 @@ fn under(key: &str, request: Request) -> Request {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn runtime_retries_get_their_answers_and_other_requests_do_not() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     let now_ms = reference.now_ms;
     reference.budget(ROOT, [1_000, 400, 300], json!({}));
     let granted = snapshot(
@@ -82,8 +83,9 @@ async fn runtime_retries_get_their_answers_and_other_requests_do_not() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis"]
 async fn funding_and_bulk_actions_are_not_repeated() {
-    let Some(reference) = Reference::start().await else { return };
+    let reference = Reference::start().await;
     reference.budget(ROOT, [1_200, 0, 0], json!({}));
     reference.budget(BOT, [10, 0, 0], json!({}));
     for key in ["top-up", &format!("monthly:{ROOT}:{UNIT}")] {

@@ -1,8 +1,7 @@
 //! The commands that move a whole store, through the real binary.
 //!
 //! Each test that fills a store does so on SQLite, and on PostgreSQL too if
-//! `CYCLESD_TEST_DATABASE_URL` is set. Those that import need `redis-server`; without it they are
-//! skipped, unless `CYCLESD_REQUIRE_REDIS` is set.
+//! `CYCLESD_TEST_DATABASE_URL` is set. Those that import need `redis-server`.
 
 #![cfg(unix)]
 

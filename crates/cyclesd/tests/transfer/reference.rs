@@ -1,7 +1,6 @@
 //! A private Redis, filled with records in the shapes that the reference writes.
 
 use std::cell::RefCell;
-use std::io::ErrorKind;
 use std::process::Command;
 use std::time::SystemTime;
 
@@ -45,13 +44,7 @@ fn merged(mut base: Value, changes: Value) -> Value {
 
 impl Reference {
     /// Has the tenant `acme`, whose key is [`SECRET`].
-    pub async fn start() -> Option<Self> {
-        let probe = Command::new("redis-server").arg("--version").output();
-        if probe.is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-            assert!(std::env::var_os("CYCLESD_REQUIRE_REDIS").is_none(), "no redis-server");
-            eprintln!("skipped: redis-server is not installed");
-            return None;
-        }
+    pub async fn start() -> Self {
         let folder = TempDir::new().unwrap();
         let socket = folder.path().join("redis.sock");
         let mut command = Command::new("redis-server");
@@ -68,7 +61,7 @@ impl Reference {
         };
         reference.tenant("acme", json!({}));
         reference.key("key_agent", SECRET, json!({}));
-        Some(reference)
+        reference
     }
 
     pub fn import_into(&self, store: &Store) -> Command {

@@ -33,8 +33,9 @@ async fn a_file_that_gives_no_secret_stops_the_server() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn the_database_url_is_read_from_a_file() {
-    let Some(database) = ScratchDatabase::create().await else { return };
+    let database = ScratchDatabase::create().await.expect("CYCLESD_TEST_DATABASE_URL");
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, database.url()).unwrap();
     let server = Server::start(harness::serve().env("DATABASE_URL_FILE", file.path())).await;

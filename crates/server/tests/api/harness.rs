@@ -35,17 +35,12 @@ pub enum Storage {
 }
 
 impl Storage {
-    async fn create() -> Arc<Self> {
-        match Self::postgres().await {
-            Some(storage) => storage,
-            None => Arc::new(Self::Sqlite(TempDir::new().unwrap())),
-        }
-    }
-
-    /// `None` when the suite runs on SQLite.
-    pub async fn postgres() -> Option<Arc<Self>> {
+    pub async fn create() -> Arc<Self> {
         let _permit = DATABASES.acquire().await.unwrap();
-        Some(Arc::new(Self::Postgres { database: ScratchDatabase::create().await?, _permit }))
+        Arc::new(match ScratchDatabase::create().await {
+            Some(database) => Self::Postgres { database, _permit },
+            None => Self::Sqlite(TempDir::new().unwrap()),
+        })
     }
 
     async fn open(&self, clock: Clock) -> Store {

@@ -1,4 +1,4 @@
-//! Two servers on one PostgreSQL database. On SQLite these tests do nothing.
+//! Two servers on one PostgreSQL database.
 
 use cyclesd_store::Clock;
 use futures_util::future::join_all;
@@ -8,15 +8,16 @@ use crate::harness::*;
 use crate::routes::tenant_routes;
 
 /// Servers that start together on an empty database, and share a clock.
-async fn replicas<const N: usize>() -> Option<[App; N]> {
-    let (storage, clock) = (Storage::postgres().await?, Clock::manual(T0));
+async fn replicas<const N: usize>() -> [App; N] {
+    let (storage, clock) = (Storage::create().await, Clock::manual(T0));
     let starts = (0..N).map(|_| App::start_on(storage.clone(), clock.clone(), |_| {}));
-    join_all(starts).await.try_into().ok()
+    join_all(starts).await.try_into().ok().unwrap()
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
 async fn replicas_that_start_together_migrate_once() {
-    let Some(apps) = replicas::<4>().await else { return };
+    let apps = replicas::<4>().await;
     let acme = apps[0].admin.provision("acme", 1_000).await;
     for app in &apps {
         acme.at(&app.admin).reserve(ACME, 1).await.id();
@@ -25,8 +26,9 @@ async fn replicas_that_start_together_migrate_once() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_change_through_one_replica_binds_the_next_request_on_the_other() {
-    let Some([one, other]) = replicas().await else { return };
+    let [one, other] = replicas().await;
     let acme = one.admin.provision("acme", 1_000).await.at(&other.admin);
     acme.reserve(BOT, 1).await.id();
 
@@ -50,15 +52,17 @@ async fn a_change_through_one_replica_binds_the_next_request_on_the_other() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
 async fn a_retry_replays_on_whichever_replica_it_reaches() {
-    let Some([one, other]) = replicas().await else { return };
+    let [one, other] = replicas().await;
     let acme = one.admin.provision("acme", 1_000).await;
     assert_copies_take_effect_once(&acme, &[&one, &other]).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
 async fn replicas_together_grant_no_more_than_the_budget_holds() {
-    let Some([one, other]) = replicas().await else { return };
+    let [one, other] = replicas().await;
     let acme = one.admin.provision("acme", 1_000).await;
     let callers = [acme.at(&other.admin), acme];
 
@@ -72,8 +76,9 @@ async fn replicas_together_grant_no_more_than_the_budget_holds() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
 async fn sweeps_on_both_replicas_refund_each_hold_once() {
-    let Some([one, other]) = replicas().await else { return };
+    let [one, other] = replicas().await;
     let acme = one.admin.provision("acme", 1_000).await;
     at_once((0..200).map(|_| acme.reserve(ACME, 1))).await;
     acme.reserve(ACME, 500).set("ttl_ms", HOUR).await.id();
@@ -83,8 +88,9 @@ async fn sweeps_on_both_replicas_refund_each_hold_once() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
 async fn a_tenant_locked_elsewhere_waits_and_stalls_no_other() {
-    let Some([app]) = replicas().await else { return };
+    let [app] = replicas().await;
     let Storage::Postgres { database, .. } = &*app.storage else { unreachable!() };
     let acme = app.admin.provision("acme", 1_000).await;
     // Enough neighbours that some share a writer with the locked tenant.

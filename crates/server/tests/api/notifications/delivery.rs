@@ -184,9 +184,9 @@ async fn a_delivery_that_a_shutdown_interrupts_is_resumed_at_once() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_replica_takes_over_when_a_dead_ones_lease_ends() {
     let (one, _) = start().await;
-    let Storage::Postgres { .. } = *one.storage else { return };
     let other = App::start_on(one.storage.clone(), one.clock.clone(), allow_loopback).await;
     let hook = subscribe(&one, "acme", json!({})).await;
     hook.receiver.answer(Answer::Hang);

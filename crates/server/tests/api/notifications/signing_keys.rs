@@ -109,9 +109,9 @@ async fn settings_that_would_misstate_a_keys_time_stop_the_start() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_replica_whose_key_is_retired_signs_no_more() {
     let (old, acme) = start_signing().await;
-    let Storage::Postgres { .. } = *old.storage else { return };
     acme.reserve(BOT, 1).await.id();
     let new =
         App::start_on(old.storage.clone(), old.clock.clone(), |it| it.evidence = Some(signing(2)))
