@@ -8,7 +8,7 @@ use std::process::Command;
 use cyclesd_testkit::{Client, json};
 use tempfile::TempDir;
 
-use crate::harness::{self, Process, Server};
+use crate::harness::{self, Process, Server, assert_unavailable};
 
 /// A tmpfs in namespaces of its own, so that it takes no root and ends with its holder.
 struct SmallDisk {
@@ -85,6 +85,7 @@ async fn commits_revocations_and_restarts_work_on_a_disk_that_another_program_fi
         disk.fill();
         commit_some(&server).await;
         assert!(!is_ready(&server).await);
+        assert_unavailable(&acme.at(&server.admin).event("tenant:acme", 1).await);
 
         server.process.kill();
         disk.fill();
@@ -131,13 +132,21 @@ async fn a_tenant_cannot_fill_the_disk_and_freed_pages_count_as_room() {
     let acme = server.admin.provision("acme", 1_000).await;
     let hold = holds(&acme, 1).await.remove(0);
 
+    let large =
+        || acme.event("tenant:acme", 0).set("metadata", json!({"a": "x".repeat(1_000_000)}));
     let mut stored = 0;
     while is_ready(&server).await {
-        let metadata = json!({"a": "x".repeat(1_000_000)});
-        acme.event("tenant:acme", 0).set("metadata", metadata).await.created();
+        large().await.created();
         stored += 1;
     }
     assert!((25..48).contains(&stored), "{stored} MB fit above a floor of 16 MiB");
+    for ask in [Client::reserve, Client::dry_run, Client::decide] {
+        assert_unavailable(&ask(&acme, "tenant:acme", 1).await);
+    }
+    // With their metadata, these would take the room below half the floor and be refused.
+    for _ in 0..10 {
+        large().await.created();
+    }
     acme.commit(&hold, 1).await.ok();
     assert_eq!(server.process.stderr().matches("below the floor").count(), 1);
     server.process.terminate().await;

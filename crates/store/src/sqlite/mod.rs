@@ -27,7 +27,7 @@ use self::disk::Disk;
 pub use self::file::DATABASE_FILE;
 pub(crate) use self::session::Session;
 use self::side_door::SideDoor;
-use self::volume::Volume;
+use self::volume::{MIB, Volume};
 use crate::store::{Access, READ_DEADLINE, Work};
 use crate::tx::Arm;
 use crate::{Clock, Error, OpenError, Result, Room, Tx};
@@ -61,7 +61,10 @@ impl Sqlite {
         let volume = Volume::of(folder).map_err(file::cannot_open(folder))?;
         let database = Arc::new(file::create(folder)?);
         let ballast = Ballast::open(folder, database.clone(), volume)?;
-        let mut writer = file::open_writer(folder, volume)?;
+        // SQLite may call this an I/O error.
+        let cause = if volume.free < MIB { ". The disk is full" } else { "" };
+        let mut writer =
+            file::open_writer(folder, volume).map_err(|error| OpenError(error.0 + cause))?;
         let scan_gate = checkpoint::ScanGate::default();
         let copy_pages = checkpoint::arrange(
             folder,
