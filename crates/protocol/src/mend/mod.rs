@@ -62,7 +62,9 @@ impl Mend {
     fn apply(self, value: &[Token<'_>]) -> Option<Vec<u8>> {
         match (self, value) {
             (Self::Strings, _) => {
-                Some(tokens::join(&value.iter().map(|it| string(it)).collect::<Vec<_>>()))
+                let mended: Vec<_> = value.iter().map(|it| string(it)).collect();
+                let fits = mended.iter().map(|it| it.len()).sum::<usize>() <= MAX_BODY_BYTES;
+                Some(if fits { tokens::join(&mended) } else { tokens::join(value) })
             }
             (Self::Within(mends), _) => object(value, mends, true).or(Some(tokens::join(value))),
             (Self::Only(mends), _) => object(value, mends, false),
@@ -86,7 +88,8 @@ fn object(value: &[Token<'_>], mends: Mends, keeps_others: bool) -> Option<Vec<u
     let (mut members, mut seen) = (Vec::new(), Vec::new());
     for member in tokens::items(value, b"{}")? {
         let [quoted_name, b":", value @ ..] = member else { return None };
-        let name = tokens::text(quoted_name)?;
+        // Dropping it could otherwise take other members along.
+        let name = tokens::text(quoted_name).filter(|_| tokens::is_one_value(value))?;
         let value = match mends.iter().find(|(it, _)| *it == name) {
             None => keeps_others.then(|| tokens::join(value)),
             Some((_, mend @ (Mend::Strings | Mend::Within(_)))) => mend.apply(value),

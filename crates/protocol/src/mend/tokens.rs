@@ -43,6 +43,16 @@ pub fn step(token: Token<'_>) -> isize {
     }
 }
 
+/// Whether its brackets close at its last token, and no sooner.
+pub fn is_one_value(value: &[Token<'_>]) -> bool {
+    let mut depth = 0;
+    let end = value.iter().position(|token| {
+        depth += step(token);
+        depth <= 0
+    });
+    depth == 0 && end.is_some_and(|end| end + 1 == value.len())
+}
+
 /// The members of an object or the items of an array, whichever the brackets say.
 pub fn items<'a>(value: &'a [Token<'a>], brackets: &'a [u8; 2]) -> Option<Vec<&'a [Token<'a>]>> {
     let inner = value.strip_prefix(&[&brackets[..1]])?.strip_suffix(&[&brackets[1..]])?;

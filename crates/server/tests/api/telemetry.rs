@@ -162,7 +162,12 @@ async fn what_decides_the_booking_stays_strict_beside_mended_telemetry() {
     ] {
         with_literal(&event, field, sent).await.invalid(field);
     }
-    with_literal(&event, "actual.amount", "1 2").await.invalid("actual");
+    for broken in [r#"{} "overage_policy":"REJECT""#, "{}}{", r#"{"a":1"#] {
+        with_literal(&event, "metadata", broken).await.refused(400, "INVALID_REQUEST");
+    }
+    let tripling = [&b"\""[..], &vec![0xff; 500_000], b"\""].concat();
+    with_literal(&acme.reserve(ACME, 1), "metadata.note", tripling).await.invalid("metadata");
+    with_literal(&event, "actual.amount", "1 2").await.expect(400);
     with_literal(&event, "idempotency_key", b"\"\xff\"").await.invalid("idempotency_key");
     with_literal(&event, "subject", r#"{"tenant":"acme"},"subject":{}"#).await.invalid("subject");
     assert_eq!(app.figures(ACME).await, [1_000, 0, 0, 0]);
