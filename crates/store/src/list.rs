@@ -61,50 +61,38 @@ pub(crate) struct List<R> {
 
 impl<R: Record> List<R> {
     pub fn new() -> Self {
-        Self {
-            conditions: vec!["TRUE".into()],
-            params: Vec::new(),
-            moving: 0,
-            candidates: None,
-            record: PhantomData,
-        }
+        let conditions = vec!["TRUE".into()];
+        Self { conditions, params: Vec::new(), moving: 0, candidates: None, record: PhantomData }
     }
 
     /// A list whose conditions and sort keys may use `?1` for the time.
     pub fn as_of(now: Timestamp) -> Self {
-        let mut list = Self { moving: 1, ..Self::new() };
-        list.filter("? IS NOT NULL", now);
-        list
+        let conditions = vec!["?1 IS NOT NULL".into()];
+        let params = vec![now.to_value().into_owned()];
+        Self { conditions, params, moving: 1, ..Self::new() }
     }
 
-    /// Adds a condition in which `?` stands for `value`.
-    pub fn filter(&mut self, condition: impl AsRef<str>, value: impl ToValue) -> &mut Self {
-        let placeholder = self.bind(value.to_value());
-        self.require(condition.as_ref().replace('?', &placeholder))
+    /// Adds a condition in which each `?` stands for `value`.
+    pub fn filter(&mut self, condition: impl Into<String>, value: impl ToValue) -> &mut Self {
+        let condition = condition.into();
+        self.params.extend(condition.matches('?').map(|_| value.to_value().into_owned()));
+        self.require(condition)
     }
 
-    pub fn filter_if(
-        &mut self,
-        condition: impl AsRef<str>,
-        value: Option<impl ToValue>,
-    ) -> &mut Self {
-        match value {
-            Some(value) => self.filter(condition, value),
-            None => self,
-        }
+    pub fn filter_if(&mut self, sql: impl Into<String>, value: Option<impl ToValue>) -> &mut Self {
+        let Some(value) = value else { return self };
+        self.filter(sql, value)
     }
 
-    /// Adds a condition in which `?` stands for the values, of which there must be some.
+    /// Completes a condition that ends in `IN` with the values, of which there must be some.
     pub fn among(&mut self, condition: &str, values: &[impl ToValue]) -> &mut Self {
         let placeholders: Vec<_> = values.iter().map(|value| self.bind(value.to_value())).collect();
-        self.require(condition.replace('?', &placeholders.join(", ")))
+        self.require(format!("({condition} ({}))", placeholders.join(", ")))
     }
 
     pub fn any_of(&mut self, condition: &str, values: Option<&AnyOf>) -> &mut Self {
-        match values {
-            Some(AnyOf(values)) if !values.is_empty() => self.among(condition, values),
-            _ => self,
-        }
+        let Some(AnyOf(values)) = values.filter(|it| !it.0.is_empty()) else { return self };
+        self.among(condition, values)
     }
 
     /// For a column of lowercase ASCII.
@@ -118,19 +106,18 @@ impl<R: Record> List<R> {
     pub fn search(&mut self, columns: &[&str], text: Option<&Search>) -> &mut Self {
         let Some(text) = text else { return self };
         // Both stores lower only ASCII, so the other letters that matter are replaced one by one.
-        let mut folded = "lower(#)".to_owned();
+        let mut folded: Vec<_> = columns.iter().map(|column| format!("lower({column})")).collect();
         for letter in text.chars().flat_map(spellings).collect::<BTreeSet<_>>() {
             if !letter.is_ascii() && letter != fold(letter) {
                 let [from, to] =
                     [letter, fold(letter)].map(|it| self.bind(it.to_string().to_value()));
-                folded = format!("replace({folded}, {from}, {to})");
+                folded.iter_mut().for_each(|it| *it = format!("replace({it}, {from}, {to})"));
             }
         }
         let text: String = text.chars().map(fold).collect();
         let pattern = self.bind(format!("%{}%", escape_like(&text)).to_value());
-        let holds =
-            |column: &&str| format!("{} LIKE {pattern} ESCAPE '\\'", folded.replace('#', column));
-        self.require(format!("({})", columns.iter().map(holds).collect::<Vec<_>>().join(" OR ")))
+        let holds = |column: &String| format!("{column} LIKE {pattern} ESCAPE '\\'");
+        self.require(format!("({})", folded.iter().map(holds).collect::<Vec<_>>().join(" OR ")))
     }
 
     pub fn require(&mut self, condition: impl Into<String>) -> &mut Self {
@@ -158,14 +145,18 @@ impl<R: Record> List<R> {
         format!("?{}", self.params.len())
     }
 
+    fn source(&self) -> String {
+        format!("FROM {} WHERE {}", R::TABLE, self.conditions.join(" AND "))
+    }
+
     pub async fn matches(self, tx: &Tx, order: &str) -> Result<Matches<R>> {
-        let conditions = self.conditions.join(" AND ");
-        let rest = format!("WHERE {conditions} ORDER BY {order} LIMIT {}", MOST_MATCHES + 1);
-        let rows: Vec<R> = tx.query_once(&R::select(&rest), &self.params).await?;
+        let (columns, source) = (R::COLUMNS.join(", "), self.source());
+        let sql = format!("SELECT {columns} {source} ORDER BY {order} LIMIT {}", MOST_MATCHES + 1);
+        let rows: Vec<R> = tx.query_once(&sql, &self.params).await?;
         if rows.len() <= MOST_MATCHES {
             return Ok(Matches { total: rows.len(), rows });
         }
-        let count = format!("SELECT count(*) FROM {} WHERE {conditions}", R::TABLE);
+        let count = format!("SELECT count(*) {source}");
         let total = tx.query_once::<i64>(&count, &self.params).await?[0] as usize;
         Ok(Matches { total: total.max(rows.len()), rows: Vec::new() })
     }
@@ -180,11 +171,7 @@ impl<R: Record> List<R> {
         order: &str,
     ) -> Result<()> {
         const FEW: usize = 500;
-        let (table, conditions) = (R::TABLE, probe.conditions.join(" AND "));
-        let sql = format!(
-            "SELECT {id} FROM {table} WHERE {conditions} ORDER BY {order} LIMIT {}",
-            FEW + 1
-        );
+        let sql = format!("SELECT {id} {} ORDER BY {order} LIMIT {}", probe.source(), FEW + 1);
         let ids = tx.query_once(&sql, &probe.params).await?;
         self.candidates = (ids.len() <= FEW).then_some((id, ids));
         Ok(())
@@ -200,17 +187,12 @@ impl<R: Record> List<R> {
     ) -> Result<Page<R>> {
         let keys = &keys.into_iter().collect::<Vec<_>>();
         let key_list = keys.iter().map(|key| key.sql).collect::<Vec<_>>().join(", ");
-        let query = RawJson::of(&(
-            R::TABLE,
-            &self.conditions,
-            &self.params[self.moving..],
-            &key_list,
-            direction,
-        ));
+        let fixed = &self.params[self.moving..];
+        let query = RawJson::of(&(self.source(), fixed, &key_list, direction));
         let query_digest = BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest(query.as_str())[..9]);
         match self.candidates.take() {
             Some((_, ids)) if ids.is_empty() => _ = self.require("FALSE"),
-            Some((id, ids)) => _ = self.among(&format!("{id} IN (?)"), &ids),
+            Some((id, ids)) => _ = self.among(&format!("{id} IN"), &ids),
             None => {}
         }
         if let Some(cursor) = &page.cursor {
@@ -220,14 +202,9 @@ impl<R: Record> List<R> {
             self.require(format!("({key_list}) {beyond} ({})", last.join(", ")));
         }
         // The keys are ordered by position, since one may also be among the record's columns.
-        let positions = (1..=keys.len())
-            .map(|key| format!("{} {direction}", R::COLUMNS.split(',').count() + 1 + key));
-        let rest = format!(
-            "{key_list} FROM {} WHERE {} ORDER BY {}",
-            R::TABLE,
-            self.conditions.join(" AND "),
-            positions.collect::<Vec<_>>().join(", "),
-        );
+        let positions = (R::COLUMNS.len() + 2..).take(keys.len());
+        let order: Vec<_> = positions.map(|position| format!("{position} {direction}")).collect();
+        let rest = format!("{key_list} {} ORDER BY {}", self.source(), order.join(", "));
         let (mut rows, limit) = self.fetch(tx, &rest, page.limit).await?;
         let has_more = rows.len() > limit;
         rows.truncate(limit);
@@ -247,15 +224,14 @@ impl<R: Record> List<R> {
                 format!("SELECT {columns}, CAST({size} AS BIGINT), {rest} LIMIT {}", limit + 1);
             tx.query_once::<Found<R>>(&sql, &self.params)
         };
-        let columns = || R::COLUMNS.split(", ");
-        let Some(bulky) = columns().find(|column| BULKY_COLUMNS.contains(column)) else {
-            return Ok((read(R::COLUMNS, "0", limit).await?, limit));
+        let whole = R::COLUMNS.join(", ");
+        let Some(bulky) = R::COLUMNS.iter().find(|column| BULKY_COLUMNS.contains(column)) else {
+            return Ok((read(&whole, "0", limit).await?, limit));
         };
         let (size, share) =
             (format!("coalesce(octet_length({bulky}), 0)"), PAGE_BYTES / limit as i64);
         let capped = format!("CASE WHEN {size} > {share} THEN '{{}}' ELSE {bulky} END");
-        let lean: Vec<_> = columns().map(|it| if it == bulky { &capped } else { it }).collect();
-        let rows = read(&lean.join(", "), &size, limit).await?;
+        let rows = read(&R::columns_with(bulky, &capped), &size, limit).await?;
 
         let sizes = || rows.iter().take(limit).map(|(_, (size, _))| *size);
         if sizes().all(|size| size <= share) {
@@ -266,7 +242,7 @@ impl<R: Record> List<R> {
             Some(*total)
         });
         let limit = totals.take_while(|&total| total <= PAGE_BYTES).count().max(1);
-        Ok((read(R::COLUMNS, &size, limit).await?, limit))
+        Ok((read(&whole, &size, limit).await?, limit))
     }
 }
 
@@ -282,23 +258,16 @@ impl FromRow for Position {
     }
 }
 
-fn read_cursor(
-    cursor: &str,
-    query_digest: &str,
-    keys: &[SortKey],
-) -> Result<Vec<Value<'static>>, ApiError> {
+fn read_cursor(cursor: &str, query_digest: &str, keys: &[SortKey]) -> Result<Vec<Value<'static>>> {
     let json = BASE64_URL_SAFE_NO_PAD.decode(cursor).unwrap_or_default();
+    let refuse = |problem| Err(ApiError::invalid("cursor", problem).into());
+    let fits = |(key, value): (&SortKey, _)| key.accepts(value);
     match serde_json::from_slice::<(String, Vec<Value<'static>>)>(&json) {
         Ok((digest, _)) if digest != query_digest => {
-            Err(ApiError::invalid("cursor", "belongs to a list with other filters or another sort"))
+            refuse("belongs to a list with other filters or another sort")
         }
-        Ok((_, last))
-            if last.len() == keys.len()
-                && keys.iter().zip(&last).all(|(key, it)| key.accepts(it)) =>
-        {
-            Ok(last)
-        }
-        _ => Err(ApiError::invalid("cursor", "must be the next_cursor of an earlier page")),
+        Ok((_, last)) if last.len() == keys.len() && keys.iter().zip(&last).all(fits) => Ok(last),
+        _ => refuse("must be the next_cursor of an earlier page"),
     }
 }
 

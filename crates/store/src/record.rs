@@ -64,12 +64,18 @@ pub(crate) struct Field<R> {
 pub(crate) trait Record: FromRow {
     const TABLE: &str;
     const FIELDS: &[Field<Self>];
-    /// The columns that are read, as a SELECT list.
-    const COLUMNS: &str;
+    /// The columns that are read.
+    const COLUMNS: &[&str];
 
     /// `SELECT <columns> FROM <table> <rest>`.
     fn select(rest: &str) -> String {
-        ["SELECT ", Self::COLUMNS, " FROM ", Self::TABLE, " ", rest].concat()
+        format!("SELECT {} FROM {} {rest}", Self::COLUMNS.join(", "), Self::TABLE)
+    }
+
+    /// A SELECT list that has `expression` in the place of `column`.
+    fn columns_with(column: &str, expression: &str) -> String {
+        let columns = Self::COLUMNS.iter().map(|&it| if it == column { expression } else { it });
+        columns.collect::<Vec<_>>().join(", ")
     }
 
     /// The columns that are written, less those in `left_out`.
@@ -102,12 +108,9 @@ macro_rules! record {
                     },)*
                 ]
             };
-            const COLUMNS: &str = concat!(
-                stringify!($first)
-                $(, ", ", stringify!($field))*
-                $($(, ", ", stringify!($inner))+)*
-                $(, ", ", $sql)?
-            );
+            const COLUMNS: &[&str] = &[
+                stringify!($first), $(stringify!($field),)* $($(stringify!($inner),)+)* $($sql)?
+            ];
         }
 
         impl $crate::FromRow for $type {

@@ -14,7 +14,7 @@ use super::bulk::{self, given};
 use super::hosts::Pooled;
 use super::pooler;
 use super::role::{Role, STATE};
-use super::wire::Param;
+use super::wire::{Param, placeholders};
 use crate::record::Cells;
 use crate::store::Access;
 use crate::tx::Bulk;
@@ -134,7 +134,7 @@ impl Session {
     }
 
     pub(crate) fn query<T: FromRow>(&self, sql: &str, params: &[Value<'_>], plan: Plan) -> Rows<T> {
-        self.rows(sql.replace('?', "$"), params.iter().map(Param::single).collect(), plan)
+        self.rows(placeholders(sql, "$"), params.iter().map(Param::single).collect(), plan)
     }
 
     /// `OFFSET 0` keeps the subquery a lookup per row, whatever the planner's statistics say.
@@ -143,7 +143,7 @@ impl Session {
         sql: &str,
         params: &[[Value<'_>; N]],
     ) -> Rows<T> {
-        let lookup = sql.replace('?', "given.p");
+        let lookup = placeholders(sql, "given.p");
         let sql = format!("SELECT found.* FROM {}, LATERAL ({lookup} OFFSET 0) found", given(N));
         let column = |index| Param::array(params.iter().map(|row: &[_; N]| &row[index]).collect());
         self.rows(sql, (0..N).map(column).collect(), Plan::Kept)

@@ -38,6 +38,18 @@ impl Param {
     }
 }
 
+/// Spells SQLite's placeholders with `prefix`. A bare `?` follows the highest number so far.
+pub(super) fn placeholders(sql: &str, prefix: &str) -> String {
+    let (mut parts, mut highest) = (sql.split('?'), 0);
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |spelled, part| {
+        let rest = part.trim_start_matches(|it: char| it.is_ascii_digit());
+        let number: usize = part[..part.len() - rest.len()].parse().unwrap_or(highest + 1);
+        highest = highest.max(number);
+        spelled + prefix + &number.to_string() + rest
+    })
+}
+
 fn types_of(value: &Value<'_>) -> (Type, Type) {
     match value {
         Value::Int(_) => (Type::INT8, Type::INT8_ARRAY),

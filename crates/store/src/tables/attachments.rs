@@ -9,7 +9,7 @@ use crate::{FromRow, Result, Rows, ToValue, Tx};
 record!(Attachment in "attachments" { reservation_id, field, tenant_id, json });
 
 pub fn get(tx: &Tx, ids: &[Uuid], fields: &[Attached]) -> Rows<Attachment> {
-    each(tx, Attachment::COLUMNS, ids, fields)
+    each(tx, &Attachment::COLUMNS.join(", "), ids, fields)
 }
 
 /// The bytes that [`get`] would read.

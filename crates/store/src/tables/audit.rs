@@ -47,9 +47,9 @@ pub async fn list(
         list.filter_if(on(value.is_some(), condition), value.map(str::to_owned));
     }
     for (condition, values) in [
-        ("error_code IN (?)", &filter.error_code),
-        ("operation IN (?)", &filter.operation),
-        ("resource_type IN (?)", &filter.resource_type),
+        ("error_code IN", &filter.error_code),
+        ("operation IN", &filter.operation),
+        ("resource_type IN", &filter.resource_type),
     ] {
         list.any_of(&on(values.is_some(), condition), values.as_ref());
     }
@@ -58,7 +58,7 @@ pub async fn list(
     list.filter_if(on(filter.status.is_some(), "status = ?"), filter.status)
         .filter_if(on(false, "status >= ?"), least)
         .filter_if(on(false, "status <= ?"), most)
-        .any_of("(error_code IS NULL OR error_code NOT IN (?))", filter.error_code_exclude.as_ref())
+        .any_of("error_code IS NULL OR error_code NOT IN", filter.error_code_exclude.as_ref())
         .filter_if(tx.contains("search_text"), search.as_ref());
 
     if !has_index && let Some(search) = search {

@@ -25,9 +25,11 @@ impl Record for Charge {
                actual, actual, charged, tokens_input, tokens_output
         FROM direct_events) charges";
     const FIELDS: &[Field<Self>] = &[];
-    const COLUMNS: &str =
-        "action, CAST(direct AS BIGINT), actual, refused_cost, charged, at_ms, id,
-                           tenant_id, scope_path, unit, tokens_input, tokens_output";
+    #[rustfmt::skip]
+    const COLUMNS: &[&str] = &[
+        "action", "CAST(direct AS BIGINT)", "actual", "refused_cost", "charged", "at_ms", "id",
+        "tenant_id", "scope_path", "unit", "tokens_input", "tokens_output",
+    ];
 }
 
 impl FromRow for Charge {

@@ -53,10 +53,10 @@ pub async fn list(
     .starting_with("scope", filter.scope.as_deref())
     .search(&["correlation_id", "scope"], filter.search.as_ref());
     if let Some(types) = &selection.types {
-        list.among("event_type || '' IN (?)", types);
+        list.among("event_type || '' IN", types);
     }
     if let Some(scopes) = selection.key_scopes {
-        list.among("category IN (?)", &EventCategory::FOR_TENANTS).within("scope", scopes);
+        list.among("category IN", &EventCategory::FOR_TENANTS).within("scope", scopes);
     }
     let first = match sort.sort_by.unwrap_or(EventSort::Timestamp) {
         EventSort::Timestamp => None,

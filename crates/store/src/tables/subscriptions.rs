@@ -28,7 +28,8 @@ pub fn get(
 
 /// As [`Subscription::select`], with what no delivery needs left empty, since it can be large.
 fn select_lean(rest: &str) -> String {
-    Subscription::select(rest).replace(" metadata FROM", " CAST(NULL AS TEXT) FROM")
+    let columns = Subscription::columns_with("metadata", "CAST(NULL AS TEXT)");
+    format!("SELECT {columns} FROM subscriptions {rest}")
 }
 
 /// The owners' active subscriptions, for matching events. They must not be written back.

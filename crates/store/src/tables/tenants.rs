@@ -44,7 +44,7 @@ pub async fn insert(tx: &Tx, tenant: &Tenant) -> Result<bool> {
     let values: Vec<_> = Tenant::FIELDS.iter().map(|field| (field.get)(tenant)).collect();
     let sql = format!(
         "INSERT INTO tenants ({}) VALUES ({}) ON CONFLICT DO NOTHING RETURNING 1",
-        Tenant::COLUMNS,
+        Tenant::COLUMNS.join(", "),
         numbered("?", values.len()),
     );
     Ok(!tx.query::<i64>(&sql, &values).await?.is_empty())

@@ -53,7 +53,7 @@ pub async fn each_stray_hold(tx: &Tx, visit: impl FnMut(Uuid)) -> Result<()> {
 
 /// Each with its scope, which names it if it is unreadable.
 pub async fn each_ledger(tx: &Tx, visit: impl FnMut((String, Result<Budget>))) -> Result<()> {
-    each(tx, &format!("SELECT scope, {} FROM budgets", Budget::COLUMNS), visit).await
+    each(tx, &format!("SELECT scope, {} FROM budgets", Budget::COLUMNS.join(", ")), visit).await
 }
 
 async fn each<T: FromRow>(tx: &Tx, sql: &str, mut visit: impl FnMut(T)) -> Result<()> {
