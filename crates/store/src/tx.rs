@@ -157,11 +157,8 @@ impl Tx {
     }
 
     pub(crate) fn upsert_many<R: Record>(&self, on_conflict: &str, rows: &[R]) -> Result<()> {
-        let columns = R::columns_but(&[]);
-        self.bulk(
-            Bulk { verb: Verb::Insert(on_conflict), table: R::TABLE, key: &[], columns: &columns },
-            rows,
-        )
+        let (verb, columns) = (Verb::Insert(on_conflict), &R::columns_but(&[]));
+        self.bulk(Bulk { verb, table: R::TABLE, key: &[], columns }, rows)
     }
 
     pub(crate) fn update_many<R: Record>(

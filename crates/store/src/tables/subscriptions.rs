@@ -77,10 +77,9 @@ pub fn delete(tx: &Tx, subscription: &Subscription) -> Result<()> {
 }
 
 fn raise_version(tx: &Tx, owner: &TenantId) -> Result<()> {
-    if *owner == TenantId::SYSTEM {
-        system::raise_version(tx)
-    } else {
-        tenants::raise_version(tx, owner)
+    match *owner == TenantId::SYSTEM {
+        true => system::raise_version(tx),
+        false => tenants::raise_version(tx, owner),
     }
 }
 
