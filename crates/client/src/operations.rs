@@ -40,7 +40,7 @@ operations! { Admin:
     revoke_key(id) DELETE "/v1/admin/api-keys/{}" [why: KeyRevokeQuery] -> ApiKey;
 
     budgets() GET "/v1/admin/budgets" [filter: BudgetFilter, sort: Sort<BudgetSort>] -> BudgetList;
-    balances() GET "/v1/balances" [filter: BudgetFilter] -> LedgerBalanceList;
+    balances() GET "/v1/balances" [filter: BudgetFilter] -> BudgetList;
     budget() GET "/v1/admin/budgets/lookup" [which: BudgetQuery] -> BudgetLedger;
     create_budget() POST "/v1/admin/budgets" {BudgetCreateRequest} -> BudgetLedger;
     update_budget() PATCH "/v1/admin/budgets" [which: BudgetQuery] {BudgetUpdateRequest} -> BudgetLedger;

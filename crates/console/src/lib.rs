@@ -1,10 +1,9 @@
-//! The web console. It is rendered on the server, and reads and changes everything through the JSON
+//! The web console. It is rendered on the server, and reads and changes everything through the
 //! API as whoever signed in.
 
 mod api;
 mod assets;
 mod forms;
-mod json;
 mod link;
 mod pages;
 mod session;

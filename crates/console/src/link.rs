@@ -1,4 +1,4 @@
-//! Addresses, of the console's pages and of the API alike.
+//! The addresses of pages, and what their queries and forms say.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -16,12 +16,8 @@ pub(crate) fn link(path: &str, params: Params<'_>) -> String {
     }
 }
 
-pub(crate) fn escaped(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
-}
-
 pub(crate) fn child(path: &str, id: &str) -> String {
-    format!("{path}/{}", escaped(id))
+    format!("{path}/{}", utf8_percent_encode(id, RESERVED))
 }
 
 /// `address` if it is one of the console's own, else the first page.

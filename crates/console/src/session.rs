@@ -1,28 +1,33 @@
 //! Who is asking for which page.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use cyclesd_protocol::admin::Permission;
+use cyclesd_client::Client;
+use cyclesd_protocol::admin::{Introspection, Permission};
+use cyclesd_protocol::parse_query;
+use cyclesd_server::Loopback;
+use serde::de::DeserializeOwned;
 
-use crate::api::Api;
+use crate::api::Result;
 use crate::link::{Entries, Params, link};
 
 #[derive(Clone)]
 pub(crate) struct Session {
-    pub api: Api,
+    pub server: Loopback,
+    pub api: Client,
     /// What the cookie holds.
     pub token: String,
     /// What each form must send back.
     pub form_token: String,
-    /// That of a tenant's key.
-    pub own_tenant: Option<String>,
-    pub permissions: Vec<Permission>,
-    /// Whether the key has a `scope_filter`.
-    pub is_confined: bool,
+    pub identity: Arc<Introspection>,
     pub path: String,
     pub query: Entries,
+    /// The form that is being submitted.
+    pub entered: Entries,
     pub now_ms: i64,
 }
 
@@ -33,7 +38,8 @@ impl Session {
 
     /// Only chooses what to offer. The API decides.
     pub fn may(&self, needed: Permission) -> bool {
-        self.is_admin() || self.permissions.iter().any(|held| held.grants(needed))
+        let mut held = self.identity.permissions.iter().flat_map(|it| it.parse::<Permission>());
+        self.is_admin() || held.any(|held| held.grants(needed))
     }
 
     pub fn param(&self, name: &str) -> &str {
@@ -43,12 +49,34 @@ impl Session {
     /// The tenant in view, or nothing for all of them.
     pub fn tenant(&self) -> &str {
         let by_path = self.path.strip_prefix("/tenants/");
-        self.own_tenant.as_deref().or(by_path).unwrap_or(self.param("tenant_id"))
+        self.identity.tenant_id.as_deref().or(by_path).unwrap_or(self.param("tenant_id"))
     }
 
     /// The tenant that the admin has chosen. A tenant's key needs to name none.
     pub fn chosen_tenant(&self) -> &str {
         if self.is_admin() { self.tenant() } else { "" }
+    }
+
+    /// One of the API's filters, for all that the tenant in view has.
+    pub fn in_view<T: DeserializeOwned>(&self) -> Result<T> {
+        self.narrowed(&[])
+    }
+
+    /// As [`Self::in_view`], with what the page's query says, which uses the API's names.
+    pub fn asked<T: DeserializeOwned>(&self) -> Result<T> {
+        self.narrowed(&self.query.0)
+    }
+
+    fn narrowed<T: DeserializeOwned>(&self, by: &[(String, String)]) -> Result<T> {
+        let mut query =
+            BTreeMap::from(["tenant_id", "tenant"].map(|it| (it, self.tenant().into())));
+        for (name, value) in by.iter().filter(|it| !it.1.trim().is_empty() && it.0 != "format") {
+            // The browser's input for a time has no zone.
+            let zone = if matches!(&**name, "from" | "to") { "Z" } else { "" };
+            query.entry(name).or_insert([value.trim(), zone].concat());
+        }
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+        Ok(parse_query(&query)?)
     }
 
     /// A link that keeps the chosen tenant in view.

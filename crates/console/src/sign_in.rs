@@ -7,18 +7,17 @@ use axum::Extension;
 use axum::body::Bytes;
 use axum::extract::{RawQuery, Request};
 use axum::http::header::{self, AsHeaderName, HeaderName};
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
+use cyclesd_client::Client;
 use cyclesd_ledger::hash_secret;
 use cyclesd_server::{Loopback, SESSION_LIFETIME_MS};
-use serde_json::Value;
 use subtle::ConstantTimeEq;
 
-use crate::api::{Api, Problem, Result};
-use crate::json::Members;
+use crate::api::{self, Problem, Result};
 use crate::link::{Entries, link, local};
 use crate::session::Session;
 use crate::ui::{Page, layout};
@@ -80,22 +79,31 @@ pub(crate) async fn protect(request: Request, next: Next) -> Response {
     response
 }
 
-/// The first of the tokens that still signs someone in, with the way to the API and who that is.
-async fn resume(server: &Loopback, tokens: Vec<String>) -> Result<Option<(String, Api, Value)>> {
+/// That of the first of the tokens that still signs someone in.
+async fn resume(anonymous: &Loopback, tokens: &[String], uri: &Uri) -> Result<Option<Session>> {
     for token in tokens {
-        if let Some(server) = server.resume(&token).await? {
-            let api = Api { server, is_admin: false };
-            match api.get("/v1/auth/introspect", &[]).await {
-                Ok(identity) => {
-                    let is_admin = identity.text("auth_type") == "admin";
-                    return Ok(Some((token, Api { is_admin, ..api }, identity)));
-                }
+        if let Some(server) = anonymous.resume(token).await? {
+            let api = api::client(server.clone());
+            match api.introspect().await.map_err(Problem::from) {
                 Err(problem) if problem.status.is_server_error() => return Err(problem),
                 Err(_) => {}
+                Ok(identity) => {
+                    return Ok(Some(Session {
+                        api: Client { is_admin: identity.tenant_id.is_none(), ..api },
+                        token: token.clone(),
+                        form_token: hex::encode(hash_secret(format!("form:{token}").as_bytes())),
+                        identity: identity.into(),
+                        path: uri.path().into(),
+                        query: Entries::parse(uri.query().unwrap_or_default()),
+                        entered: Entries::default(),
+                        now_ms: server.now_ms(),
+                        server,
+                    }));
+                }
             }
         }
         // So that it stays ended, even if its key is accepted again.
-        server.sign_out(&token).await?;
+        anonymous.sign_out(token).await?;
     }
     Ok(None)
 }
@@ -109,30 +117,12 @@ pub(crate) async fn require_session(
     let uri = request.uri().clone();
     let wanted = uri.path_and_query().map(|it| it.as_str()).filter(|_| request.method().is_safe());
     let sign_in = link("/sign-in", &[("next", wanted.filter(|it| *it != "/").unwrap_or(""))]);
-    let (token, api, identity) = match resume(&server, tokens(request.headers())).await {
-        Ok(Some(resumed)) => resumed,
-        Ok(None) if tokens(request.headers()).is_empty() => {
-            return Redirect::to(&sign_in).into_response();
-        }
-        Ok(None) => {
-            return (set_cookie("", 0, request.headers()), Redirect::to(&sign_in)).into_response();
-        }
+    let (tokens, sign_in) = (tokens(request.headers()), Redirect::to(&sign_in));
+    let session = match resume(&server, &tokens, &uri).await {
+        Ok(Some(session)) => session,
+        Ok(None) if tokens.is_empty() => return sign_in.into_response(),
+        Ok(None) => return (set_cookie("", 0, request.headers()), sign_in).into_response(),
         Err(problem) => return layout::outage(&problem),
-    };
-    let session = Session {
-        api,
-        form_token: hex::encode(hash_secret(format!("form:{token}").as_bytes())),
-        token,
-        own_tenant: identity["tenant_id"].as_str().map(String::from),
-        permissions: identity
-            .list("permissions")
-            .iter()
-            .flat_map(|it| it.text("").parse())
-            .collect(),
-        is_confined: identity.get("scope_filter").is_some(),
-        path: uri.path().into(),
-        query: Entries::parse(uri.query().unwrap_or_default()),
-        now_ms: server.now_ms(),
     };
     request.extensions_mut().insert(session.clone());
     let mut response = next.run(request).await;
@@ -146,7 +136,7 @@ pub(crate) async fn require_session(
 pub(crate) fn submitted(session: &Session, body: &[u8]) -> Result<Entries> {
     let entries = Entries::parse(body);
     let genuine = entries.get("form_token").as_bytes().ct_eq(session.form_token.as_bytes());
-    let stale = || Problem::forbidden("This form is from another sign-in. Open it again.");
+    let stale = || Problem::new(403, "This form is from another sign-in. Open it again.");
     bool::from(genuine).then_some(entries).ok_or_else(stale)
 }
 
@@ -180,6 +170,6 @@ pub(crate) async fn sign_out(
     body: Bytes,
 ) -> Result<Response> {
     submitted(&session, &body)?;
-    session.api.server.sign_out(&session.token).await?;
+    session.server.sign_out(&session.token).await?;
     Ok((set_cookie("", 0, &headers), Redirect::to("/sign-in")).into_response())
 }

@@ -90,23 +90,6 @@ pub fn rounded(unit: Unit, amount: i64) -> String {
     }
 }
 
-/// A server's message for someone who wrote dollars, and no JSON.
-pub fn reworded(message: &str) -> String {
-    let message = message.rsplit_once(" at line 1 column ").map_or(message, |(before, _)| before);
-    let unit = Unit::UsdMicrocents;
-    let is_in_dollars = message.contains(unit.as_str());
-    let (mut words, mut reworded) = (message.split(' ').peekable(), Vec::new());
-    while let Some(word) = words.next() {
-        // As in "5 USD_MICROCENTS remaining, 7 requested".
-        let figure = word.parse().ok().filter(|_| {
-            words.next_if_eq(&unit.as_str()).is_some()
-                || is_in_dollars && words.peek().is_some_and(|next| next.starts_with("requested"))
-        });
-        reworded.push(figure.map_or(word.into(), |figure| display(unit, figure)));
-    }
-    reworded.join(" ")
-}
-
 /// A unit, and how many decimals of the written number make one of it.
 type Denomination = (Unit, u32);
 
@@ -257,20 +240,6 @@ mod tests {
             (RiskPoints, 1, "1 risk point", "1 risk point"),
         ] {
             assert_eq!((&*display(unit, amount), &*rounded(unit, amount)), (exact, short));
-        }
-    }
-
-    #[test]
-    fn only_microcents_in_a_message_become_dollars() {
-        for (message, expected) in [
-            (
-                "Short: -50000000 USD_MICROCENTS remaining, 7 requested;",
-                "Short: -$0.50 remaining, $0.00000007 requested;",
-            ),
-            ("Short: 5 TOKENS remaining, 7 requested", "Short: 5 TOKENS remaining, 7 requested"),
-            ("ttl: must be from 1 to 9 at line 1 column 12", "ttl: must be from 1 to 9"),
-        ] {
-            assert_eq!(reworded(message), expected);
         }
     }
 

@@ -31,10 +31,11 @@ pub trait List: DeserializeOwned {
 
 /// Defines responses that differ only in what they call their items.
 macro_rules! lists {
-    ($($name:ident { $field:ident: $item:ty })+) => {$(
+    ($($name:ident { $(#[$meta:meta])* $field:ident: $item:ty })+) => {$(
         #[skip_serializing_none]
         #[derive(Debug, Serialize, Deserialize, JsonSchema)]
         pub struct $name {
+            $(#[$meta])*
             pub $field: Vec<$item>,
             pub has_more: bool,
             pub next_cursor: Option<String>,
@@ -62,7 +63,7 @@ lists! {
     BalanceList { balances: Balance }
     TenantList { tenants: Tenant }
     KeyList { keys: ApiKey }
-    BudgetList { ledgers: BudgetLedger }
+    BudgetList { #[serde(alias = "balances")] ledgers: BudgetLedger }
     LedgerBalanceList { balances: BudgetLedger }
     PolicyList { policies: Policy }
     AllowanceList { allowances: Allowance }

@@ -1,88 +1,80 @@
-use axum::http::Method;
 use cyclesd_protocol::Unit;
+use cyclesd_protocol::admin::AllowanceRule;
 use maud::html;
-use serde_json::json;
 
 use super::budgets::AMOUNT_HINT;
-use super::form::{self, Form, Then};
-use crate::api::Result;
-use crate::json::Members;
-use crate::link::{child, link};
-use crate::pages::allowances::api;
+use super::form::{self, Form, Then, back};
+use crate::api::{Problem, Result};
+use crate::link::link;
 use crate::session::Session;
 use crate::ui::show::counted;
-use crate::ui::{Field, Kind, choice, field};
-
-fn path(tenant: &str, name: &str) -> String {
-    child(&api(tenant), name)
-}
+use crate::ui::{Field, Kind, Nothing, Role, field, fields, one_of};
 
 fn terms() -> Vec<Field> {
-    vec![
-        field("amount", "Amount", Kind::BareAmount).required().hint(AMOUNT_HINT),
-        field("renew.every", "Renews every", Kind::Text)
-            .hint("PT1H for an hour, P1D, P1W or P1M. Never if blank."),
-        field("match", "Only calls with", Kind::Pairs).hint("One on each line: workspace=prod"),
-        field("exceptions", "Exceptions", Kind::Exceptions)
-            .hint("One on each line: $50 for agent=research"),
-    ]
+    fields! { [AllowanceRule]
+        amount: "Amount", BareAmount, required, hint(AMOUNT_HINT);
+        renew.every: "Renews every", Text, initially("P1D"),
+            hint("PT1H for an hour, P1D, P1W or P1M. Never if blank.");
+        conditions: "Only calls with", Pairs, sent_as("match"),
+            hint("One on each line: workspace=prod");
+        exceptions: "Exceptions", Exceptions, hint("One on each line: $50 for agent=research");
+    }
 }
 
 fn fine_print() -> Vec<Field> {
-    vec![
-        field("renew.time_zone", "Time zone", Kind::Text).hint("Such as Asia/Tokyo. UTC if blank."),
-        field("renew.anchor", "Periods count from (UTC)", Kind::Instant),
-        field("carry_over_up_to", "Carry over up to", Kind::BareAmount),
-        field("max_ledgers", "Most budgets", Kind::Number),
-    ]
+    fields! { [AllowanceRule]
+        renew.time_zone: "Time zone", Text, hint("Such as Asia/Tokyo. UTC if blank.");
+        renew.anchor: "Periods count from (UTC)", Instant;
+        carry_over_up_to: "Carry over up to", BareAmount;
+        max_ledgers: "Most budgets", Number;
+    }
 }
 
-pub(super) async fn create(session: &Session) -> Result<Form> {
-    let identity = vec![
-        form::tenant(session),
+pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
+    let address = vec![
+        field("tenant_id", "Tenant", form::tenant(session)).required().initially(session.tenant()),
         field("name", "Name", Kind::Text).required(),
-        field("per", "One budget for each", Kind::Words)
-            .hint("Subject levels, action_name or dimensions.user"),
-        choice("unit", "Unit", Unit::ALL).required(),
     ];
-    let path = "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}".into();
-    Ok(Form {
-        fields: [identity, terms()].concat(),
-        more: fine_print(),
-        current: json!({
-            "tenant_id": session.tenant(), "per": ["agent"], "renew": {"every": "P1D"},
-        }),
-        then: Then::Go(|_, made| link("/allowances", &[("tenant_id", made.text("tenant_id"))])),
-        must_be_new: true,
-        ..Form::new("New allowance", "Create allowance", Method::PUT, path)
-    })
+    let identity = fields! { [AllowanceRule]
+        per: "One budget for each", Words, initially(["agent"]),
+            hint("Subject levels, action_name or dimensions.user");
+        unit: "Unit", one_of(Unit::ALL), required;
+    };
+    let form = Form::new("New allowance", "Create allowance", async move |rule| {
+        let (tenant, name) = (session.entered.get("tenant_id"), session.entered.get("name"));
+        // A PUT would overwrite it.
+        if session.api.allowance(tenant, name).find().await?.is_some() {
+            return Err(Problem::invalid("There is one with this name already."));
+        }
+        session.api.put_allowance(tenant, name, &rule).await?;
+        Ok(Then::Go(link("/allowances", &[("tenant_id", tenant)])))
+    });
+    Ok(form.fields(address).fields(identity).fields(terms()).more(fine_print()))
 }
 
-pub(super) async fn edit(session: &Session) -> Result<Form> {
+pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
     edit_named(session, session.tenant(), session.param("name")).await
 }
 
-pub(super) async fn edit_named(session: &Session, tenant: &str, name: &str) -> Result<Form> {
-    let current = session.api.get(&path(tenant, name), &[]).await?;
-    let form = Form {
-        fields: terms(),
-        more: fine_print(),
-        unit: current.unit(),
-        body: json!({"per": current["per"], "unit": current["unit"]}),
-        current,
-        ..Form::new(format!("Edit {name}"), "Save", Method::PUT, path(tenant, name))
-    };
+pub(super) async fn edit_named<'a>(
+    session: &'a Session,
+    tenant: &str,
+    name: &str,
+) -> Result<Form<'a>> {
+    let it = session.api.allowance(tenant, name).await?;
+    let fixed = fields! { [AllowanceRule] per: "One budget for each", Kept; unit: "Unit", Kept; };
+    let save = move |rule| back(session.api.put_allowance(&it.tenant_id, &it.name, &rule));
+    let form = Form::new(format!("Edit {name}"), "Save", save).unit(it.rule.unit);
+    let form = form.fields(fixed).fields(terms()).more(fine_print()).editing(&it.rule, Role::Sent);
     Ok(form.about("A change applies at once, and erases no spend."))
 }
 
-pub(super) async fn delete(session: &Session) -> Result<Form> {
-    let path = path(session.tenant(), session.param("name"));
-    let allowance = session.api.get(&path, &[]).await?;
-    let form =
-        Form::new(format!("Delete {}", allowance.text("name")), "Delete", Method::DELETE, path);
-    Ok(Form { dangerous: true, ..form }.about(html! {
-        "It stops limiting " (allowance.text("tenant_id")) " at once. It has "
-        strong { (counted(allowance.int("ledgers") as usize, "budget")) }
-        ". Calls in flight still settle."
+pub(super) async fn delete(session: &Session) -> Result<Form<'_>> {
+    let (tenant, name) = (session.tenant(), session.param("name"));
+    let allowance = session.api.allowance(tenant, name).await?;
+    let delete = move |_: Nothing| back(session.api.delete_allowance(tenant, name));
+    Ok(Form::new(format!("Delete {name}"), "Delete", delete).dangerous(true).about(html! {
+        "It stops limiting " (tenant) " at once. It has "
+        strong { (counted(allowance.ledgers as usize, "budget")) } ". Calls in flight still settle."
     }))
 }

@@ -1,118 +1,118 @@
-use axum::http::Method;
-use cyclesd_protocol::admin::FundingOperation;
-use cyclesd_protocol::{OveragePolicy, Unit};
+use cyclesd_protocol::admin::{
+    BudgetBulkRequest, BudgetCreateRequest, BudgetLedger, BudgetUpdateRequest, FundRequest,
+    FundingOperation, StatusChangeRequest,
+};
+use cyclesd_protocol::{OveragePolicy, ScopePath, SignedAmount, Unit};
 use maud::{Markup, html};
-use serde_json::{Value, json};
 
 use super::allowances;
-use super::form::{Form, Then, idempotency_key, name_owner, reason};
+use super::form::{AUDITED, Form, Then, back, owner};
 use crate::api::Result;
-use crate::json::Members;
-use crate::pages::budgets::{API, Ledger, allowance_of, named, tenant_of};
+use crate::pages::budgets::{Ledger, named, tenant_of};
 use crate::session::Session;
-use crate::ui::{Field, Kind, choice, field, show};
+use crate::ui::{Field, Role, fields, one_of, show};
 
 pub(super) const AMOUNT_HINT: &str = "Such as $12.50, or 5000 in another unit.";
+pub(super) const OPERATIONS: &str =
+    "Credit and Debit move the allocation, and Reset sets it. Reset spent also starts spend again.";
 
-fn summary(ledger: &Value) -> Markup {
-    let sum = |name| show::sum(Ledger(ledger).unit(), ledger.int(name));
+fn summary(ledger: &BudgetLedger) -> Markup {
+    let sum = |it: SignedAmount| show::sum(it.unit, it.amount);
     html! {
-        p { (show::path(ledger.text("scope"))) }
+        p { (show::path(&ledger.scope)) }
         p {
-            strong { (sum("remaining")) } " left of " (sum("allocated")) ", with "
-            (sum("reserved")) " held by calls in flight"
-            @if ledger.int("debt") > 0 { " and " (sum("debt")) " of debt" } "."
+            strong { (sum(ledger.remaining)) } " left of " (sum(ledger.allocated)) ", with "
+            (sum(ledger.reserved)) " held by calls in flight"
+            @if ledger.debt.amount > 0 { " and " (sum(ledger.debt)) " of debt" } "."
         }
     }
 }
 
 fn overage() -> Vec<Field> {
-    vec![
-        field("overdraft_limit", "Overdraft limit", Kind::Amount),
-        choice("commit_overage_policy", "Overage policy", OveragePolicy::ALL),
-    ]
+    fields! { [BudgetCreateRequest, BudgetUpdateRequest, BudgetLedger]
+        overdraft_limit: "Overdraft limit", Amount;
+        commit_overage_policy: "Overage policy", one_of(OveragePolicy::ALL);
+    }
 }
 
-/// `name` is what the request calls the operation.
-pub(super) fn funding(name: &'static str) -> Vec<Field> {
-    let operations = "Credit and Debit move the allocation, and Reset sets it. Reset spent also \
-                      starts spend again.";
-    vec![
-        field("amount", "Amount", Kind::Amount).required().hint(AMOUNT_HINT),
-        choice(name, "Operation", FundingOperation::ALL).required().hint(operations),
-        reason(),
-        idempotency_key(),
-    ]
+/// The two requests have different names for the `operation`.
+pub(super) fn funding<'a>(form: Form<'a>, operation: Vec<Field>) -> Form<'a> {
+    let amount = fields! { [FundRequest, BudgetBulkRequest]
+        amount: "Amount", Amount, required, hint(AMOUNT_HINT);
+    };
+    let rest = fields! { [FundRequest, BudgetBulkRequest]
+        reason: "Reason", Text, hint(AUDITED);
+        idempotency_key: "Idempotency key", Nonce, required;
+    };
+    let spent = fields! { [FundRequest, BudgetBulkRequest]
+        spent: "Spend starts at", Amount, hint("Only for Reset spent. 0 if blank.");
+    };
+    form.fields(amount).fields(operation).fields(rest).more(spent)
 }
 
-pub(super) fn starting_spend() -> Vec<Field> {
-    vec![field("spent", "Spend starts at", Kind::Amount).hint("Only for Reset spent. 0 if blank.")]
-}
-
-pub(super) async fn create(session: &Session) -> Result<Form> {
+pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
     let scope = match session.param("scope") {
         "" => format!("tenant:{}", session.tenant()),
         given => given.into(),
     };
     let levels = "tenant:acme, then any of workspace, app, workflow, agent and toolset in that \
                   order: tenant:acme/agent:writer";
-    Ok(Form {
-        fields: vec![
-            field("scope", "Scope", Kind::Text).required().hint(levels),
-            field("allocated", "Amount", Kind::Amount).required().hint(AMOUNT_HINT),
-            choice("unit", "Unit", Unit::ALL).required(),
-        ],
-        more: overage(),
-        current: json!({"scope": scope, "unit": session.param("unit")}),
-        finish: |session, body| name_owner(session, body, "scope"),
-        then: Then::Go(|_, ledger| Ledger(ledger).page()),
-        ..Form::new("New budget", "Create budget", Method::POST, API.into())
-    })
-}
-
-pub(super) async fn fund(session: &Session) -> Result<Form> {
-    let scope = session.param("scope");
-    let ledger = match (named(session).await, allowance_of(scope)) {
-        // An allowance that has refused every call has made no ledger yet.
-        (Err(problem), Some(name)) if problem.status == 404 => {
-            return allowances::edit_named(session, tenant_of(scope), name).await;
-        }
-        (found, _) => found?,
-    };
-    let form = Form {
-        fields: funding("operation"),
-        more: starting_spend(),
-        current: json!({"operation": session.param("operation")}),
-        unit: ledger.unit(),
-        ..Form::new("Fund budget", "Fund", Method::POST, Ledger(&ledger).api_path("/fund"))
-    };
-    Ok(form.about(html! {
-        (summary(&ledger))
-        @if Ledger(&ledger).allowance().is_some() {
-            p { "A credit lasts until the allowance renews." }
-        }
+    let form =
+        Form::new("New budget", "Create budget", async move |mut it: BudgetCreateRequest| {
+            it.tenant_id = owner(session, &it.scope)?;
+            Ok(Then::Go(Ledger::of(&session.api.create_budget(&it).await?).page()))
+        });
+    Ok(form.more(overage()).fields(fields! { [BudgetCreateRequest]
+        scope: "Scope", Text, required, hint(levels), initially(scope);
+        allocated: "Amount", Amount, required, hint(AMOUNT_HINT);
+        unit: "Unit", one_of(Unit::ALL), required, initially(session.param("unit"));
     }))
 }
 
-pub(super) async fn edit(session: &Session) -> Result<Form> {
-    let ledger = named(session).await?;
-    let form = Form::new("Configure budget", "Save", Method::PATCH, Ledger(&ledger).api_path(""));
-    Ok(Form { fields: overage(), unit: ledger.unit(), current: ledger.clone(), ..form }
-        .about(summary(&ledger)))
+pub(super) async fn fund(session: &Session) -> Result<Form<'_>> {
+    let scope = ScopePath::from_stored(session.param("scope"));
+    let ledger = match (named(session).await, scope.allowance()) {
+        // An allowance that has refused every call has made no ledger yet.
+        (Err(problem), Some(name)) if problem.status == 404 => {
+            return allowances::edit_named(session, tenant_of(&scope), name).await;
+        }
+        (found, _) => found?,
+    };
+    let which = ledger.address();
+    let form = Form::new("Fund budget", "Fund", move |it| back(session.api.fund(&which, &it)));
+    let operation = fields! { [FundRequest]
+        operation: "Operation", one_of(FundingOperation::ALL), required, hint(OPERATIONS),
+            initially(session.param("operation"));
+    };
+    Ok(funding(form, operation).unit(ledger.unit).about(html! {
+        (summary(&ledger))
+        @if scope.allowance().is_some() { p { "A credit lasts until the allowance renews." } }
+    }))
 }
 
-pub(super) async fn freeze(session: &Session) -> Result<Form> {
+pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
+    let ledger = named(session).await?;
+    let which = ledger.address();
+    let save = move |changes| back(session.api.update_budget(&which, &changes));
+    let form = Form::new("Configure budget", "Save", save).about(summary(&ledger));
+    Ok(form.unit(ledger.unit).fields(overage()).editing(&ledger, Role::Patched))
+}
+
+pub(super) fn reason() -> Vec<Field> {
+    fields! { [StatusChangeRequest] reason: "Reason", Text, hint(AUDITED); }
+}
+
+pub(super) async fn freeze(session: &Session) -> Result<Form<'_>> {
+    let ledger = named(session).await?;
     let effect = "New reservations and funding are refused. Calls in flight can still settle.";
-    Ok(Form { dangerous: true, ..change_status(session, "Freeze", effect).await? })
+    let about = html! { (summary(&ledger)) p { (effect) } };
+    let freeze = move |why| back(session.api.freeze(&ledger.address(), &why));
+    Ok(Form::new("Freeze budget", "Freeze", freeze).dangerous(true).fields(reason()).about(about))
 }
 
-pub(super) async fn unfreeze(session: &Session) -> Result<Form> {
-    change_status(session, "Unfreeze", "Agents can spend from it again.").await
-}
-
-async fn change_status(session: &Session, verb: &'static str, effect: &str) -> Result<Form> {
+pub(super) async fn unfreeze(session: &Session) -> Result<Form<'_>> {
     let ledger = named(session).await?;
-    let path = Ledger(&ledger).api_path(&format!("/{}", verb.to_lowercase()));
-    let form = Form::new(format!("{verb} budget"), verb, Method::POST, path);
-    Ok(Form { fields: vec![reason()], ..form }.about(html! { (summary(&ledger)) p { (effect) } }))
+    let about = html! { (summary(&ledger)) p { "Agents can spend from it again." } };
+    let unfreeze = move |why| back(session.api.unfreeze(&ledger.address(), &why));
+    Ok(Form::new("Unfreeze budget", "Unfreeze", unfreeze).fields(reason()).about(about))
 }

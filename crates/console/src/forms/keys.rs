@@ -1,92 +1,81 @@
-use axum::http::Method;
-use cyclesd_protocol::HOUR_MS;
-use cyclesd_protocol::admin::Permission;
-use maud::{Markup, html};
-use serde_json::{Value, json};
+use cyclesd_protocol::DAY_MS;
+use cyclesd_protocol::admin::*;
+use maud::html;
 
-use super::form::{self, Form, Then, reason};
+use super::form::{self, AUDITED, Form, Then, back};
 use crate::api::{Problem, Result};
-use crate::json::Members;
-use crate::link::child;
-use crate::pages::keys::API;
 use crate::session::Session;
-use crate::ui::{Field, Kind, copyable, field, names};
+use crate::ui::{Field, Role, copyable, fields, names};
 
-async fn named(session: &Session) -> Result<Value> {
+async fn named(session: &Session) -> Result<ApiKey> {
     let id = session.param("key_id");
-    let found = session.api.items(API, &[("tenant_id", session.tenant()), ("search", id)]).await?;
-    found.into_iter().find(|key| key["key_id"] == id).ok_or_else(|| Problem::not_found("key"))
-}
-
-fn name() -> Field {
-    field("name", "Name", Kind::Text).required()
+    let filter = KeyFilter { search: id.parse().ok(), ..session.in_view()? };
+    let found = session.api.keys(&filter, &Sort::default()).first(50).await?;
+    found.into_iter().find(|key| key.key_id == id).ok_or_else(|| Problem::not_found("key"))
 }
 
 fn powers() -> Vec<Field> {
-    vec![
-        field("description", "Description", Kind::Text),
-        field("scope_filter", "Only these scopes", Kind::Words)
-            .hint("Such as workspace:prod, agent:*"),
-        field("permissions", "Permissions", Kind::Checks(names(Permission::ALL)))
-            .required()
-            .hint("A key with budgets:write can fund itself."),
-    ]
+    fields! { [KeyCreateRequest, KeyUpdateRequest, ApiKey]
+        description: "Description", Text;
+        scope_filter: "Only these scopes", Words, hint("Such as workspace:prod, agent:*");
+        permissions: "Permissions", Checks(names(Permission::ALL)), required,
+            initially(Permission::DEFAULT), hint("A key with budgets:write can fund itself.");
+    }
 }
 
 /// Secrets are shown once, in the answer to the form, and never at an address.
-pub(super) fn reveal(what: &str, secret: &str) -> Markup {
-    html! { p.notice.warn { "Copy the " (what) " now. It is not shown again." } (copyable(secret)) }
-}
-
-fn expiry() -> Field {
-    field("expires_at", "New key expires (UTC)", Kind::Instant).hint("In 90 days if blank.")
-}
-
-const REVEAL_KEY: Then = Then::Show(|_, key| reveal("key", key.text("key_secret")));
-
-pub(super) async fn create(session: &Session) -> Result<Form> {
-    Ok(Form {
-        fields: vec![form::tenant(session), name(), expiry()],
-        more: powers(),
-        current: json!({"tenant_id": session.tenant(), "permissions": Permission::DEFAULT}),
-        then: REVEAL_KEY,
-        ..Form::new("New API key", "Create key", Method::POST, API.into())
+pub(super) fn reveal(what: &str, secret: &str) -> Then {
+    Then::Show(html! {
+        p.notice.warn { "Copy the " (what) " now. It is not shown again." } (copyable(secret))
     })
 }
 
-pub(super) async fn rotate(session: &Session) -> Result<Form> {
-    let key = named(session).await?;
-    let path = child("/v1/x-cyclesd/api-keys", key.text("key_id")) + "/rotate";
-    let overlap = field("overlap_ms", "Old key lasts (hours)", Kind::Number).required();
-    let form = Form {
-        fields: vec![overlap.hint("Or until it expires, if that is sooner."), expiry()],
-        current: json!({"overlap_ms": 24}),
-        finish: |_, body| {
-            let hours = body["overlap_ms"].as_f64().unwrap_or_default();
-            body["overlap_ms"] = ((hours * HOUR_MS as f64) as i64).into();
-        },
-        then: REVEAL_KEY,
-        ..Form::new("Rotate key", "Rotate", Method::POST, path)
+fn expiry() -> Vec<Field> {
+    fields! { [KeyCreateRequest, KeyRotateRequest]
+        expires_at: "New key expires (UTC)", Instant, hint("In 90 days if blank.");
+    }
+}
+
+pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
+    let form = Form::new("New API key", "Create key", async move |request| {
+        Ok(reveal("key", &session.api.create_key(&request).await?.key_secret))
+    });
+    let identity = fields! { [KeyCreateRequest]
+        tenant_id: "Tenant", form::tenant(session), required, initially(session.tenant());
+        name: "Name", Text, required;
     };
-    Ok(form.about(
-        html! { "A new key gets the name and powers of " strong { (key.text("name")) } "." },
-    ))
+    Ok(form.fields(identity).fields(expiry()).more(powers()))
 }
 
-pub(super) async fn edit(session: &Session) -> Result<Form> {
-    Ok(Form {
-        fields: [vec![name()], powers()].concat(),
-        current: named(session).await?,
-        ..Form::new("Edit key", "Save", Method::PATCH, child(API, session.param("key_id")))
-    })
-}
-
-pub(super) async fn revoke(session: &Session) -> Result<Form> {
+pub(super) async fn rotate(session: &Session) -> Result<Form<'_>> {
     let key = named(session).await?;
-    let path = child(API, key.text("key_id")) + "?reason={reason}";
-    let form = Form::new("Revoke key", "Revoke", Method::DELETE, path);
-    Ok(Form { dangerous: true, fields: vec![reason()], ..form }.about(html! {
-        strong { (key.text("name")) } " (" code { (key.text("key_prefix")) "…" } ") of "
-        (key.text("tenant_id")) " stops working at once and for good, even for calls in flight."
+    let form = Form::new("Rotate key", "Rotate", async move |request| {
+        Ok(reveal("key", &session.api.rotate_key(&key.key_id, &request).await?.key_secret))
+    });
+    let overlap = fields! { [KeyRotateRequest]
+        overlap_ms: "Old key lasts (hours)", Hours, required, initially(DAY_MS),
+            hint("Or until it expires, if that is sooner.");
+    };
+    let about = html! { "A new key gets the name and powers of " strong { (key.name) } "." };
+    Ok(form.fields(overlap).fields(expiry()).about(about))
+}
+
+pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
+    let save = |changes| back(session.api.update_key(session.param("key_id"), &changes));
+    let name = fields! { [KeyUpdateRequest, ApiKey] name: "Name", Text, required; };
+    let key = named(session).await?;
+    Ok(Form::new("Edit key", "Save", save)
+        .fields(name)
+        .fields(powers())
+        .editing(&key, Role::Patched))
+}
+
+pub(super) async fn revoke(session: &Session) -> Result<Form<'_>> {
+    let key = named(session).await?;
+    let revoke = move |why| back(session.api.revoke_key(&key.key_id, &why));
+    let reason = fields! { [KeyRevokeQuery] reason: "Reason", Text, hint(AUDITED); };
+    Ok(Form::new("Revoke key", "Revoke", revoke).dangerous(true).fields(reason).about(html! {
+        strong { (key.name) } " (" code { (key.key_prefix) "…" } ") of " (key.tenant_id)
+        " stops working at once and for good, even for calls in flight."
     }))
 }

@@ -28,7 +28,7 @@ use crate::ui::Page;
 /// Each action's name, its form, and what to say once it is done.
 macro_rules! actions {
     ($($name:literal => $make:path, $done:literal;)+) => {
-        async fn form_of(action: &str, session: &Session) -> Result<Form> {
+        async fn form_of<'a>(action: &str, session: &'a Session) -> Result<Form<'a>> {
             match action {
                 $($name => Box::pin($make(session)).await,)+
                 _ => Err(Problem::not_found("action")),
@@ -89,31 +89,23 @@ pub(crate) async fn show(
 }
 
 pub(crate) async fn submit(
-    session: Session,
+    mut session: Session,
     Path(action): Path<String>,
     body: Bytes,
 ) -> Result<Response> {
-    let entries = submitted(&session, &body)?;
-    let form = form_of(&action, &session).await?;
-    let (sent, answer) = match form.send(&session, &entries).await {
-        Ok(exchange) => exchange,
-        Err(problem) => {
-            return Ok(
-                (problem.status, form.page(&session, &entries, Some(&problem))).into_response()
-            );
-        }
-    };
+    session.entered = submitted(&session, &body)?;
+    let (entries, mut form) = (&session.entered, form_of(&action, &session).await?);
     let back = local(entries.get("back"));
     let onward = |address: &str| Redirect::to(&link(address, &[("done", &action)])).into_response();
-    Ok(match form.then {
-        Then::Back => onward(back),
-        Then::Go(address) => onward(&address(&session, &answer)),
-        Then::Show(report) => {
-            let content = html! {
-                (report(&sent, &answer))
-                footer.buttons { a.button.primary href=(back) { "Done" } }
-            };
-            form.sheet(content).into_response()
+    Ok(match form.submit(entries).await {
+        Ok(Then::Back) => onward(back),
+        Ok(Then::Go(address)) => onward(&address),
+        Ok(Then::Show(report)) => {
+            let done = html! { footer.buttons { a.button.primary href=(back) { "Done" } } };
+            form.sheet(html! { (report) (done) }).into_response()
+        }
+        Err(problem) => {
+            (problem.status, form.page(&session, entries, Some(problem))).into_response()
         }
     })
 }

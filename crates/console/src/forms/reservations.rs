@@ -1,22 +1,23 @@
-use axum::http::Method;
+use cyclesd_protocol::ReleaseRequest;
 use maud::html;
 
-use super::form::{Form, idempotency_key, reason};
+use super::form::{AUDITED, Form, back};
 use crate::api::Result;
-use crate::link::child;
-use crate::pages::reservations::API;
 use crate::session::Session;
-use crate::ui::{Cell, show};
+use crate::ui::{Show, fields};
 
-pub(super) async fn release(session: &Session) -> Result<Form> {
-    let path = child(API, session.param("reservation_id"));
-    let reservation = session.api.get(&path, &[]).await?;
-    let cell = Cell::of(session, &reservation);
-    let form = Form::new("Force release", "Release", Method::POST, path + "/release");
-    Ok(Form { dangerous: true, fields: vec![reason(), idempotency_key()], ..form }.about(html! {
-        p { (show::scope(cell.member("scope_path"))) }
+pub(super) async fn release(session: &Session) -> Result<Form<'_>> {
+    let id = session.param("reservation_id");
+    let reservation = session.api.reservation(id).await?;
+    let form = Form::new("Force release", "Release", move |it| back(session.api.release(id, &it)));
+    let fields = fields! { [ReleaseRequest]
+        reason: "Reason", Text, hint(AUDITED);
+        idempotency_key: "Idempotency key", Nonce, required;
+    };
+    Ok(form.dangerous(true).fields(fields).about(html! {
+        p { (reservation.scope_path.show(session)) }
         p {
-            "The hold of " strong { (show::amount(cell.member("reserved"))) } " goes back to its \
+            "The hold of " strong { (reservation.reserved.show(session)) } " goes back to its \
             budgets. If the call is still running, it can no longer commit its cost."
         }
     }))

@@ -1,59 +1,52 @@
-use axum::http::Method;
 use cyclesd_protocol::OveragePolicy;
-use cyclesd_protocol::admin::{ExpiryPolicy, TenantStatus};
+use cyclesd_protocol::admin::*;
 use maud::html;
-use serde_json::json;
 
+use super::budgets::reason;
 use super::bulk::MOST_MATCHES;
-use super::form::{Form, Then, acknowledgement, reason};
-use crate::api::{Problem, Result};
-use crate::json::Members;
-use crate::link::{child, link};
-use crate::pages::budgets::{self, Ledger};
+use super::form::{Form, Then, acknowledgement, back};
+use crate::api::{self, Problem, Result};
+use crate::link::child;
 use crate::pages::reservations::in_flight;
-use crate::pages::tenants::API;
 use crate::session::Session;
 use crate::ui::show::counted;
-use crate::ui::{Field, Kind, choice, field};
+use crate::ui::{Field, Role, fields, one_of};
 
 fn settings() -> Vec<Field> {
-    vec![
-        choice("default_commit_overage_policy", "Overage policy", OveragePolicy::ALL),
-        field("default_reservation_ttl_ms", "Default hold (ms)", Kind::Number),
-        field("max_reservation_ttl_ms", "Longest hold (ms)", Kind::Number),
-        field("max_reservation_extensions", "Most extensions", Kind::Number),
-        field("metadata", "Metadata", Kind::Pairs).hint("One name=value on each line."),
-    ]
+    fields! { [TenantCreateRequest, TenantUpdateRequest, Tenant]
+        default_commit_overage_policy: "Overage policy", one_of(OveragePolicy::ALL);
+        default_reservation_ttl_ms: "Default hold (ms)", Number;
+        max_reservation_ttl_ms: "Longest hold (ms)", Number;
+        max_reservation_extensions: "Most extensions", Number;
+        metadata: "Metadata", Pairs, hint("One name=value on each line.");
+    }
 }
 
-fn name() -> Field {
-    field("name", "Name", Kind::Text).required()
+pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
+    let form = Form::new("New tenant", "Create tenant", async move |request| {
+        Ok(Then::Go(child("/tenants", &session.api.create_tenant(&request).await?.tenant_id)))
+    });
+    let identity = fields! { [TenantCreateRequest]
+        tenant_id: "Tenant id", Text, required, hint("Lowercase letters, digits and hyphens.");
+        name: "Name", Text, required;
+    };
+    let fixed = fields! { [TenantCreateRequest]
+        reservation_expiry_policy: "Lapsed holds", one_of(ExpiryPolicy::ALL);
+        parent_tenant_id: "Parent tenant", Tenant, hint("Only a label.");
+    };
+    Ok(form.fields(identity).more(fixed).more(settings()))
 }
 
-pub(super) async fn create(_: &Session) -> Result<Form> {
-    let id = field("tenant_id", "Tenant id", Kind::Text).required();
-    let fixed = [
-        choice("reservation_expiry_policy", "Lapsed holds", ExpiryPolicy::ALL),
-        field("parent_tenant_id", "Parent tenant", Kind::Tenant).hint("Only a label."),
-    ];
-    Ok(Form {
-        fields: vec![id.hint("Lowercase letters, digits and hyphens."), name()],
-        more: fixed.into_iter().chain(settings()).collect(),
-        then: Then::Go(|_, tenant| child("/tenants", tenant.text("tenant_id"))),
-        ..Form::new("New tenant", "Create tenant", Method::POST, API.into())
-    })
+pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
+    let id = session.tenant();
+    let tenant = session.api.tenant(id).await?;
+    let form =
+        Form::new(format!("Edit {id}"), "Save", |it| back(session.api.update_tenant(id, &it)));
+    let name = fields! { [TenantUpdateRequest, Tenant] name: "Name", Text, required; };
+    Ok(form.fields(name).fields(settings()).editing(&tenant, Role::Patched))
 }
 
-pub(super) async fn edit(session: &Session) -> Result<Form> {
-    let path = child(API, session.tenant());
-    Ok(Form {
-        fields: [vec![name()], settings()].concat(),
-        current: session.api.get(&path, &[]).await?,
-        ..Form::new(format!("Edit {}", session.tenant()), "Save", Method::PATCH, path)
-    })
-}
-
-pub(super) async fn set_status(session: &Session) -> Result<Form> {
+pub(super) async fn set_status(session: &Session) -> Result<Form<'_>> {
     let (id, status) =
         (session.tenant(), session.param("status").parse().map_err(Problem::invalid)?);
     let (verb, effect) = match status {
@@ -67,41 +60,42 @@ pub(super) async fn set_status(session: &Session) -> Result<Form> {
              disabled.",
         ),
     };
-    let form = Form {
-        dangerous: status != TenantStatus::Active,
-        fields: Vec::from_iter((status == TenantStatus::Closed).then(acknowledgement)),
-        body: json!({"status": status}),
-        ..Form::new(format!("{verb} {id}"), verb, Method::PATCH, child(API, id))
-    };
-    let calls = in_flight(session, id).await?;
-    Ok(form.about(html! { p { (effect) } p { "Calls in flight: " strong { (calls) } } }))
+    let calls = in_flight(session).await?;
+    let form =
+        Form::new(format!("{verb} {id}"), verb, |it| back(session.api.update_tenant(id, &it)))
+            .dangerous(status != TenantStatus::Active)
+            .fields(fields! { [TenantUpdateRequest] status: "Status", Kept, initially(status); })
+            .about(html! { p { (effect) } p { "Calls in flight: " strong { (calls) } } });
+    let understood = acknowledgement("I understand that this cannot be undone");
+    Ok(if status == TenantStatus::Closed { form.fields(understood) } else { form })
 }
 
-pub(super) async fn freeze_all(session: &Session) -> Result<Form> {
-    let id = session.tenant();
-    let active = [("tenant_id", id), ("status", "ACTIVE"), ("sort_by", "scope")];
-    if id.is_empty() {
+pub(super) async fn freeze_all(session: &Session) -> Result<Form<'_>> {
+    if session.tenant().is_empty() {
         return Err(Problem::not_found("tenant"));
     }
-    let active =
-        session.api.all(&link(budgets::API, &active), MOST_MATCHES).await.map_err(|it| {
-            Problem {
-                message: format!("{} Suspending the tenant stops all of them.", it.message),
-                ..it
-            }
-        })?;
-    let form = Form {
-        dangerous: true,
-        fields: vec![reason()],
-        paths: active.iter().map(|it| Ledger(it).api_path("/freeze")).collect(),
-        ..Form::new(format!("Freeze all of {id}"), "Freeze all", Method::POST, String::new())
-    };
-    let calls = in_flight(session, id).await?;
-    Ok(form.about(html! {
+    let active = BudgetFilter { status: Some(BudgetStatus::Active), ..session.in_view()? };
+    let active = session.api.budgets(&active, &Sort::ascending(BudgetSort::Scope));
+    let active = api::all(active, MOST_MATCHES).await.map_err(|mut problem| {
+        problem.message += " Suspending the tenant stops all of them.";
+        problem
+    })?;
+    let calls = in_flight(session).await?;
+    let about = html! {
         p {
             "This freezes " strong { (counted(active.len(), "active budget")) } ". An allowance \
             still gives a new agent a new budget: to stop everything, suspend the tenant."
         }
         p { "Calls in flight, which can still settle: " strong { (calls) } }
-    }))
+    };
+    let title = format!("Freeze all of {}", session.tenant());
+    let form = Form::new(title, "Freeze all", async move |why| {
+        // One refusal does not spare the rest.
+        let mut outcome = Ok(Then::Back);
+        for ledger in active {
+            outcome = outcome.and(back(session.api.freeze(&ledger.address(), &why)).await);
+        }
+        outcome
+    });
+    Ok(form.dangerous(true).fields(reason()).about(about))
 }

@@ -1,15 +1,11 @@
 use axum::response::Response;
+use cyclesd_protocol::admin::{Allowance, AllowanceRule};
 use maud::{Markup, html};
 
 use crate::api::Result;
-use crate::json::Members;
-use crate::link::{child, link};
+use crate::link::link;
 use crate::session::Session;
-use crate::ui::{self, Cell, Column, Listing, Page, column, show};
-
-pub(crate) fn api(tenant: &str) -> String {
-    child("/v1/x-cyclesd/tenants", tenant) + "/allowances"
-}
+use crate::ui::{self, Columns, Listing, Nothing, Page, columns, show};
 
 /// `P1D` as `day`, and `PT6H` as `6 hours`.
 fn period(every: &str) -> String {
@@ -30,21 +26,21 @@ fn period(every: &str) -> String {
     }
 }
 
-fn amount(cell @ Cell { row, .. }: Cell<'_>) -> Markup {
-    let exceptions = row.list("exceptions").len();
+fn amount(AllowanceRule { unit, amount, exceptions, .. }: &AllowanceRule) -> Markup {
     html! {
-        (show::amount(cell))
-        @if exceptions > 0 { small { (show::counted(exceptions, "exception")) } }
+        (show::sum(*unit, amount.get()))
+        @if !exceptions.is_empty() { small { (show::counted(exceptions.len(), "exception")) } }
     }
 }
 
-fn renewal(cell @ Cell { row, .. }: Cell<'_>) -> Markup {
+fn renewal(rule: &AllowanceRule) -> Markup {
     html! {
-        @if row["renew"].is_null() { "Never" } @else {
-            "Every " (period(row.text("renew.every"))) small { (row.text("renew.time_zone")) }
-        }
-        @if row.int("carry_over_up_to") > 0 {
-            small { "Carries over " (show::amount(cell.member("carry_over_up_to"))) }
+        @if let Some(renew) = &rule.renew {
+            "Every " (period(&renew.every.to_string()))
+            @if let Some(zone) = &renew.time_zone { small { (zone) } }
+        } @else { "Never" }
+        @if let Some(most) = rule.carry_over_up_to.filter(|it| it.get() > 0) {
+            small { "Carries over " (show::sum(rule.unit, most.get())) }
         }
     }
 }
@@ -53,36 +49,36 @@ fn or_else(shown: Markup, otherwise: &str) -> Markup {
     html! { @if shown.0.is_empty() { span.muted { (otherwise) } } @else { (shown) } }
 }
 
-fn ledgers(cell @ Cell { row, .. }: Cell<'_>) -> Markup {
-    let below = if row.list("per").is_empty() { "" } else { "/" };
-    let prefix = format!("tenant:{}/allowance:{}{below}", row.text("tenant_id"), row.text("name"));
-    let list = link("/budgets", &[("tenant_id", row.text("tenant_id")), ("scope_prefix", &prefix)]);
-    html! { a href=(list) { (show::counted(cell.value.int("") as usize, "budget")) } }
+fn ledgers(Allowance { tenant_id, name, rule, ledgers, .. }: &Allowance) -> Markup {
+    let below = if rule.per.is_empty() { "" } else { "/" };
+    let prefix = format!("tenant:{tenant_id}/allowance:{name}{below}");
+    let list = link("/budgets", &[("tenant_id", tenant_id), ("scope_prefix", &prefix)]);
+    html! { a href=(list) { (show::counted(*ledgers as usize, "budget")) } }
 }
 
-fn buttons(Cell { session, row, .. }: Cell<'_>) -> Markup {
-    let named = ["tenant_id", "name"].map(|name| (name, row.text(name)));
-    html! { @if session.is_admin() {
+fn buttons(allowance: &Allowance) -> Markup {
+    let named = [("tenant_id", &*allowance.tenant_id), ("name", &allowance.name)];
+    html! {
         (ui::action("Edit", "edit-allowance", &named))
         (ui::action("Delete", "delete-allowance", &named))
-    } }
+    }
 }
 
-const COLUMNS: &[Column] = &[
-    column("Name", "name", |it| show::record(it, show::text(it))),
-    column("Tenant", "tenant_id", show::tenant),
-    column("Amount", "amount", amount).numeric(),
-    column("For each", "", |it| or_else(show::tags(it.member("per")), "Shared")),
-    column("Applies to", "", |it| or_else(show::tags(it.member("match")), "Every call")).wide(),
-    column("Renews", "", renewal),
-    column("In use", "ledgers", ledgers),
-    Column::buttons(buttons),
-];
+const COLUMNS: Columns<Allowance> = columns! { |session, it: Allowance|
+    "Name" => show::record(it, &it.name);
+    "Tenant" => it.tenant_id;
+    "Amount".numeric() => amount(&it.rule);
+    "For each" => or_else(show::tags(&it.rule.per), "Shared");
+    "Applies to".wide() => or_else(show::tags(&it.rule.conditions), "Every call");
+    "Renews" => renewal(&it.rule);
+    "In use" => ledgers(it);
+    "Actions".buttons() => session.is_admin().then(|| buttons(it));
+};
 
 pub(super) async fn list(session: Session) -> Result<Response> {
-    let source = match session.tenant() {
-        "" => "/v1/x-cyclesd/allowances".into(),
-        tenant => api(tenant),
+    let list = |_: &Nothing, _: &Nothing| match session.tenant() {
+        "" => session.api.all_allowances(),
+        tenant => session.api.allowances(tenant),
     };
     let mut page =
         Page::new("Allowances", "Budgets that renew, one for each agent, tool, model or user.");
@@ -90,5 +86,5 @@ pub(super) async fn list(session: Session) -> Result<Response> {
         page.actions = ui::creator(&session, "New allowance", "create-allowance");
     }
     let none = "No allowances yet. One can give every agent $5 a day, new agents included.";
-    Listing::new(source, COLUMNS, none).below(&session, page).await
+    Listing::new(COLUMNS, Vec::new(), none).below(&session, page, list).await
 }

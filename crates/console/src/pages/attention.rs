@@ -1,16 +1,16 @@
 //! What the operator should look at, and how much there is of everything.
 
+use cyclesd_protocol::ScopePath;
+use cyclesd_protocol::admin::*;
 use maud::{Markup, html};
-use serde_json::Value;
 
-use super::budgets::{self, Ledger, tenant_of};
+use super::budgets::{Ledger, tenant_of};
 use super::{keys, webhooks};
 use crate::api::Result;
-use crate::json::Members;
 use crate::link::link;
 use crate::session::Session;
 use crate::ui::chart::{Slice, donut};
-use crate::ui::{self, Cell, card, show};
+use crate::ui::{self, Show, card, show};
 
 const MOST_OF_A_KIND: usize = 4;
 
@@ -18,54 +18,54 @@ fn item(tone: &str, label: &str, subject: Markup, fix: Markup) -> Markup {
     html! { li { (show::badge(tone, label)) div { (subject) } (fix) } }
 }
 
-/// `overview` is the API's, which is of all tenants.
-pub(super) async fn needed(session: &Session, overview: &Value) -> Result<Markup> {
-    let tenant = session.tenant();
-    let in_view = |name: &str| {
-        let rows = overview.list(name).iter();
-        rows.filter(|it| tenant.is_empty() || tenant_of(it.text("scope")) == tenant)
-            .take(MOST_OF_A_KIND)
-    };
-    let first_frozen = [("status", "FROZEN"), ("sort_by", "tenant_id"), ("limit", "4")];
-    let frozen = match overview.int("budget_counts.frozen") {
-        0 => Vec::new(),
-        _ => session.api.items(&budgets::source(session), &first_frozen).await?,
-    };
-    let soonest =
-        [("status", "ACTIVE"), ("sort_by", "expires_at"), ("sort_dir", "asc"), ("limit", "4")];
-    let expiring = session.api.items(&session.link(keys::API, &[]), &soonest).await?;
-    let failing =
-        session.api.items(&session.link(webhooks::api(session), &[]), &[("limit", "4")]).await?;
+/// The API names each count after its status, in lowercase.
+fn count_of(counts: &Counts, status: &str) -> Option<i64> {
+    counts.get(&status.to_lowercase()).copied()
+}
 
-    let (cell, mut items) = (|row| Cell::of(session, row), Vec::new());
-    for it in in_view("over_limit_scopes") {
-        let fix = Ledger(it).action("Fund", "fund", &[]);
-        items.push(item("bad", "Over limit", budgets::scope_link(cell(it)), fix));
+/// `overview` is the API's, which is of all tenants.
+pub(super) async fn needed(session: &Session, overview: &Overview) -> Result<Markup> {
+    let (api, tenant) = (&session.api, session.tenant());
+    let in_view = |scope: &ScopePath| tenant.is_empty() || tenant_of(scope) == tenant;
+    let frozen = BudgetFilter { status: Some(BudgetStatus::Frozen), ..session.in_view()? };
+    let by_tenant = Sort { sort_by: Some(BudgetSort::TenantId), sort_dir: None };
+    let frozen = match count_of(&overview.budget_counts.counts, BudgetStatus::Frozen.as_str()) {
+        Some(0) => Vec::new(),
+        _ => api.budgets(&frozen, &by_tenant).first(MOST_OF_A_KIND).await?,
+    };
+    let active = KeyFilter { status: Some(KeyStatus::Active), ..session.in_view()? };
+    let keys =
+        api.keys(&active, &Sort::ascending(KeySort::ExpiresAt)).first(MOST_OF_A_KIND).await?;
+    let webhooks =
+        api.webhooks(&session.in_view()?, &Sort::default()).first(MOST_OF_A_KIND).await?;
+
+    let mut items = Vec::new();
+    for it in overview.over_limit_scopes.iter().filter(|it| in_view(&it.scope)).take(MOST_OF_A_KIND)
+    {
+        let ledger = Ledger(&it.scope, it.unit);
+        items.push(item("bad", "Over limit", ledger.link(), ledger.action("Fund", "fund")));
     }
-    for it in in_view("debt_scopes") {
-        let debt = show::amount(cell(it).member("debt"));
-        let subject = html! { (budgets::scope_link(cell(it))) small { "Owes " (debt) } };
-        items.push(item("warn", "In debt", subject, Ledger(it).repay_button()));
+    for it in overview.debt_scopes.iter().filter(|it| in_view(&it.scope)).take(MOST_OF_A_KIND) {
+        let ledger = Ledger(&it.scope, it.unit);
+        let subject = html! { (ledger.link()) small { "Owes " (show::sum(it.unit, it.debt)) } };
+        items.push(item("warn", "In debt", subject, ledger.repay_button()));
     }
-    for it in failing.iter().filter(|it| it.int("consecutive_failures") > 0) {
-        let fix = ui::action("Test", "test-webhook", &[("id", it.text("subscription_id"))]);
-        items.push(item("bad", "Failing", webhooks::url_link(cell(it)), fix));
+    for it in webhooks.iter().filter(|it| it.consecutive_failures > 0) {
+        let fix = ui::action("Test", "test-webhook", &[("id", &it.subscription_id)]);
+        items.push(item("bad", "Failing", webhooks::url_link(it), fix));
     }
-    for it in expiring.iter().filter(|key| keys::expires_soon(key, session.now_ms)) {
-        let when = show::when(cell(it).member("expires_at"));
-        let subject = html! {
-            (it.text("name")) small { "Key of " (it.text("tenant_id")) ", expires " (when) }
-        };
+    for it in keys.iter().filter(|key| keys::expires_soon(key, session.now_ms)) {
+        let when = it.expires_at.show(session);
+        let subject = html! { (it.name) small { "Key of " (it.tenant_id) ", expires " (when) } };
         items.push(item("warn", "Expiring", subject, keys::button(it, "Rotate", "rotate-key")));
     }
-    for it in &frozen {
-        let fix = Ledger(it).action("Unfreeze", "unfreeze", &[]);
-        items.push(item("info", "Frozen", budgets::scope_link(cell(it)), fix));
+    for ledger in frozen.iter().map(Ledger::of) {
+        items.push(item("info", "Frozen", ledger.link(), ledger.action("Unfreeze", "unfreeze")));
     }
-    if let Some(it) = in_view("recent_expiries").next() {
-        let when = show::when(cell(it).member("timestamp"));
-        let subject = html! { (show::path(it.text("scope"))) small { "A hold ran out " (when) } };
-        let all = session.link("/events", &[("event_type", "reservation.expired")]);
+    if let Some(it) = overview.recent_expiries.iter().find(|it| it.scope.iter().all(in_view)) {
+        let when = it.timestamp.show(session);
+        let subject = html! { (it.scope.show(session)) small { "A hold ran out " (when) } };
+        let all = session.link("/events", &[("event_type", it.event_type.as_str())]);
         items.push(item("quiet", "Lapsed", subject, html! { a.button href=(all) { "See all" } }));
     }
     let list = match items.is_empty() {
@@ -75,30 +75,32 @@ pub(super) async fn needed(session: &Session, overview: &Value) -> Result<Markup
     Ok(card("Needs attention", "", list))
 }
 
-pub(super) fn inventory(overview: &Value) -> Markup {
-    let slice = |page: &str, filter: &str, name: &str, count| Slice {
-        label: show::in_words(name),
-        count,
-        address: link(page, &[(filter, name)]),
-    };
-    let by_status = |kind: &str, names: [&str; 3]| {
-        let (page, counts) = (format!("/{kind}s"), &overview[format!("{kind}_counts")]);
-        // The webhooks' counts leave out the paused ones.
-        let rest = counts.int("total") - counts.int("active") - counts.int("disabled");
-        let count = |name: &str| counts[name.to_lowercase()].as_i64().unwrap_or(rest);
-        names.map(|name| slice(&page, "status", name, count(name)))
-    };
-    let events = overview.entries("event_counts.by_category");
+fn slice(page: &str, filter: &str, name: &str, count: i64) -> Slice {
+    Slice { label: show::in_words(name), count, address: link(page, &[(filter, name)]) }
+}
+
+fn by_status(title: &str, page: &str, counts: &Counts, statuses: &[impl ToString]) -> Markup {
+    let statuses: Vec<_> = statuses.iter().map(ToString::to_string).collect();
+    // The webhooks' counts leave out the paused ones.
+    let listed: i64 = statuses.iter().filter_map(|it| count_of(counts, it)).sum();
+    let rest = count_of(counts, "total").unwrap_or(listed) - listed;
+    let slices =
+        statuses.iter().map(|it| slice(page, "status", it, count_of(counts, it).unwrap_or(rest)));
+    donut(title, &slices.collect::<Vec<_>>())
+}
+
+pub(super) fn inventory(overview: &Overview) -> Markup {
+    let events = overview.event_counts.by_category.iter();
     let mut events: Vec<_> =
-        events.map(|(name, it)| slice("/events", "category", name, it.int(""))).collect();
+        events.map(|(name, it)| slice("/events", "category", name, *it)).collect();
     events.sort_by_key(|slice| -slice.count);
     let count = events.split_off(events.len().min(3)).iter().map(|slice| slice.count).sum();
     events.push(Slice { label: "Other".into(), count, address: "/events".into() });
     html! {
         div.grid.small {
-            (donut("Tenants", &by_status("tenant", ["ACTIVE", "SUSPENDED", "CLOSED"])))
-            (donut("Budgets", &by_status("budget", ["ACTIVE", "FROZEN", "CLOSED"])))
-            (donut("Webhooks", &by_status("webhook", ["ACTIVE", "PAUSED", "DISABLED"])))
+            (by_status("Tenants", "/tenants", &overview.tenant_counts, TenantStatus::ALL))
+            (by_status("Budgets", "/budgets", &overview.budget_counts.counts, BudgetStatus::ALL))
+            (by_status("Webhooks", "/webhooks", &overview.webhook_counts, WebhookStatus::ALL))
             (donut("Events, last hour", &events))
         }
     }

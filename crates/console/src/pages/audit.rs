@@ -1,57 +1,58 @@
 use axum::response::Response;
+use cyclesd_protocol::SortDirection::Descending;
+use cyclesd_protocol::admin::{AuditDetails, AuditEntry, AuditFilter, AuditSort};
 use maud::{Markup, html};
 
 use super::events::request_filters;
 use crate::api::Result;
-use crate::json::Members;
 use crate::session::Session;
-use crate::ui::{Cell, Column, Kind, Listing, Page, column, field, show};
+use crate::ui::{Columns, Listing, Page, columns, fields, show};
 
-pub(super) const API: &str = "/v1/admin/audit/logs";
-
-fn outcome(cell: Cell<'_>) -> Markup {
-    let tone = if cell.value.int("") < 400 { "good" } else { "bad" };
-    html! { (show::badge(tone, &cell.value.plain(""))) small { (cell.row.text("error_code")) } }
+fn outcome(entry: &AuditEntry) -> Markup {
+    let tone = if entry.status < 400 { "good" } else { "bad" };
+    let code = html! { @if let Some(code) = entry.error_code { (code) } };
+    show::noted(show::badge(tone, &entry.status.to_string()), code)
 }
 
-fn resource(cell: Cell<'_>) -> Markup {
-    match cell.row.at("metadata.scope").as_str() {
-        Some(scope) => show::path(scope),
-        None => show::code(cell),
-    }
+fn details(entry: &AuditEntry) -> AuditDetails {
+    entry.metadata.parse().unwrap_or_default()
 }
 
-pub(super) const COLUMNS: &[Column] = &[
-    column("Operation", "operation", |it| show::record(it, show::text(it))).sorted().wide(),
-    column("On", "resource_id", resource).wide(),
-    column("Tenant", "tenant_id", show::tenant).sorted(),
-    column(
-        "By",
-        "source_ip",
-        |it| html! { (show::actor(it.member("metadata.actor_type"))) small { (it.text()) } },
-    ),
-    column("Status", "status", outcome).sorted(),
-    column("When", "timestamp", show::when).sorted(),
-    column("Trace", "trace_id", show::trace),
-];
+fn resource(entry: &AuditEntry) -> Option<Markup> {
+    details(entry).scope.as_deref().map(show::path).or(entry.resource_id.as_ref().map(show::code))
+}
+
+pub(super) const COLUMNS: Columns<AuditEntry> = columns! { |session, it: AuditEntry|
+    "Operation".sorted(AuditSort::Operation).wide() => show::record(it, &it.operation);
+    "On".wide() => resource(it);
+    "Tenant".sorted(AuditSort::TenantId) => show::tenant(session, &it.tenant_id);
+    "By" => show::noted(show::actor(&details(it).actor_type.unwrap_or_default()), &it.source_ip);
+    "Status".sorted(AuditSort::Status) => outcome(it);
+    "When".sorted(AuditSort::Timestamp) => it.timestamp;
+    "Trace" => show::trace(session, &it.trace_id);
+};
 
 pub(super) async fn list(session: Session) -> Result<Response> {
-    let filters = vec![
-        field("search", "Search", Kind::Text),
-        field("operation", "Operation", Kind::Text),
-        field("resource_type", "Resource type", Kind::Text),
-        field("error_code", "Error code", Kind::Text),
-        field("error_code_exclude", "Except error codes", Kind::Text),
-        field("resource_id", "Resource id", Kind::Text),
-        field("key_id", "Key id", Kind::Text),
-        field("status_min", "Status from", Kind::Number),
-        field("status_max", "Status up to", Kind::Number),
-    ];
+    let filters = fields! { [AuditFilter]
+        search: "Search", Text;
+        operation: "Operation", Text;
+        resource_type: "Resource type", Text;
+        error_code: "Error code", Text;
+        error_code_exclude: "Except error codes", Text;
+        resource_id: "Resource id", Text;
+        key_id: "Key id", Text;
+        status_min: "Status from", Number;
+        status_max: "Status up to", Number;
+    };
     let listing = Listing {
-        filters: [filters, request_filters()].concat(),
-        order: Some(("timestamp", "desc")),
-        ..Listing::new(session.link(API, &[]), COLUMNS, "Nothing has been changed yet.")
+        order: Some((AuditSort::Timestamp.as_str(), Descending)),
+        ..Listing::new(
+            COLUMNS,
+            [filters, request_filters()].concat(),
+            "Nothing has been changed yet.",
+        )
     };
     let page = Page::new("Audit log", "Every change and every refusal on the admin API.");
-    listing.below(&session, Page { live: false, ..page }).await
+    let list = |filter: &_, sort: &_| session.api.audit_log(filter, sort);
+    listing.below(&session, Page { live: false, ..page }, list).await
 }

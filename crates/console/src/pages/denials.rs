@@ -2,85 +2,77 @@
 
 use std::collections::BTreeSet;
 
-use cyclesd_protocol::admin::Permission;
+use cyclesd_protocol::admin::{DenialData, Event, EventFilter, EventType, Permission, Sort};
+use cyclesd_protocol::{ErrorCode, Timestamp};
 use maud::{Markup, html};
 
 use super::budgets::{self, Ledger, tenant_of};
-use super::events;
 use crate::api::Result;
-use crate::json::Members;
-use crate::link::link;
 use crate::session::Session;
-use crate::ui::{self, Cell, Column, card, column, show, table};
+use crate::ui::{self, Columns, Show, card, columns, show, table};
 
-const DENIED: (&str, &str) = ("event_type", "reservation.denied");
+const DENIED: EventType = EventType::ReservationDenied;
 
-fn cause(cell: Cell<'_>) -> Markup {
-    let cell = Cell::of(cell.session, cell.value);
-    let (reason, blocker) = (cell.row.text("reason_code"), cell.row.text("scope"));
+struct Denial {
+    event: Event,
+    data: DenialData,
+}
+
+fn cause(denial: &DenialData) -> Markup {
     html! {
-        @match reason {
-            "BUDGET_NOT_FOUND" | "NOT_FOUND" => "No budget or allowance applies",
-            "LIMIT_EXCEEDED" => "Over a limit",
-            _ => (show::in_words(reason)),
+        @match denial.reason_code {
+            ErrorCode::BudgetNotFound | ErrorCode::NotFound => "No budget or allowance applies",
+            ErrorCode::LimitExceeded => "Over a limit",
+            other => (show::in_words(other.as_str())),
         }
-        @if !cell.row["remaining"].is_null() {
-            small { (show::amount(cell.member("remaining"))) " left at " (show::path(blocker)) }
+        @if let Some(left) = denial.remaining {
+            small { (show::sum(denial.unit, left)) " left at " (show::path(&denial.scope)) }
         }
     }
 }
 
-fn fix(cell: Cell<'_>) -> Markup {
-    let (session, denial) = (cell.session, &cell.row["data"]);
-    let (ledger, may_fund) = (Ledger(denial), budgets::may_fund(Cell::of(session, denial)));
-    let policy =
-        [("tenant_id", tenant_of(ledger.scope())), ("policy_id", denial.text("policy_id"))];
-    match denial.text("reason_code") {
-        "BUDGET_FROZEN" if session.is_admin() => ledger.action("Unfreeze", "unfreeze", &[]),
-        "BUDGET_EXCEEDED" | "OVERDRAFT_LIMIT_EXCEEDED" if may_fund => {
-            ledger.action("Fund", "fund", &[])
-        }
-        "DEBT_OUTSTANDING" if may_fund => ledger.repay_button(),
-        "BUDGET_NOT_FOUND" | "NOT_FOUND" if may_fund => {
-            ledger.action("Add budget", "create-budget", &[])
-        }
-        _ if !policy[1].1.is_empty() && session.may(Permission::PoliciesWrite) => {
+fn fix(session: &Session, denial: &DenialData) -> Option<Markup> {
+    use ErrorCode::*;
+    let ledger = Ledger(&denial.scope, denial.unit);
+    let may_fund = budgets::may_fund(session, &denial.scope);
+    Some(match denial.reason_code {
+        BudgetFrozen if session.is_admin() => ledger.action("Unfreeze", "unfreeze"),
+        BudgetExceeded | OverdraftLimitExceeded if may_fund => ledger.action("Fund", "fund"),
+        DebtOutstanding if may_fund => ledger.repay_button(),
+        BudgetNotFound | NotFound if may_fund => ledger.action("Add budget", "create-budget"),
+        _ => {
+            let id =
+                denial.policy_id.as_ref().filter(|_| session.may(Permission::PoliciesWrite))?;
+            let policy = [("tenant_id", tenant_of(&denial.scope)), ("policy_id", id)];
             ui::action("Edit policy", "edit-policy", &policy)
         }
-        _ => Markup::default(),
-    }
+    })
 }
 
-const COLUMNS: &[Column] = &[
-    column(
-        "Caller",
-        "scope",
-        |it| html! { (show::scope(it)) small { (it.row.text("data.action.name")) } },
-    )
-    .wide(),
-    column("Cause", "data", cause).wide(),
-    column("Asked for", "data", |it| {
-        show::amount(Cell::of(it.session, it.value).member("requested_amount"))
-    })
-    .numeric(),
-    column("When", "timestamp", show::when),
-    Column::buttons(fix),
-];
+const COLUMNS: Columns<Denial> = columns! { |session, it: Denial|
+    "Caller".wide() => show::noted(it.event.scope.show(session), &*it.data.action.name);
+    "Cause".wide() => cause(&it.data);
+    "Asked for".numeric() => it.data.unit.of(it.data.requested_amount);
+    "When" => it.event.timestamp;
+    "Actions".buttons() => fix(session, &it.data);
+};
 
 /// The latest of each caller and cause.
-pub(super) async fn recent(session: &Session, since: &str) -> Result<Markup> {
+pub(super) async fn recent(session: &Session, since: Timestamp) -> Result<Markup> {
     if !session.may(Permission::EventsRead) {
         return Ok(Markup::default());
     }
-    let mut denials =
-        session.api.items(&events::source(session), &[DENIED, ("from", since)]).await?;
-    let mut seen = BTreeSet::new();
-    denials.retain(|it| seen.insert([it.plain("scope"), it.plain("data.reason_code")]));
-    denials.truncate(6);
-    let all = html! { a href=(link(&session.link("/events", &[]), &[DENIED])) { "See all" } };
-    Ok(card(
-        "Recent denials",
-        all,
-        table(session, COLUMNS, &denials, "No call was denied in the last day."),
-    ))
+    let filter = EventFilter { event_type: Some(DENIED), from: Some(since), ..session.in_view()? };
+    let (mut denials, mut seen) = (Vec::new(), BTreeSet::new());
+    for event in session.api.events(&filter, &Sort::default()).first(50).await? {
+        if let Ok(data) = event.data.parse::<DenialData>()
+            && denials.len() < 6
+            && seen.insert((event.scope.clone(), data.reason_code))
+        {
+            denials.push(Denial { event, data });
+        }
+    }
+    let all = session.link("/events", &[("event_type", DENIED.as_str())]);
+    let rows = table(session, COLUMNS, &denials, "No call was denied in the last day.");
+    Ok(card("Recent denials", html! { a href=(all) { "See all" } }, rows))
 }

@@ -1,84 +1,69 @@
 use axum::response::Response;
 use cyclesd_ledger::Occurrence;
-use cyclesd_protocol::admin::{EventCategory, EventType, Permission};
+use cyclesd_protocol::SortDirection::Descending;
+use cyclesd_protocol::admin::*;
 use maud::{Markup, html};
-use serde_json::Value;
 
-use super::budgets::Ledger;
-use crate::api::Result;
+use crate::api::{Problem, Result};
 use crate::link::link;
 use crate::session::Session;
-use crate::ui::window;
 use crate::ui::{
-    Cell, Column, Field, Kind, Listing, Page, card, choice, column, field, show, table,
+    Columns, Field, Listing, Page, card, columns, fields, one_of, show, table, window,
 };
 
-pub(super) fn source(session: &Session) -> String {
-    session.link(if session.is_admin() { "/v1/admin/events" } else { "/v1/events" }, &[])
+fn related(id: &str, label: &str) -> Markup {
+    html! { a href=(link("/events", &[("correlation_id", id)])) { (label) } }
 }
 
-fn related(cell: Cell<'_>) -> Markup {
-    html! { a href=(link("/events", &[("correlation_id", cell.text())])) { "Related" } }
-}
-
-pub(super) const COLUMNS: &[Column] = &[
-    column("Event", "event_type", |it| show::record(it, show::text(it))).wide(),
-    column("Scope", "scope", show::scope).wide(),
-    column("Tenant", "tenant_id", show::tenant),
-    column("By", "actor.type", show::actor),
-    column("When", "timestamp", show::when).sorted(),
-    column("Trace", "trace_id", show::trace),
-    Column::buttons(|it| {
-        if it.row["correlation_id"].is_null() {
-            html! {}
-        } else {
-            related(it.member("correlation_id"))
-        }
-    }),
-];
+pub(super) const COLUMNS: Columns<Event> = columns! { |session, it: Event|
+    "Event".wide() => show::record(it, it.event_type.as_str());
+    "Scope".wide() => it.scope;
+    "Tenant" => it.tenant_id;
+    "By" => show::actor(it.actor.r#type.as_str());
+    "When".sorted(EventSort::Timestamp) => it.timestamp;
+    "Trace" => show::trace(session, &it.trace_id);
+    "Actions".buttons() => it.correlation_id.as_ref().map(|id| related(id, "Related"));
+};
 
 /// The filters that events and audit entries have in common.
 pub(super) fn request_filters() -> Vec<Field> {
-    [
-        vec![
-            field("trace_id", "Trace id", Kind::Text),
-            field("request_id", "Request id", Kind::Text),
-        ],
-        window(),
-    ]
-    .concat()
+    let ids = fields! { [EventFilter, AuditFilter]
+        trace_id: "Trace id", Text;
+        request_id: "Request id", Text;
+    };
+    [ids, window()].concat()
 }
 
 /// A card of the latest events with this correlation id, if there are any that the key may read.
-pub(super) async fn correlated(session: &Session, id: &str) -> Result<Option<Markup>> {
+pub(super) async fn correlated(session: &Session, id: &str) -> Result<Markup> {
     if !session.may(Permission::EventsRead) {
-        return Ok(None);
+        return Ok(Markup::default());
     }
-    let events =
-        session.api.items(&source(session), &[("correlation_id", id), ("limit", "20")]).await?;
-    let all = html! { a href=(link("/events", &[("correlation_id", id)])) { "See all" } };
-    Ok((!events.is_empty())
-        .then(|| card("History", all, table(session, &COLUMNS[..6], &events, ""))))
+    let correlation_id = Some(id.parse().map_err(Problem::invalid)?);
+    let filter = EventFilter { correlation_id, ..session.in_view()? };
+    let events = session.api.events(&filter, &Sort::default()).first(20).await?;
+    let rows = table(session, &COLUMNS[..6], &events, "");
+    Ok(html! { @if !events.is_empty() { (card("History", related(id, "See all"), rows)) } })
 }
 
-pub(super) async fn of_ledger(session: &Session, ledger: Ledger<'_>) -> Result<Option<Markup>> {
-    let any = Occurrence::new(EventType::BudgetCreated, Value::Null);
-    let id = any.of_ledger(ledger.scope(), ledger.unit()).correlation_id;
+pub(super) async fn of_ledger(session: &Session, ledger: &BudgetLedger) -> Result<Markup> {
+    let any = Occurrence::new(EventType::BudgetCreated, serde_json::Value::Null);
+    let id = any.of_ledger(&ledger.scope, ledger.unit).correlation_id;
     correlated(session, &id.unwrap_or_default()).await
 }
 
 pub(super) async fn list(session: Session) -> Result<Response> {
-    let filters = vec![
-        field("search", "Search", Kind::Text),
-        choice("category", "Category", EventCategory::ALL),
-        choice("event_type", "Type", EventType::ALL),
-        field("correlation_id", "Correlation id", Kind::Text),
-        field("scope", "Scope begins with", Kind::Text),
-    ];
-    let listing = Listing {
-        filters: [filters, request_filters()].concat(),
-        order: Some(("timestamp", "desc")),
-        ..Listing::new(source(&session), COLUMNS, "No events yet.")
+    let filters = fields! { [EventFilter]
+        search: "Search", Text;
+        category: "Category", one_of(EventCategory::ALL);
+        event_type: "Type", one_of(EventType::ALL);
+        correlation_id: "Correlation id", Text;
+        scope: "Scope begins with", Text;
     };
-    listing.below(&session, Page::new("Events", "What has happened, as webhooks hear of it.")).await
+    let listing = Listing {
+        order: Some((EventSort::Timestamp.as_str(), Descending)),
+        ..Listing::new(COLUMNS, [filters, request_filters()].concat(), "No events yet.")
+    };
+    let page = Page::new("Events", "What has happened, as webhooks hear of it.");
+    listing.below(&session, page, |filter, sort| session.api.events(filter, sort)).await
 }

@@ -1,44 +1,46 @@
 //! Signed records of decisions, and the keys that sign them.
 
 use axum::extract::Path;
+use cyclesd_protocol::{Jwk, Timestamp};
 use maud::html;
-use serde_json::Value;
+use serde::Deserialize;
 
-use crate::api::Result;
-use crate::link::child;
+use crate::api::{Problem, Result};
 use crate::session::Session;
-use crate::ui::{self, Column, Page, card, column, facts, show, table};
+use crate::ui::show::Exactly;
+use crate::ui::{self, Columns, Page, Show, card, columns, facts, show, table};
 
-const KEYS: &[Column] = &[
-    column("Key id", "kid", show::code),
-    column("Public key", "x", show::code).wide(),
-    column("Status", "status", show::status),
-    column("Signs from", "cycles_nbf_ms", |it| {
-        if it.value == 0 {
-            html! { "The start" }
-        } else {
-            show::when(it)
-        }
-    }),
-    column("Until", "cycles_exp_ms", show::when),
-];
+const KEYS: Columns<Jwk> = columns! { |session, key: Jwk|
+    "Key id" => show::code(&key.kid);
+    "Public key".wide() => show::code(&key.x);
+    "Status" => show::status(&key.status);
+    "Signs from" => match key.cycles_nbf_ms {
+        0 => html! { "The start" },
+        ms => Timestamp(ms).show(session),
+    };
+    "Until" => key.cycles_exp_ms.map(Timestamp);
+};
 
-const FACTS: &[Column] = &[
-    column("Records", "artifact_type", show::words),
-    column("Issued", "issued_at_ms", show::exactly_when),
-    column("Server", "server_id", show::code),
-    column("Trace", "trace_id", show::trace),
-    column("Signer", "signer_did", show::code).wide(),
-];
+const FACTS: Columns<Envelope> = columns! { |session, it: Envelope|
+    "Records" => show::in_words(&it.artifact_type);
+    "Issued" => Exactly(Timestamp(it.issued_at_ms));
+    "Server" => show::code(&it.server_id);
+    "Trace" => it.trace_id.as_ref().map(|id| show::trace(session, id));
+    "Signer".wide() => show::code(&it.signer_did);
+};
 
-async fn published(session: &Session) -> Result<Vec<Value>> {
-    match session.api.items("/v1/.well-known/cycles-jwks.json", &[]).await {
-        Err(problem) if problem.status == 404 => Ok(Vec::new()),
-        keys => keys,
-    }
+/// The part of a record that is shown as facts.
+#[derive(Deserialize)]
+struct Envelope {
+    artifact_type: String,
+    issued_at_ms: i64,
+    server_id: String,
+    trace_id: Option<String>,
+    signer_did: String,
 }
 
 pub(super) async fn keys(session: Session) -> Result<Page> {
+    let keys = session.api.signing_keys().find().await?.map(|it| it.keys).unwrap_or_default();
     let none =
         "This server signs no evidence. To begin, set EVIDENCE_SERVER_ID to its public address.";
     let body = html! {
@@ -54,7 +56,7 @@ pub(super) async fn keys(session: Session) -> Result<Page> {
                 button.button { "Verify" }
             }
         }))
-        (card("Signing keys", "", table(&session, KEYS, &published(&session).await?, none)))
+        (card("Signing keys", "", table(&session, KEYS, &keys, none)))
     };
     let page =
         Page::new("Evidence", "Signed records of decisions, which anyone can verify offline.");
@@ -62,19 +64,21 @@ pub(super) async fn keys(session: Session) -> Result<Page> {
 }
 
 pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Page> {
-    let envelope = session.api.get(&child("/v1/evidence", &id), &[]).await?;
-    let verdict = match cyclesd_evidence::verify(envelope.to_string().as_bytes()) {
+    let envelope = session.api.evidence(&id).await?;
+    let details = envelope.parse().map_err(|cause| Problem::new(500, cause))?;
+    let verdict = match cyclesd_evidence::verify(envelope.as_str().as_bytes()) {
         Ok(_) => {
             html! {
                 p.notice.good { "The id matches the content, and the signature is the signer's." }
             }
         }
-        Err(defect) => ui::alert(&format!("This record does not verify: {defect}")),
+        Err(defect) => ui::alert(format!("This record does not verify: {defect}")),
     };
+    let text = format!("{:#}", show::json(&envelope));
     let body = html! {
         (verdict)
-        (card("Details", "", facts(&session, FACTS, &envelope)))
-        (card("Envelope", "", html! { div.padded { (ui::copyable(&format!("{envelope:#}"))) } }))
+        (card("Details", "", facts(&session, FACTS, &details)))
+        (card("Envelope", "", html! { div.padded { (ui::copyable(&text)) } }))
     };
     Ok(Page { body, live: false, ..Page::new("Evidence record", html! { code { (id) } }) })
 }

@@ -1,92 +1,95 @@
 //! What a call would meet, without making it.
 
-use axum::http::{Method, StatusCode};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use cyclesd_protocol::money::reworded;
+use cyclesd_protocol::admin::{ExplainRequest, ExplainedLedger, ExplainedPolicy, Explanation};
+use cyclesd_protocol::{Action, Denial, Subject, Unit, money};
 use maud::{Markup, html};
-use serde_json::{Value, json};
 
-use super::budgets::scope_link;
+use super::budgets::Ledger;
 use super::spend::level_filters;
 use super::tenants;
-use crate::api::Result;
-use crate::json::Members;
+use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::{
-    self, Cell, Column, Field, Kind, Page, card, column, facts, field, filter_bar, read_filters,
-    show, table,
+    self, Columns, Field, Kind, Page, card, columns, facts, field, fields, filter_bar, show, table,
+    time,
 };
 
-fn verdict(cell: Cell<'_>) -> Markup {
-    match cell.row["denial"].as_str() {
-        Some(why) => html! { (show::badge("bad", "Denies")) small { (reworded(why)) } },
+fn verdict(cause: &Option<Denial>) -> Markup {
+    match cause {
+        Some(cause) => show::noted(show::badge("bad", "Denies"), cause.for_people()),
         None => show::badge("good", "Allows"),
     }
 }
 
-fn ledger(cell: Cell<'_>) -> Markup {
-    html! {
-        @if cell.row["exists"] == true { (scope_link(cell)) }
-        @else { (show::scope(cell)) small { "Made on first use" } }
-    }
+struct Met {
+    ledger: ExplainedLedger,
+    unit: Unit,
 }
 
-const LEDGERS: &[Column] = &[
-    column("Scope", "scope", ledger).wide(),
-    column("Remaining", "remaining", show::amount).numeric(),
-    column("Allocated", "allocated", show::amount).numeric(),
-    column("Period ends", "period_end", show::when),
-    column("Verdict", "", verdict).wide(),
-];
+const LEDGERS: Columns<Met> = columns! { |session, it: Met|
+    "Scope".wide() => match it.ledger.exists {
+        true => Ledger(&it.ledger.scope, it.unit).link(),
+        false => show::noted(show::path(&it.ledger.scope), "Made on first use"),
+    };
+    "Remaining".numeric() => it.unit.of(it.ledger.remaining);
+    "Allocated".numeric() => it.unit.of(it.ledger.allocated);
+    "Period ends" => it.ledger.period_end;
+    "Verdict".wide() => verdict(&it.ledger.cause);
+};
 
-const POLICIES: &[Column] = &[
-    column("Name", "name", show::text),
-    column("Applies to", "scope_pattern", show::scope).wide(),
-    column("Priority", "priority", show::count).numeric(),
-    column("Verdict", "", verdict).wide(),
-];
+const POLICIES: Columns<ExplainedPolicy> = columns! { |session, it: ExplainedPolicy|
+    "Name" => it.name;
+    "Applies to".wide() => it.scope_pattern;
+    "Priority".numeric() => it.priority;
+    "Verdict".wide() => verdict(&it.cause);
+};
 
-const TERMS: &[Column] = &[
-    column("Overage policy", "overage_policy", show::words),
-    column("Default hold", "default_ttl_ms", show::duration),
-    column("Longest hold", "max_ttl_ms", show::duration),
-    column("Most extensions", "max_extensions", show::count),
-    column("Caps", "caps", show::tags).wide(),
-];
+const TERMS: Columns<Explanation> = columns! { |session, it: Explanation|
+    "Overage policy" => it.overage_policy;
+    "Default hold" => time::duration(it.default_ttl_ms);
+    "Longest hold" => time::duration(it.max_ttl_ms);
+    "Most extensions" => it.max_extensions;
+    "Caps".wide() => show::tags(&it.caps);
+};
 
-fn call_fields() -> Vec<Field> {
-    vec![
+fn call_fields(session: &Session) -> Vec<Field> {
+    let call = vec![
         field("amount", "Estimate", Kind::Amount).required(),
         field("name", "Model or tool", Kind::Text),
-    ]
+    ];
+    let kind = vec![field("kind", "Action kind", Kind::Text)];
+    let subject = fields! { [Subject]
+        dimensions: "Dimensions, as name=value", Pairs;
+        tenant: "Tenant", Kept, initially(session.tenant());
+    };
+    [call, level_filters(), kind, subject].concat()
 }
 
-fn rare_fields() -> Vec<Field> {
-    vec![
-        field("kind", "Action kind", Kind::Text),
-        field("dimensions", "Dimensions, as name=value", Kind::Pairs),
-    ]
-}
-
-async fn explanation(session: &Session) -> Result<Markup> {
-    let call = read_filters(session, &[call_fields(), rare_fields()].concat())?;
-    let mut subject = read_filters(session, &level_filters())?;
-    subject["tenant"] = session.tenant().into();
-    subject["dimensions"] = call["dimensions"].clone();
-    let kind = call["kind"].as_str().unwrap_or("llm.completion");
-    let action = json!({"kind": kind, "name": call.text("name")});
-    let request = json!({"subject": subject, "action": action, "estimate": call["amount"]});
-    let answer = session.api.send(Method::POST, "/v1/x-cyclesd/explain", &request).await?;
-    let mut ledgers: Vec<Value> = answer.list("ledgers").into();
-    ledgers.iter_mut().for_each(|ledger| ledger["unit"] = call["amount"]["unit"].clone());
+async fn explanation(session: &Session, fields: &[Field]) -> Result<Markup> {
+    let kind = Some(session.param("kind")).filter(|it| !it.is_empty()).unwrap_or("llm.completion");
+    let action = Action {
+        kind: kind.parse().map_err(|it| Problem::at("kind", it))?,
+        name: session.param("name").parse().map_err(|it| Problem::at("name", it))?,
+        tags: None,
+        policy_keys: None,
+    };
+    let subject = ui::typed(&ui::read(fields, &session.query, None)?)?;
+    let estimate =
+        money::parse_amount(session.param("amount")).map_err(|it| Problem::at("amount", it))?;
+    let answer = session.api.explain(&ExplainRequest { subject, action, estimate }).await?;
+    let met = |ledger: &ExplainedLedger| Met { ledger: ledger.clone(), unit: estimate.unit };
+    let ledgers: Vec<_> = answer.ledgers.iter().map(met).collect();
+    let refusal = answer.cause.as_ref().map(Denial::for_people).or(answer.message.clone());
     Ok(html! {
-        @if answer["decision"] == "DENY" {
-            p.notice.bad { strong { "Denied. " } (reworded(answer.text("message"))) }
+        @if let Some(why) = refusal {
+            p.notice.bad { strong { "Denied. " } (why) }
         } @else {
             p.notice.good { strong { "Allowed. " } "Every budget and policy below has room." }
         }
         (card("Budgets and allowances", "", table(session, LEDGERS, &ledgers, "None applies.")))
-        (card("Policies", "", table(session, POLICIES, answer.list("policies"), "None applies.")))
+        (card("Policies", "", table(session, POLICIES, &answer.policies, "None applies.")))
         (card("Terms of the reservation", "", facts(session, TERMS, &answer)))
     })
 }
@@ -97,13 +100,13 @@ pub(super) async fn show(session: Session) -> Result<Response> {
         return Ok(chooser);
     }
     let invitation = "Describe a call, with an estimate such as $0.25. Nothing is reserved.";
+    let fields = call_fields(&session);
     let outcome = match session.param("amount") {
         "" => Ok(html! { section.card { (ui::empty(invitation)) } }),
-        _ => explanation(&session).await,
+        _ => explanation(&session, &fields).await,
     };
     let status = outcome.as_ref().map_or_else(|problem| problem.status, |_| StatusCode::OK);
-    let outcome = outcome.unwrap_or_else(|problem| ui::alert(&problem.message));
-    let fields = [call_fields(), level_filters(), rare_fields()].concat();
+    let outcome = outcome.unwrap_or_else(|problem| ui::alert(ui::labelled(problem, &fields)));
     let body = html! { section.card { (filter_bar(&session, &fields, "Explain")) } (outcome) };
     Ok((status, Page { body, live: false, ..page }).into_response())
 }

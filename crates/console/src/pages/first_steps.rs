@@ -1,35 +1,32 @@
 //! What an empty server shows: the way to a first reservation.
 
+use cyclesd_protocol::SubjectQuery;
+use cyclesd_protocol::admin::Sort;
 use maud::{Markup, html};
 use serde_json::json;
 
-use super::{keys, reservations, tenants};
+use super::tenants;
 use crate::api::Result;
-use crate::json::Members;
 use crate::session::Session;
-use crate::ui::{self, card, copyable};
+use crate::ui::{self, card, copyable, show};
 
 /// `None` once a reservation has been made, or there are several tenants.
 pub(super) async fn guide(session: &Session, has_budget: bool) -> Result<Option<Markup>> {
     let tenants = tenants::first(session).await?;
     let tenant = match &*tenants {
         [] => None,
-        [only] => Some(only.text("tenant_id")),
+        [only] => Some(&*only.tenant_id),
         _ => return Ok(None),
     };
     let (mut has_key, mut has_allowance) = (false, false);
     if let Some(id) = tenant {
-        let any = async |path: &str| {
-            session
-                .api
-                .items(path, &[("tenant", id), ("limit", "1")])
-                .await
-                .map(|it| !it.is_empty())
-        };
-        if any(reservations::API).await? {
+        let (api, subject) =
+            (&session.api, SubjectQuery { tenant: id.parse().ok(), ..Default::default() });
+        if !api.reservations(&subject, &Default::default()).first(1).await?.is_empty() {
             return Ok(None);
         }
-        (has_key, has_allowance) = (any(keys::API).await?, any(&super::allowances::api(id)).await?);
+        has_key = !api.keys(&Default::default(), &Sort::default()).first(1).await?.is_empty();
+        has_allowance = !api.allowances(id).first(1).await?.is_empty();
     }
     let own = [("tenant_id", tenant.unwrap_or_default())];
     let steps = [
@@ -71,7 +68,7 @@ pub(super) async fn guide(session: &Session, has_budget: bool) -> Result<Option<
 }
 
 fn command(session: &Session, tenant: &str) -> String {
-    let addr = session.api.server.runtime_addr();
+    let addr = session.server.runtime_addr();
     let host = if addr.ip().is_unspecified() {
         format!("localhost:{}", addr.port())
     } else {
@@ -84,7 +81,7 @@ fn command(session: &Session, tenant: &str) -> String {
         "estimate": {"unit": "USD_MICROCENTS", "amount": 25_000_000},
     });
     let members: Vec<_> =
-        reserve.entries("").map(|(name, it)| format!("\"{name}\": {it}")).collect();
+        show::members(&reserve).map(|(name, it)| format!("\"{name}\": {it}")).collect();
     format!(
         "curl http://{host}/v1/reservations \\\n  \
          -H \"X-Cycles-API-Key: $CYCLES_API_KEY\" \\\n  -d '{{{}}}'",

@@ -1,67 +1,61 @@
 //! One budget.
 
-use cyclesd_protocol::admin::Permission;
+use cyclesd_protocol::admin::{BudgetLedger, BudgetStatus};
 use maud::html;
 
-use super::budgets::{self, Ledger, tenant_of};
-use super::{events, forecast};
+use super::budgets::{self, Ledger};
+use super::events;
+use super::forecast::Forecast;
 use crate::api::Result;
-use crate::json::Members;
 use crate::link::link;
 use crate::session::Session;
-use crate::ui::{self, Cell, Column, Page, card, column, facts, show, stat, table};
+use crate::ui::show::Exactly;
+use crate::ui::{self, Columns, Page, Show, card, columns, facts, show, stat, table};
 
-const FACTS: &[Column] = &[
-    column("Utilization", "spent", budgets::utilization).wide(),
-    column("Tenant", "tenant_id", show::tenant),
-    column("Debt", "debt", show::amount),
-    column("Overdraft limit", "overdraft_limit", show::amount),
-    column("Overage policy", "commit_overage_policy", show::words),
-    column("Period began", "period_start", show::exactly_when),
-    column("Period ends", "period_end", show::exactly_when),
-    column("Created", "created_at", show::exactly_when),
-    column("Ledger id", "ledger_id", show::code),
-];
+const FACTS: Columns<BudgetLedger> = columns! { |session, it: BudgetLedger|
+    "Utilization".wide() => budgets::utilization(it);
+    "Tenant" => it.tenant_id;
+    "Debt" => it.debt;
+    "Overdraft limit" => it.overdraft_limit;
+    "Overage policy" => it.commit_overage_policy;
+    "Period began" => it.period_start.map(Exactly);
+    "Period ends" => it.period_end.map(Exactly);
+    "Created" => Exactly(it.created_at);
+    "Ledger id" => show::code(it.ledger_id.to_string());
+};
 
 pub(super) async fn show(session: Session) -> Result<Page> {
-    let mut row = budgets::named(&session).await?;
+    let session = &session;
+    let forecast = Forecast::of(session, budgets::named(session).await?).await?;
+    let (ledger, below) = (&forecast.ledger, format!("{}/", forecast.ledger.scope));
+    let children = budgets::as_list(budgets::under(session, &below, 10).await?);
+    let history = events::of_ledger(session, ledger).await?;
 
-    if session.may(Permission::BalancesRead) {
-        forecast::Pace::recent(&session, row.text("scope"), Ledger(&row).unit())
-            .await?
-            .annotate(&mut row);
-    }
-    let (ledger, cell) = (Ledger(&row), Cell::of(&session, &row));
-    let below = [("scope_prefix", &*format!("{}/", ledger.scope()))];
-    let first = [below[0], ("sort_by", "scope"), ("sort_dir", "asc"), ("limit", "10")];
-    let children = session.api.items(&budgets::source(&session), &first).await?;
-    let history = events::of_ledger(&session, ledger).await?;
-
-    let sum = |name| show::amount(cell.member(name));
+    let allocated = html! { "of " (ledger.allocated.show(session)) };
+    let all_below = link("/budgets", &[("scope_prefix", &below)]);
     let body = html! {
         div.stats {
-            (stat("Remaining", sum("remaining"), html! { "of " (sum("allocated")) }))
-            (stat("Spent", sum("spent"), forecast::rate(cell)))
-            (stat("Held", sum("reserved"), "by calls in flight"))
-            (stat("Runs out", forecast::outlook(cell), "at the recent rate"))
+            (stat("Remaining", ledger.remaining.show(session), allocated))
+            (stat("Spent", ledger.spent.show(session), forecast.rate()))
+            (stat("Held", ledger.reserved.show(session), "by calls in flight"))
+            (stat("Runs out", forecast.outlook(), "at the recent rate"))
         }
-        (card("Details", budgets::state(cell), facts(&session, FACTS, &row)))
+        (card("Details", budgets::state(ledger), facts(session, FACTS, ledger)))
         @if !children.is_empty() {
-            (card("Budgets below it", html! { a href=(link("/budgets", &below)) { "See all" } },
-                table(&session, budgets::COLUMNS, &children, "")))
+            (card("Budgets below it", html! { a href=(all_below) { "See all" } },
+                table(session, budgets::COLUMNS, &children, "")))
         }
-        @if let Some(history) = history { (history) }
+        (history)
     };
     let actions = html! {
-        (budgets::buttons(cell))
-        @if session.is_admin() && row["status"] != "CLOSED" { @match ledger.allowance() {
-            Some(name) => {
-                @let named = [("tenant_id", tenant_of(ledger.scope())), ("name", name)];
+        (budgets::buttons(session, ledger))
+        @if session.is_admin() && ledger.status != BudgetStatus::Closed {
+            @if let Some(name) = ledger.scope.allowance() {
+                @let named = [("tenant_id", &*ledger.tenant_id), ("name", name)];
                 (ui::action("Edit allowance", "edit-allowance", &named))
-            }
-            None => (ledger.action("Configure", "edit-budget", &[])),
-        } }
+            } @else { (Ledger::of(ledger).action("Configure", "edit-budget")) }
+        }
     };
-    let title = show::decoded(ledger.scope().rsplit('/').next().unwrap_or_default());
-    Ok(Page { body, actions, ..Page::new(title, show::path(ledger.scope())) })
+    let title = show::decoded(ledger.scope.last_segment());
+    Ok(Page { body, actions, ..Page::new(title, show::path(&ledger.scope)) })
 }

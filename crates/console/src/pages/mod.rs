@@ -1,6 +1,6 @@
 //! The pages, each of which only reads.
 
-pub(crate) mod allowances;
+mod allowances;
 mod attention;
 mod audit;
 pub(crate) mod budgets;
@@ -11,17 +11,17 @@ mod explain;
 mod find;
 mod first_steps;
 mod forecast;
-pub(crate) mod keys;
+mod keys;
 mod ledger;
 mod overview;
-pub(crate) mod policies;
+mod policies;
 mod reference;
 pub(crate) mod reservations;
 mod spend;
 pub(crate) mod tenants;
 mod trace;
 mod usage;
-pub(crate) mod webhooks;
+mod webhooks;
 
 use axum::Router;
 use axum::routing::get;

@@ -1,54 +1,46 @@
 use axum::response::Response;
-use cyclesd_protocol::admin::{Permission, PolicyStatus};
+use cyclesd_protocol::admin::{Permission, Policy, PolicyFilter, PolicyStatus};
 use maud::{Markup, html};
 
 use super::tenants;
 use crate::api::Result;
-use crate::json::Members;
 use crate::session::Session;
-use crate::ui::{self, Cell, Column, Kind, Listing, Page, choice, column, field, show};
+use crate::ui::{self, Columns, Listing, Nothing, Page, Show, columns, fields, one_of, show};
 
-pub(crate) const API: &str = "/v1/admin/policies";
-
-fn effects(cell: Cell<'_>) -> Markup {
+fn effects(policy: &Policy) -> Markup {
     html! {
-        @for group in ["rate_limits", "caps", "reservation_ttl_override"] {
-            (show::tags(cell.member(group)))
-        }
-        @if let Some(policy) = cell.row["commit_overage_policy"].as_str() {
-            code.tag { "overage=" (policy) }
-        }
+        (show::tags(&policy.rate_limits)) (show::tags(&policy.caps))
+        (show::tags(&policy.reservation_ttl_override))
+        @if let Some(overage) = policy.commit_overage_policy { code.tag { "overage=" (overage) } }
     }
 }
 
-fn status(cell: Cell<'_>) -> Markup {
-    let (now_ms, is_on) = (cell.session.now_ms, cell.text() == "ACTIVE");
-    html! {
-        @if is_on && cell.row.ms("effective_from").is_some_and(|from| now_ms < from) {
-            (show::badge("info", "Scheduled")) small { (show::when(cell.member("effective_from"))) }
-        } @else if is_on && cell.row.ms("effective_until").is_some_and(|until| now_ms > until) {
-            (show::badge("quiet", "Ended"))
-        } @else { (show::status(cell)) }
-    }
-}
-
-fn buttons(Cell { session, row, .. }: Cell<'_>) -> Markup {
-    let named = ["policy_id", "scope_pattern"].map(|name| (name, row.text(name)));
-    html! {
-        @if session.may(Permission::PoliciesWrite) {
-            (ui::opener("Edit", &session.link("/do/edit-policy", &named)))
+fn status(session: &Session, policy: &Policy) -> Markup {
+    match (policy.status, policy.effective_from, policy.effective_until) {
+        (PolicyStatus::Active, Some(from), _) if session.now_ms < from.0 => {
+            show::noted(show::badge("info", "Scheduled"), from.show(session))
         }
+        (PolicyStatus::Active, _, Some(until)) if session.now_ms > until.0 => {
+            show::badge("quiet", "Ended")
+        }
+        (status, ..) => status.show(session),
     }
 }
 
-const COLUMNS: &[Column] = &[
-    column("Name", "name", |it| html! { (it.text()) small { (it.row.text("description")) } }),
-    column("Applies to", "scope_pattern", show::scope),
-    column("Sets", "", effects).wide(),
-    column("Priority", "priority", show::count).numeric(),
-    column("Status", "status", status),
-    Column::buttons(buttons),
-];
+fn edit_button(session: &Session, policy: &Policy) -> Markup {
+    let pattern = policy.scope_pattern.to_string();
+    let named = [("policy_id", &*policy.policy_id), ("scope_pattern", &pattern)];
+    ui::opener("Edit", &session.link("/do/edit-policy", &named))
+}
+
+const COLUMNS: Columns<Policy> = columns! { |session, it: Policy|
+    "Name" => show::noted(&*it.name, it.description.show(session));
+    "Applies to" => it.scope_pattern;
+    "Sets".wide() => effects(it);
+    "Priority".numeric() => it.priority;
+    "Status" => status(session, it);
+    "Actions".buttons() => session.may(Permission::PoliciesWrite).then(|| edit_button(session, it));
+};
 
 pub(super) async fn list(session: Session) -> Result<Response> {
     let mut page = Page::new(
@@ -61,12 +53,10 @@ pub(super) async fn list(session: Session) -> Result<Response> {
     if session.may(Permission::PoliciesWrite) {
         page.actions = ui::creator(&session, "New policy", "create-policy");
     }
-    let listing = Listing {
-        filters: vec![
-            field("scope_pattern", "Scope pattern", Kind::Text),
-            choice("status", "Status", PolicyStatus::ALL),
-        ],
-        ..Listing::new(session.link(API, &[]), COLUMNS, "No policies yet.")
+    let filters = fields! { [PolicyFilter]
+        scope_pattern: "Scope pattern", Text;
+        status: "Status", one_of(PolicyStatus::ALL);
     };
-    listing.below(&session, page).await
+    let list = |filter: &_, _: &Nothing| session.api.policies(filter);
+    Listing::new(COLUMNS, filters, "No policies yet.").below(&session, page, list).await
 }

@@ -6,8 +6,8 @@ use cyclesd_server::Plane;
 use maud::{Markup, html};
 use serde_json::Value;
 
-use crate::json::Members;
 use crate::session::Session;
+use crate::ui::show::{items, members, plain};
 use crate::ui::{Page, card, show, tabs};
 
 static RUNTIME: LazyLock<Markup> = LazyLock::new(|| describe(Plane::Runtime));
@@ -33,21 +33,21 @@ pub(super) async fn show(session: Session) -> Page {
 
 fn describe(plane: Plane) -> Markup {
     let document: Value = plane.describe().parse().expect("the server wrote it");
-    let mut paths: Vec<_> = document.entries("paths").collect();
+    let mut paths: Vec<_> = members(&document["paths"]).collect();
     paths.sort_by_key(|(path, _)| (!path.starts_with("/v1"), path.contains("/.")));
     let operations = html! {
         @for (path, methods) in paths {
-            @for (method, it) in methods.entries("") { (operation(method, path, it)) }
+            @for (method, it) in members(methods) { (operation(method, path, it)) }
         }
     };
     let types = html! {
-        @for (name, schema) in document.entries("components.schemas") {
+        @for (name, schema) in members(&document["components"]["schemas"]) {
             details.entry {
                 summary { code { (name) } }
                 div id={ "type-" (name) } {
-                    p { (schema.text("description")) }
+                    p { (plain(&schema["description"])) }
                     @if schema["properties"].is_null() { p { (kind(schema)) } }
-                    @else { (members(schema)) }
+                    @else { (properties(schema)) }
                 }
             }
         }
@@ -61,25 +61,26 @@ fn operation(method: &str, path: &str, operation: &Value) -> Markup {
         "delete" => "bad",
         _ => "good",
     };
-    let keys = operation.list("security").iter().map(|it| match it.entries("").next() {
+    let keys = items(&operation["security"]).map(|it| match members(it).next() {
         Some((scheme, _)) if scheme == "AdminKeyAuth" => "X-Admin-API-Key",
         Some(_) => "X-Cycles-API-Key",
         None => "none",
     });
     let keys = Some(keys.collect::<Vec<_>>().join(" or ")).filter(|it| !it.is_empty());
+    let answer = &operation["responses"]["2XX"];
     html! {
         details.entry {
             summary {
                 (show::badge(tone, &method.to_uppercase())) " " code { (path) } " "
-                span.muted { (operation.text("operationId")) }
+                span.muted { (plain(&operation["operationId"])) }
             }
             dl {
                 dt { "Key" } dd { (keys.as_deref().unwrap_or("none")) }
-                @for it in operation.list("parameters") {
-                    (member(it.text("name"), it["required"] == true, &it["schema"]))
+                @for it in items(&operation["parameters"]) {
+                    (member(&plain(&it["name"]), it["required"] == true, &it["schema"]))
                 }
-                @for (label, part) in [("Body", "requestBody"), ("Answer", "responses.2XX")] {
-                    @let schema = operation.at(part).at("content.application/json.schema");
+                @for (label, part) in [("Body", &operation["requestBody"]), ("Answer", answer)] {
+                    @let schema = &part["content"]["application/json"]["schema"];
                     @if !schema.is_null() {
                         dt { (label) } dd { (kind(schema)) }
                     }
@@ -89,10 +90,10 @@ fn operation(method: &str, path: &str, operation: &Value) -> Markup {
     }
 }
 
-fn members(schema: &Value) -> Markup {
+fn properties(schema: &Value) -> Markup {
     html! {
-        dl { @for (name, it) in schema.entries("properties") {
-            (member(name, schema.list("required").iter().any(|required| required == name), it))
+        dl { @for (name, it) in members(&schema["properties"]) {
+            (member(name, items(&schema["required"]).any(|required| required == name), it))
         } }
     }
 }
@@ -100,30 +101,32 @@ fn members(schema: &Value) -> Markup {
 fn member(name: &str, required: bool, schema: &Value) -> Markup {
     html! {
         dt { code { (name) } @if required { " " (show::badge("quiet", "required")) } }
-        dd { (kind(schema)) small { (schema.text("description")) } }
+        dd { (kind(schema)) small { (plain(&schema["description"])) } }
     }
 }
 
 /// A schema in a phrase, with links to the types that it names.
 fn kind(schema: &Value) -> Markup {
-    let alternatives = ["anyOf", "oneOf"].iter().flat_map(|it| schema.list(it));
+    let alternatives = ["anyOf", "oneOf"].iter().flat_map(|it| items(&schema[it]));
     let alternatives: Vec<_> = alternatives.filter(|it| it["type"] != "null").collect();
     let name = schema["type"].as_str().or(schema["type"][0].as_str()).unwrap_or("any JSON");
     html! {
-        @if let Some((_, name)) = schema.text("$ref").rsplit_once('/') {
+        @if let Some((_, name)) = plain(&schema["$ref"]).rsplit_once('/') {
             a href={ "#type-" (name) } { (name) }
         } @else if !alternatives.is_empty() {
             @for (index, it) in alternatives.iter().enumerate() {
                 @if index > 0 { " or " } (kind(it))
             }
         } @else if schema["enum"].is_array() {
-            @for it in schema.list("enum").iter().filter_map(Value::as_str) {
+            @for it in items(&schema["enum"]).filter_map(Value::as_str) {
                 code.tag { (it) } " "
             }
         } @else if name == "array" { "list of " (kind(&schema["items"])) } @else {
             (name)
             @for limit in ["format", "minimum", "maximum", "minLength", "maxLength", "pattern"] {
-                @if !schema[limit].is_null() { " " code.tag { (limit) "=" (schema.plain(limit)) } }
+                @if !schema[limit].is_null() {
+                    " " code.tag { (limit) "=" (plain(&schema[limit])) }
+                }
             }
         }
     }

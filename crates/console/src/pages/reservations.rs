@@ -1,123 +1,117 @@
 use axum::extract::Path;
 use axum::response::Response;
-use cyclesd_protocol::ReservationStatus;
+use cyclesd_protocol::SortDirection::Descending;
 use cyclesd_protocol::admin::Permission;
+use cyclesd_protocol::{
+    Action, ReservationDetail, ReservationEvidence, ReservationQuery, ReservationSort,
+    ReservationStatus, Subject, Timestamp,
+};
 use maud::{Markup, html};
 
 use super::budgets::tenant_of;
 use super::spend::level_filters;
 use super::{events, tenants};
-use crate::api::Result;
-use crate::json::Members;
+use crate::api::{Problem, Result};
 use crate::link::{child, link};
 use crate::session::Session;
-use crate::ui::window;
+use crate::ui::show::Exactly;
 use crate::ui::{
-    self, Cell, Column, Kind, Listing, Page, card, choice, column, facts, field, show,
+    self, Columns, Listing, Page, Show, card, columns, facts, fields, one_of, show, window,
 };
 
-pub(crate) const API: &str = "/v1/reservations";
-
-/// How many holds a tenant has open, in words.
-pub(crate) async fn in_flight(session: &Session, tenant: &str) -> Result<String> {
-    let open = session
-        .api
-        .page(API, &[("tenant", tenant), ("status", "ACTIVE"), ("limit", "200")])
-        .await?;
+/// How many holds the tenant in view has open, in words.
+pub(crate) async fn in_flight(session: &Session) -> Result<String> {
+    let open = ReservationQuery { status: Some(ReservationStatus::Active), ..Default::default() };
+    let open = session.api.reservations(&session.in_view()?, &open).page(200, None).await?;
     Ok(format!("{}{}", if open.next_cursor.is_some() { "over " } else { "" }, open.items.len()))
 }
 
 /// The API reads an expired reservation only in a list, so the link has what finds it there.
-fn scope_link(cell @ Cell { row, .. }: Cell<'_>) -> Markup {
-    let page = child("/reservations", row.text("reservation_id"));
-    let by_list = [("tenant_id", tenant_of(cell.text())), ("key", row.text("idempotency_key"))];
-    html! { a href=(link(&page, &by_list)) { (show::scope(cell)) } }
+fn scope_link(it: &ReservationDetail) -> Markup {
+    let page = child("/reservations", &it.reservation_id.to_string());
+    let by_list = [("tenant_id", tenant_of(&it.scope_path)), ("key", &it.idempotency_key)];
+    html! { a href=(link(&page, &by_list)) { (show::path(&it.scope_path)) } }
 }
 
-pub(super) fn action(cell: Cell<'_>) -> Markup {
-    html! { (cell.value.text("name")) small { (cell.value.text("kind")) } }
+fn action(reservation: &ReservationDetail) -> Option<Markup> {
+    reservation.action.parse().ok().map(|it: Action| show::noted(&*it.name, &*it.kind))
 }
 
-fn release_button(Cell { session, row, .. }: Cell<'_>) -> Markup {
-    let named = [("reservation_id", row.text("reservation_id"))];
+fn release_button(session: &Session, it: &ReservationDetail) -> Markup {
     html! {
-        @if row["status"] == "ACTIVE" && session.may(Permission::ReservationsRelease) {
-            (ui::action("Force release", "release", &named))
+        @if it.status == ReservationStatus::Active && session.may(Permission::ReservationsRelease) {
+            @let id = it.reservation_id.to_string();
+            (ui::action("Force release", "release", &[("reservation_id", &id)]))
         }
     }
 }
 
-fn evidence(cell: Cell<'_>) -> Markup {
-    html! { @for (step, record) in cell.value.entries("") {
-        a href=(child("/evidence", record.text("evidence_id"))) { (show::in_words(step)) } " "
+fn evidence(ReservationEvidence { reserve, commit, release }: &ReservationEvidence) -> Markup {
+    let steps = [("Reserve", reserve), ("Commit", commit), ("Release", release)];
+    html! { @for (step, record) in steps {
+        @if let Some(it) = record { a href=(child("/evidence", &it.evidence_id)) { (step) } " " }
     } }
 }
 
 // Other sorts would read the tenant's whole history.
-const COLUMNS: &[Column] = &[
-    column("Scope", "scope_path", scope_link).wide(),
-    column("Action", "action", action),
-    column("Reserved", "reserved", show::amount).numeric(),
-    column("Charged", "committed", show::amount).numeric(),
-    column("Status", "status", show::status),
-    column("Created", "created_at_ms", show::when).sorted(),
-    Column::buttons(release_button),
-];
+const COLUMNS: Columns<ReservationDetail> = columns! { |session, it: ReservationDetail|
+    "Scope".wide() => scope_link(it);
+    "Action" => action(it);
+    "Reserved".numeric() => it.reserved;
+    "Charged".numeric() => it.committed;
+    "Status" => it.status;
+    "Created".sorted(ReservationSort::CreatedAt) => Timestamp(it.created_at_ms);
+    "Actions".buttons() => release_button(session, it);
+};
 
-const FACTS: &[Column] = &[
-    column("Scope", "scope_path", show::scope).wide(),
-    column("Action", "action", action),
-    column("Reserved", "reserved", show::amount),
-    column("Charged", "committed", show::amount),
-    column("Dimensions", "subject.dimensions", show::tags),
-    column("Created", "created_at_ms", show::exactly_when),
-    column("Hold until", "expires_at_ms", show::exactly_when),
-    column("Settled", "finalized_at_ms", show::exactly_when),
-    column("Idempotency key", "idempotency_key", show::code),
-    column("Evidence", "evidence", evidence),
-    column("Metadata", "metadata", show::json).wide(),
-    column("Commit's metadata", "committed_metadata", show::json).wide(),
-];
+const FACTS: Columns<ReservationDetail> = columns! { |session, it: ReservationDetail|
+    "Scope".wide() => it.scope_path;
+    "Action" => action(it);
+    "Reserved" => it.reserved;
+    "Charged" => it.committed;
+    "Dimensions" => it.subject.parse().ok().map(|it: Subject| show::tags(&it.dimensions));
+    "Created" => Exactly(Timestamp(it.created_at_ms));
+    "Hold until" => Exactly(Timestamp(it.expires_at_ms));
+    "Settled" => it.finalized_at_ms.map(Timestamp).map(Exactly);
+    "Idempotency key" => show::code(&*it.idempotency_key);
+    "Evidence" => it.evidence.as_ref().map(evidence);
+    "Metadata".wide() => it.metadata;
+    "Commit's metadata".wide() => it.committed_metadata;
+};
 
 pub(super) async fn list(session: Session) -> Result<Response> {
     let page = Page::new("Reservations", "Each call's hold on its budgets, and how it settled.");
     if let Some(chooser) = tenants::chooser(&session, &page).await? {
         return Ok(chooser);
     }
-    let filters = vec![
-        choice("status", "Status", ReservationStatus::ALL),
-        field("idempotency_key", "Idempotency key", Kind::Text),
-    ];
-    let listing = Listing {
-        filters: [filters, level_filters(), window()].concat(),
-        order: Some(("created_at_ms", "desc")),
-        ..Listing::new(link(API, &[("tenant", session.tenant())]), COLUMNS, "No reservations yet.")
+    let filters = fields! { [ReservationQuery]
+        status: "Status", one_of(ReservationStatus::ALL);
+        idempotency_key: "Idempotency key", Text;
     };
-    listing.below(&session, page).await
+    let listing = Listing {
+        order: Some((ReservationSort::CreatedAt.as_str(), Descending)),
+        ..Listing::new(
+            COLUMNS,
+            [filters, level_filters(), window()].concat(),
+            "No reservations yet.",
+        )
+    };
+    listing.below(&session, page, |subject, query| session.api.reservations(subject, query)).await
 }
 
 pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Page> {
-    let reservation = match session.api.get(&child(API, &id), &[]).await {
-        Err(problem) if problem.status == 410 && !session.param("key").is_empty() => {
-            let by_key = [
-                ("tenant", session.tenant()),
-                ("idempotency_key", session.param("key")),
-                ("include", "metadata,evidence"),
-            ];
-            let found = session.api.items(API, &by_key).await?;
-            found.into_iter().find(|it| it["reservation_id"] == id).ok_or(problem)?
+    let (api, key) = (&session.api, session.param("key").parse().ok());
+    let it = match api.reservation(&id).await.map_err(Problem::from) {
+        Err(problem) if problem.status == 410 && key.is_some() => {
+            let include = "metadata,evidence".into();
+            let by_key = ReservationQuery { idempotency_key: key, include, ..Default::default() };
+            let found = api.reservations(&session.in_view()?, &by_key).first(50).await?;
+            found.into_iter().find(|it| it.reservation_id.to_string() == id).ok_or(problem)?
         }
         read => read?,
     };
-    let cell = Cell::of(&session, &reservation);
     let history = events::correlated(&session, &format!("reservation:{id}")).await?;
-    let body = html! {
-        (card("Details", show::status(cell.member("status")), facts(&session, FACTS, &reservation)))
-        @if let Some(history) = history { (history) }
-    };
-    Ok(Page {
-        body,
-        actions: release_button(cell),
-        ..Page::new("Reservation", html! { code { (id) } })
-    })
+    let details = card("Details", it.status.show(&session), facts(&session, FACTS, &it));
+    let (body, actions) = (html! { (details) (history) }, release_button(&session, &it));
+    Ok(Page { body, actions, ..Page::new("Reservation", show::code(id)) })
 }

@@ -2,30 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use cyclesd_protocol::{DAY_MS, HOUR_MS, Timestamp, Unit};
+use cyclesd_protocol::admin::{Bucket, GroupBy, Grouping, ReportQuery, SpendQuery, UsageTotal};
+use cyclesd_protocol::{DAY_MS, HOUR_MS, Int, Subject, SubjectQuery, Timestamp, Unit};
 use maud::Markup;
-use serde_json::Value;
 
 use crate::api::{Problem, Result};
-use crate::json::Members;
-use crate::link::link;
 use crate::session::Session;
-use crate::ui::{Field, Kind, chart, field, time};
-
-pub(super) const API: &str = "/v1/x-cyclesd/usage";
+use crate::ui::{Field, chart, fields, time};
 
 const WEEK_MS: i64 = 7 * DAY_MS;
 const FIRST_MONDAY_MS: i64 = 4 * DAY_MS;
 
 pub(super) fn level_filters() -> Vec<Field> {
-    let levels = [
-        ("agent", "Agent"),
-        ("workspace", "Workspace"),
-        ("app", "App"),
-        ("workflow", "Workflow"),
-        ("toolset", "Toolset"),
-    ];
-    levels.map(|(name, label)| field(name, label, Kind::Text)).into()
+    fields! { [SubjectQuery, Subject]
+        agent: "Agent", Text;
+        workspace: "Workspace", Text;
+        app: "App", Text;
+        workflow: "Workflow", Text;
+        toolset: "Toolset", Text;
+    }
+}
+
+/// A sum may have more bits than an amount.
+pub(super) fn capped(sum: i128) -> i64 {
+    sum.try_into().unwrap_or(i64::MAX)
 }
 
 /// The start of the hour that began `hours` before this one.
@@ -35,76 +35,63 @@ pub(super) fn hours_ago(session: &Session, hours: i64) -> i64 {
 
 /// One unit's spend in a window.
 pub(super) struct Spend<'a> {
-    session: &'a Session,
+    pub session: &'a Session,
+    pub subject: SubjectQuery,
     pub unit: Unit,
-    from_ms: i64,
+    pub from_ms: i64,
     /// Exclusive.
-    to_ms: i64,
-    pub address: String,
+    pub to_ms: i64,
 }
 
-impl<'a> Spend<'a> {
-    pub fn since(session: &'a Session, unit: Unit, from_ms: i64) -> Self {
-        let source = link(API, &[("tenant", session.tenant())]);
-        Self::between(session, &source, unit, from_ms, session.now_ms + 1)
-    }
-
-    /// `source` is the API's path with any filters.
-    pub fn between(
-        session: &'a Session,
-        source: &str,
-        unit: Unit,
-        from_ms: i64,
-        to_ms: i64,
-    ) -> Self {
-        let [from, to] = [from_ms, to_ms].map(|ms| Timestamp(ms).to_string());
-        let address = link(source, &[("unit", unit.as_str()), ("from", &from), ("to", &to)]);
-        Self { session, unit, from_ms, to_ms, address }
+impl Spend<'_> {
+    pub async fn rows(&self, report: ReportQuery) -> Result<Vec<UsageTotal>> {
+        let (from, to) = (Some(Timestamp(self.from_ms)), Some(Timestamp(self.to_ms)));
+        let spend = SpendQuery { unit: Some(self.unit), from, to, format: None };
+        Ok(self.session.api.usage(&self.subject, &spend, &report).await?.rows)
     }
 
     /// The groups that spent most, in that order.
-    pub async fn top(&self, group_by: &str, most: usize) -> Result<Vec<Value>> {
-        let params = [("group_by", group_by), ("top", &most.to_string())];
-        let mut rows = self.session.api.items(&self.address, &params).await?;
-        rows.iter_mut().for_each(|row| row["unit"] = self.unit.as_str().into());
-        Ok(rows)
+    pub async fn top(&self, by: &[Grouping], most: usize) -> Result<Vec<UsageTotal>> {
+        let (group_by, top) = (Some(GroupBy(by.into())), Int::new(most as i64));
+        self.rows(ReportQuery { group_by, top, ..Default::default() }).await
     }
 
     pub async fn over_time(&self) -> Result<Series> {
         let (bucket, size_ms) = match (self.to_ms - self.from_ms) / DAY_MS {
-            ..3 => ("hour", HOUR_MS),
-            3..200 => ("day", DAY_MS),
-            200..3_700 => ("week", WEEK_MS),
+            ..3 => (Bucket::Hour, HOUR_MS),
+            3..200 => (Bucket::Day, DAY_MS),
+            200..3_700 => (Bucket::Week, WEEK_MS),
             _ => return Err(Problem::invalid("A report covers at most ten years.")),
         };
-        let rows = self.session.api.items(&self.address, &[("bucket", bucket)]).await?;
+        let rows = self.rows(ReportQuery { bucket: Some(bucket), ..Default::default() }).await?;
         let first_ms = self.from_ms - (self.from_ms - FIRST_MONDAY_MS).rem_euclid(size_ms);
         let mut buckets: BTreeMap<_, _> =
-            (first_ms..self.to_ms).step_by(size_ms as usize).map(|at| (at, Value::Null)).collect();
-        buckets.extend(rows.into_iter().filter_map(|row| Some((row.ms("bucket")?, row))));
+            (first_ms..self.to_ms).step_by(size_ms as usize).map(|at| (at, None)).collect();
+        buckets.extend(rows.into_iter().filter_map(|row| Some((row.bucket?.0, Some(row)))));
         Ok(Series { unit: self.unit, bucket, buckets })
     }
 }
 
 pub(super) struct Series {
     unit: Unit,
-    pub bucket: &'static str,
+    pub bucket: Bucket,
     /// Each bucket's start and its figures, with no gaps.
-    buckets: BTreeMap<i64, Value>,
+    buckets: BTreeMap<i64, Option<UsageTotal>>,
 }
 
 impl Series {
-    pub fn total(&self, figure: &str) -> i64 {
+    pub fn total(&self, figure: fn(&UsageTotal) -> i128) -> i64 {
         self.total_since(figure, i64::MIN)
     }
 
-    pub fn total_since(&self, figure: &str, from_ms: i64) -> i64 {
-        self.buckets.range(from_ms..).fold(0, |sum, (_, row)| sum.saturating_add(row.int(figure)))
+    pub fn total_since(&self, figure: fn(&UsageTotal) -> i128, from_ms: i64) -> i64 {
+        capped(self.buckets.range(from_ms..).flat_map(|(_, row)| row).map(figure).sum())
     }
 
     pub fn chart(&self) -> Markup {
-        let label = if self.bucket == "hour" { time::hour } else { time::day };
-        let amounts = self.buckets.iter().map(|(at, row)| (label(*at), row.int("charged")));
+        let label = if self.bucket == Bucket::Hour { time::hour } else { time::day };
+        let charged = |row: &Option<UsageTotal>| row.as_ref().map_or(0, |it| capped(it.charged));
+        let amounts = self.buckets.iter().map(|(at, row)| (label(*at), charged(row)));
         chart::columns(self.unit, &amounts.collect::<Vec<_>>())
     }
 }

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use axum::extract::Path;
-use cyclesd_protocol::admin::{Permission, TenantId};
+use cyclesd_protocol::admin::*;
 use maud::html;
-use serde_json::Value;
 
-use super::{audit, events, webhooks};
-use crate::api::Result;
-use crate::json::Members;
-use crate::link::{child, link};
+use super::webhooks::{self, Sent};
+use super::{audit, events};
+use crate::api::{Problem, Result};
+use crate::link::link;
 use crate::session::Session;
 use crate::ui::{Page, card, table};
 
@@ -18,15 +17,20 @@ use crate::ui::{Page, card, table};
 const MOST_WEBHOOKS: usize = 100;
 
 pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Page> {
-    let (session, traced) = (&session, [("trace_id", &*id), ("sort_dir", "asc"), ("limit", "100")]);
-    let all = |page| html! { a href=(link(page, &traced[..1])) { "Open as a list" } };
+    let (session, trace_id) =
+        (&session, Some(id.parse().map_err(|it| Problem::at("Trace id", it))?));
+    let all = |page| html! { a href=(link(page, &[("trace_id", &id)])) { "Open as a list" } };
     let mut cards = Vec::new();
     if session.is_admin() {
-        let entries = session.api.items(audit::API, &traced).await?;
+        let traced = AuditFilter { trace_id: Option::clone(&trace_id), ..Default::default() };
+        let oldest_first = Sort::ascending(AuditSort::Timestamp);
+        let entries = session.api.audit_log(&traced, &oldest_first).first(100).await?;
         let rows = table(session, audit::COLUMNS, &entries, "No audit entry has this trace id.");
         cards.push(card("Audit entries", all("/audit"), rows));
     }
-    let events = session.api.items(&events::source(session), &traced).await?;
+    let traced = EventFilter { trace_id, ..session.in_view()? };
+    let events =
+        session.api.events(&traced, &Sort::ascending(EventSort::Timestamp)).first(100).await?;
     let rows = table(session, events::COLUMNS, &events, "No event has this trace id.");
     cards.push(card("Events", all("/events"), rows));
     if session.may(Permission::WebhooksRead) {
@@ -42,29 +46,24 @@ pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Pag
 
 /// An event's deliveries are queued at the event's own time, which is how they are found. Also
 /// returns whether a limit was reached.
-async fn deliveries(session: &Session, id: &str, events: &[Value]) -> Result<(Vec<Value>, bool)> {
-    let [first, last] =
-        [events.first(), events.last()].map(|it| it.map_or("", |it| it.text("timestamp")));
-    let system = TenantId::SYSTEM;
-    let mut owners: BTreeSet<_> = events.iter().map(|event| event.text("tenant_id")).collect();
-    owners.extend((session.is_admin() && !events.is_empty()).then_some(&*system));
-    let (api, mut receivers, mut is_partial) = (webhooks::api(session), Vec::new(), false);
+async fn deliveries(session: &Session, id: &str, events: &[Event]) -> Result<(Vec<Sent>, bool)> {
+    let [from, to] = [events.first(), events.last()].map(|it| it.map(|event| event.timestamp));
+    let mut owners: BTreeSet<_> = events.iter().map(|event| event.tenant_id.clone()).collect();
+    owners.extend((session.is_admin() && !events.is_empty()).then_some(TenantId::SYSTEM));
+    let (api, mut receivers, mut is_partial) = (&session.api, Vec::new(), false);
     for owner in owners {
-        let page = session.api.page(api, &[("tenant_id", owner), ("limit", "100")]).await?;
+        let owned = WebhookFilter { tenant_id: owner.parse().ok(), ..Default::default() };
+        let page = api.webhooks(&owned, &Sort::default()).page(100, None).await?;
         is_partial |= page.next_cursor.is_some();
         receivers.extend(page.items);
     }
     is_partial |= receivers.len() > MOST_WEBHOOKS;
-    let mut found = Vec::new();
+    let (meanwhile, mut found) = (DeliveryFilter { status: None, from, to }, Vec::new());
     for webhook in receivers.iter().take(MOST_WEBHOOKS) {
-        let path = child(api, webhook.text("subscription_id")) + "/deliveries";
-        let page =
-            session.api.page(&path, &[("from", first), ("to", last), ("limit", "100")]).await?;
+        let page = api.deliveries(&webhook.subscription_id, &meanwhile).page(100, None).await?;
         is_partial |= page.next_cursor.is_some();
-        for mut delivery in page.items.into_iter().filter(|it| it["trace_id"] == id) {
-            delivery["url"] = webhook["url"].clone();
-            found.push(delivery);
-        }
+        let traced = page.items.into_iter().filter(|it| it.trace_id == id);
+        found.extend(traced.map(|delivery| Sent { to: Some(webhook.clone()), delivery }));
     }
     Ok((found, is_partial))
 }

@@ -1,118 +1,118 @@
 //! The spend report, and the charges behind it.
 
 use axum::response::{IntoResponse, Response};
-use cyclesd_protocol::admin::{Grouping, Permission};
+use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{DAY_MS, HOUR_MS, Unit};
 use maud::{Markup, html};
 
-use super::spend::{self, Series, Spend, level_filters};
-use crate::api::Result;
-use crate::json::Members;
-use crate::link::{child, link};
+use super::spend::{Series, Spend, capped, level_filters};
+use crate::api::{Result, at_most};
+use crate::link::child;
 use crate::session::Session;
 use crate::ui::{
-    Cell, Column, Listing, Page, card, chart, choice, column, export, filter_bar, filtered,
-    read_filters, show, stat, table, tabs, window,
+    Columns, Listing, Page, card, chart, columns, export, fields, filter_bar, labelled, one_of,
+    show, stat, table, tabs, window,
 };
 
 const MOST_GROUPS: usize = 100;
 
 /// A row's group, as a link to that group's own report. A tenant beside it is a note.
-pub(super) fn group(Cell { session, row, .. }: Cell<'_>) -> Markup {
-    let groupings = Grouping::ALL.iter().rev().map(|it| it.as_str());
-    let by =
-        groupings.filter(|it| *it != "unit").find(|it| row.get(it).is_some()).unwrap_or_default();
-    let tenant = row["tenant"].as_str().unwrap_or(session.chosen_tenant());
-    let mut narrower = vec![("tenant_id", tenant), ("unit", row.text("unit"))];
-    if by != "tenant" {
-        narrower.extend([(by, row.text(by)), ("group_by", "action_name")]);
+pub(super) fn group(session: &Session, unit: Unit, row: &UsageTotal) -> Markup {
+    let Some((&by, name)) = row.groups.last_key_value() else { return Markup::default() };
+    let tenant = row.groups.get(&Grouping::Tenant).and_then(Option::as_deref);
+    let mut narrower =
+        vec![("tenant_id", tenant.unwrap_or(session.chosen_tenant())), ("unit", unit.as_str())];
+    if let Some(name) = name.as_deref().filter(|_| by != Grouping::Tenant) {
+        narrower.extend([(by.as_str(), name), ("group_by", Grouping::ActionName.as_str())]);
     }
     html! {
-        @match row[by].as_str() {
-            None => span.muted { "No " (by) },
-            Some(name) if by.starts_with("action") => (name),
-            Some(name) => a href=(session.carrying_query("/usage", &narrower)) { (name) },
+        @match (name, by) {
+            (None, _) => span.muted { "No " (by) },
+            (Some(name), Grouping::ActionKind | Grouping::ActionName) => (name),
+            (Some(name), _) => a href=(session.carrying_query("/usage", &narrower)) { (name) },
         }
-        @if by != "tenant" && row.get("tenant").is_some() { " " span.muted { (tenant) } }
+        @if by != Grouping::Tenant && let Some(id) = tenant { " " span.muted { (id) } }
     }
 }
 
 pub(super) fn calls(series: &Series) -> String {
-    format!("by {}", show::counted(series.total("count") as usize, "call"))
+    format!("by {}", show::counted(series.total(|it| it.count) as usize, "call"))
 }
 
 pub(super) fn uncharged(unit: Unit, series: &Series) -> Markup {
-    stat(
-        "Uncharged",
-        show::sum(unit, series.total("uncharged")),
-        "cost that no budget had room for",
-    )
+    let sum = show::sum(unit, series.total(|it| it.uncharged));
+    stat("Uncharged", sum, "cost that no budget had room for")
 }
 
-const COLUMNS: &[Column] = &[
-    column("Group", "", group).wide(),
-    column("Share", "share", |it| {
-        let share = it.value.as_f64().unwrap_or_default();
-        let percent = format!("{:.0}%", share * 100.0);
-        html! { div.utilization { (chart::meter("info", share, 0.0)) span { (percent) } } }
-    }),
-    column("Charged", "charged", show::amount).numeric(),
-    column("Uncharged", "uncharged", show::amount).numeric(),
-    column("Calls", "count", show::count).numeric(),
-    column("Tokens in", "tokens_input", show::count).numeric(),
-    column("Tokens out", "tokens_output", show::count).numeric(),
-];
+struct Spender {
+    total: UsageTotal,
+    unit: Unit,
+    share: f64,
+}
+
+const COLUMNS: Columns<Spender> = columns! { |session, it: Spender|
+    "Group".wide() => group(session, it.unit, &it.total);
+    "Share" => html! { div.utilization {
+        (chart::meter("info", it.share, 0.0)) span { (format!("{:.0}%", it.share * 100.0)) }
+    } };
+    "Charged".numeric() => it.unit.of(capped(it.total.charged));
+    "Uncharged".numeric() => it.unit.of(capped(it.total.uncharged));
+    "Calls".numeric() => capped(it.total.count);
+    "Tokens in".numeric() => capped(it.total.tokens_input);
+    "Tokens out".numeric() => capped(it.total.tokens_output);
+};
 
 pub(super) async fn report(session: Session) -> Result<Response> {
     let session = &session;
-    let unit = session.param("unit").parse().unwrap_or(Unit::UsdMicrocents);
-    let days = session.param("days").parse::<u16>().unwrap_or(7);
-    let asked = read_filters(session, &window())?;
+    let asked: SpendQuery = session.asked().map_err(|it| labelled(it, &window()))?;
+    let (unit, days) = (
+        asked.unit.unwrap_or(Unit::UsdMicrocents),
+        session.param("days").parse::<u16>().unwrap_or(7),
+    );
     // Whole days have totals of their own, which are faster to add up.
-    let step_ms = if days > 1 && asked.get("from").is_none() { DAY_MS } else { HOUR_MS };
-    let to_ms = asked.ms("to").unwrap_or((session.now_ms / step_ms + 1) * step_ms);
-    let from_ms = asked.ms("from").unwrap_or(to_ms - i64::from(days) * DAY_MS);
-    let source =
-        filtered(session, link(spend::API, &[("tenant", session.tenant())]), &level_filters())?;
-    let spend = Spend::between(session, &source, unit, from_ms, to_ms);
-    let group_by = match (session.param("group_by"), session.tenant()) {
-        ("" | "agent", "") => "tenant,agent",
-        ("", _) => "agent",
-        (chosen, _) => chosen,
+    let step_ms = if days > 1 && asked.from.is_none() { DAY_MS } else { HOUR_MS };
+    let to_ms = asked.to.map_or((session.now_ms / step_ms + 1) * step_ms, |it| it.0);
+    let from_ms = asked.from.map_or(to_ms - i64::from(days) * DAY_MS, |it| it.0);
+    let spend = Spend { session, subject: session.asked()?, unit, from_ms, to_ms };
+    let mut by = session.asked::<ReportQuery>()?.group_by.map_or(vec![Grouping::Agent], |it| it.0);
+    if by == [Grouping::Agent] && session.tenant().is_empty() {
+        by.insert(0, Grouping::Tenant);
+    }
+    if export::is_wanted(session) {
+        let rows = spend.rows(ReportQuery { group_by: Some(GroupBy(by)), ..Default::default() });
+        return Ok(export::download(session, &at_most(rows.await?, export::MOST_ROWS)?));
+    }
+    let (series, groups) = tokio::try_join!(spend.over_time(), spend.top(&by, MOST_GROUPS))?;
+    let total = series.total(|it| it.charged);
+    let spender = |it: UsageTotal| Spender {
+        unit,
+        share: it.charged as f64 / total.max(1) as f64,
+        total: it,
     };
-    if let format @ ("csv" | "json") = session.param("export") {
-        return export::download(session, &link(&spend.address, &[("group_by", group_by)]), format)
-            .await;
-    }
-    let (series, mut groups) =
-        tokio::try_join!(spend.over_time(), spend.top(group_by, MOST_GROUPS))?;
-    let total = series.total("charged");
-    for row in &mut groups {
-        row["share"] = (row.int("charged") as f64 / total.max(1) as f64).into();
-    }
+    let groups: Vec<_> = groups.into_iter().map(spender).collect();
 
     // The first is the default.
     let mut groupings: Vec<_> = Grouping::ALL.iter().filter(|it| **it != Grouping::Unit).collect();
     groupings.sort_by_key(|it| **it != Grouping::Agent);
-    let choices = vec![
-        choice("unit", "Unit", Unit::ALL).required(),
-        choice("group_by", "Group by", &groupings).required(),
-    ];
-    let tokens =
-        |label, figure| stat(label, show::grouped(series.total(figure)), "as agents reported");
+    let units = fields! { [SpendQuery] unit: "Unit", one_of(Unit::ALL), required; };
+    let groupings = fields! { [ReportQuery] group_by: "Group by", one_of(&groupings), required; };
+    let tokens = |label, figure: fn(&UsageTotal) -> i128| {
+        stat(label, show::grouped(series.total(figure)), "as agents reported")
+    };
     let body = html! {
         section.card {
-            (filter_bar(session, &[choices, window(), level_filters()].concat(), "Show"))
+            (filter_bar(session, &[units, groupings, window(), level_filters()].concat(), "Show"))
         }
         div.stats {
             (stat("Charged", show::sum(unit, total), calls(&series))) (uncharged(unit, &series))
-            (tokens("Tokens in", "tokens_input")) (tokens("Tokens out", "tokens_output"))
+            (tokens("Tokens in", |it| it.tokens_input))
+            (tokens("Tokens out", |it| it.tokens_output))
         }
         (card(&format!("Spend by {}", series.bucket), "UTC", series.chart()))
         (card("Largest spenders", export::links(session),
             table(session, COLUMNS, &groups, "Nothing was spent in this time.")))
     };
-    let chosen = if asked.get("from").is_some() { String::new() } else { days.to_string() };
+    let chosen = if asked.from.is_some() { String::new() } else { days.to_string() };
     let spans = [("1", "24 hours"), ("7", "7 days"), ("30", "30 days"), ("90", "90 days")];
     let mut unbounded = session.clone();
     unbounded.query.0.retain(|(name, _)| name != "from" && name != "to");
@@ -125,36 +125,32 @@ pub(super) async fn report(session: Session) -> Result<Response> {
         .into_response())
 }
 
-fn charged_scope(cell: Cell<'_>) -> Markup {
+fn charged_scope(session: &Session, charge: &Charge) -> Markup {
+    let scope = show::path(&charge.scope_path);
     html! {
-        @if cell.row["kind"] == "commit" && cell.session.may(Permission::ReservationsList) {
-            a href=(child("/reservations", cell.row.text("id"))) { (show::scope(cell)) }
-        } @else { (show::scope(cell)) }
+        @if charge.kind == ChargeKind::Commit && session.may(Permission::ReservationsList) {
+            a href=(child("/reservations", &charge.id.to_string())) { (scope) }
+        } @else { (scope) }
     }
 }
 
-const CHARGES: &[Column] = &[
-    column("Scope", "scope_path", charged_scope).wide(),
-    column(
-        "Action",
-        "action_name",
-        |it| html! { (it.text()) small { (it.row.text("action_kind")) } },
-    ),
-    column("Kind", "kind", show::words),
-    column("Charged", "charged", show::amount).numeric(),
-    column("Uncharged", "uncharged", show::amount).numeric(),
-    column("When", "timestamp", show::when),
-];
+const CHARGES: Columns<Charge> = columns! { |session, it: Charge|
+    "Scope".wide() => charged_scope(session, it);
+    "Action" => show::noted(&it.action_name, &it.action_kind);
+    "Kind" => it.kind;
+    "Charged".numeric() => it.unit.of(it.charged);
+    "Uncharged".numeric() => it.unit.of(it.uncharged);
+    "When" => it.timestamp;
+};
 
 pub(super) async fn charges(session: Session) -> Result<Response> {
     let page = Page::new(
         "Line items",
         "Each commit and direct event behind the totals, tenant by tenant.",
     );
-    let source = link("/v1/x-cyclesd/charges", &[("tenant", session.tenant())]);
-    let listing = Listing {
-        filters: [vec![choice("unit", "Unit", Unit::ALL)], window(), level_filters()].concat(),
-        ..Listing::new(source, CHARGES, "Nothing has been charged yet.")
-    };
-    listing.below(&session, Page { live: false, ..page }).await
+    let unit = fields! { [SpendQuery] unit: "Unit", one_of(Unit::ALL); };
+    let filters = [unit, window(), level_filters()].concat();
+    let listing = Listing::new(CHARGES, filters, "Nothing has been charged yet.");
+    let list = |subject: &_, spend: &_| session.api.charges(subject, spend);
+    listing.below(&session, Page { live: false, ..page }, list).await
 }

@@ -1,100 +1,95 @@
 use axum::extract::Path;
 use axum::response::Response;
-use cyclesd_protocol::admin::{DeliveryStatus, EventType, Permission, WebhookStatus};
+use cyclesd_protocol::SortDirection::Descending;
+use cyclesd_protocol::admin::*;
 use maud::{Markup, html};
-use serde_json::Value;
 
 use crate::api::Result;
-use crate::json::Members;
 use crate::link::child;
 use crate::session::Session;
 use crate::ui::chart::{self, Slice};
-use crate::ui::window;
 use crate::ui::{
-    self, Cell, Column, Kind, Listing, Page, card, choice, column, facts, field, show,
+    self, Columns, Listing, Nothing, Page, Show, card, columns, facts, fields, one_of, show, window,
 };
 
-pub(crate) const URL_POLICY: &str = "/v1/admin/config/webhook-security";
-
-pub(crate) fn api(session: &Session) -> &'static str {
-    if session.is_admin() { "/v1/admin/webhooks" } else { "/v1/webhooks" }
+pub(super) fn url_link(webhook: &Subscription) -> Markup {
+    let page = child("/webhooks", &webhook.subscription_id);
+    show::noted(html! { a href=(page) { (webhook.url) } }, webhook.name.as_deref().unwrap_or(""))
 }
 
-pub(super) fn url_link(Cell { row, .. }: Cell<'_>) -> Markup {
-    let page = child("/webhooks", row.text("subscription_id"));
-    html! { a href=(page) { (row.text("url")) } small { (row.text("name")) } }
-}
-
-fn outcome(cell: Cell<'_>) -> Markup {
+fn outcome(session: &Session, it: &Delivery) -> Markup {
     html! {
-        (show::status(cell))
-        @if cell.text() == "RETRYING" { small { (show::when(cell.member("next_retry_at"))) } }
+        (it.status.show(session))
+        @if it.status == DeliveryStatus::Retrying { small { (it.next_retry_at.show(session)) } }
     }
 }
 
-fn response(Cell { row, .. }: Cell<'_>) -> Markup {
+fn response(delivery: &Delivery) -> Markup {
     html! {
-        @match row["error_message"].as_str() {
-            Some(error) => (error),
-            None => (row.plain("response_status")),
-        }
-        @if let Some(ms) = row["response_time_ms"].as_i64() { small { (ms) " ms" } }
+        @if let Some(error) = &delivery.error_message { (error) }
+        @else if let Some(status) = delivery.response_status { (status) }
+        @if let Some(ms) = delivery.response_time_ms { small { (ms) " ms" } }
     }
 }
 
-const COLUMNS: &[Column] = &[
-    column("URL", "url", url_link).sorted().wide(),
-    column("Tenant", "tenant_id", show::tenant).sorted(),
-    column("Status", "status", show::status).sorted(),
-    column("Failures in a row", "consecutive_failures", show::count).sorted().numeric(),
-    column("Last success", "last_success_at", show::when),
-];
+const COLUMNS: Columns<Subscription> = columns! { |session, it: Subscription|
+    "URL".sorted(WebhookSort::Url).wide() => url_link(it);
+    "Tenant".sorted(WebhookSort::TenantId) => it.tenant_id;
+    "Status".sorted(WebhookSort::Status) => it.status;
+    "Failures in a row".sorted(WebhookSort::ConsecutiveFailures).numeric()
+        => it.consecutive_failures;
+    "Last success" => it.last_success_at;
+};
 
-/// The first is for deliveries of more than one webhook.
-pub(super) const DELIVERIES: &[Column] = &[
-    column("To", "url", url_link).wide(),
-    column("Event", "event_type", |it| show::record(it, show::text(it))).wide(),
-    column("Status", "status", outcome),
-    column("Response", "", response),
-    column("Attempts", "attempts", show::count).numeric(),
-    column("Queued", "attempted_at", show::when),
-    column("Trace", "trace_id", show::trace),
-];
-
-const FACTS: &[Column] = &[
-    column("Events", "event_types", show::tags).wide(),
-    column("And all events of", "event_categories", show::tags),
-    column("Tenant", "tenant_id", show::tenant),
-    column("Only this scope", "scope_filter", show::scope),
-    column("Failures in a row", "consecutive_failures", |it| {
-        let most = show::count(it.member("disable_after_failures"));
-        html! { (show::count(it)) small { "Disabled at " (most) } }
-    }),
-    column("Last success", "last_success_at", show::when),
-    column("Last failure", "last_failure_at", show::when),
-    column("Description", "description", show::text),
-    column("Headers", "headers", show::tags).wide(),
-    column("Thresholds", "thresholds", show::tags).wide(),
-    column("Retries", "retry_policy", show::tags).wide(),
-];
-
-pub(crate) fn listing(session: &Session) -> Listing {
-    Listing {
-        filters: vec![
-            field("search", "Search", Kind::Text),
-            choice("status", "Status", WebhookStatus::ALL),
-            choice("event_type", "Event", EventType::ALL),
-        ],
-        order: session.is_admin().then_some(("consecutive_failures", "desc")),
-        ..Listing::new(
-            session.link(api(session), &[]),
-            COLUMNS,
-            "No webhooks yet. One can warn you before a budget runs out.",
-        )
-    }
+pub(super) struct Sent {
+    /// For deliveries of more than one webhook, as the first column is.
+    pub to: Option<Subscription>,
+    pub delivery: Delivery,
 }
+
+pub(super) const DELIVERIES: Columns<Sent> = columns! { |session, it: Sent|
+    "To".wide() => it.to.as_ref().map(url_link);
+    "Event".wide() => show::record(&it.delivery, it.delivery.event_type.as_str());
+    "Status" => outcome(session, &it.delivery);
+    "Response" => response(&it.delivery);
+    "Attempts".numeric() => it.delivery.attempts;
+    "Queued" => it.delivery.attempted_at;
+    "Trace" => show::trace(session, &it.delivery.trace_id);
+};
+
+const FACTS: Columns<Subscription> = columns! { |session, it: Subscription|
+    "Events".wide() => show::tags(&it.event_types);
+    "And all events of" => show::tags(&it.event_categories);
+    "Tenant" => it.tenant_id;
+    "Only this scope" => it.scope_filter.as_deref().map(show::path);
+    "Failures in a row" => html! {
+        (it.consecutive_failures.show(session))
+        small { "Disabled at " (it.disable_after_failures.show(session)) }
+    };
+    "Last success" => it.last_success_at;
+    "Last failure" => it.last_failure_at;
+    "Description" => it.description;
+    "Headers".wide() => show::tags(&it.headers);
+    "Thresholds".wide() => show::tags(&it.thresholds);
+    "Retries".wide() => show::tags(&it.retry_policy);
+};
 
 pub(super) async fn list(session: Session) -> Result<Response> {
+    let filters = fields! { [WebhookFilter]
+        search: "Search", Text;
+        status: "Status", one_of(WebhookStatus::ALL);
+        event_type: "Event", one_of(EventType::ALL);
+    };
+    let listing = Listing {
+        order: session
+            .is_admin()
+            .then_some((WebhookSort::ConsecutiveFailures.as_str(), Descending)),
+        ..Listing::new(
+            COLUMNS,
+            filters,
+            "No webhooks yet. One can warn you before a budget runs out.",
+        )
+    };
     let actions = html! {
         @if session.is_admin() {
             (ui::action("URL policy", "edit-url-policy", &[]))
@@ -105,18 +100,18 @@ pub(super) async fn list(session: Session) -> Result<Response> {
         }
     };
     let page = Page::new("Webhooks", "Signed events, sent to your systems until they arrive.");
-    listing(&session).below(&session, Page { actions, ..page }).await
+    let list = |filter: &_, sort: &_| session.api.webhooks(filter, sort);
+    listing.below(&session, Page { actions, ..page }, list).await
 }
 
-fn health(session: &Session, latest: &[Value]) -> Markup {
+fn health(session: &Session, latest: &[Delivery]) -> Markup {
     use DeliveryStatus::*;
     let slices = [Success, Retrying, Failed, Pending].map(|status| Slice {
         label: show::in_words(status.as_str()),
-        count: latest.iter().filter(|it| it["status"] == status.as_str()).count() as i64,
+        count: latest.iter().filter(|it| it.status == status).count() as i64,
         address: session.here(&[("status", status.as_str())]),
     });
-    let mut times: Vec<_> =
-        latest.iter().filter_map(|it| it["response_time_ms"].as_i64()).collect();
+    let mut times: Vec<_> = latest.iter().filter_map(|it| it.response_time_ms).collect();
     times.sort_unstable();
     let ranks = [("Median", 50), ("95th percentile", 95), ("Slowest", 100)].into_iter();
     let ranks = ranks.filter_map(|(label, rank)| {
@@ -131,16 +126,18 @@ fn health(session: &Session, latest: &[Value]) -> Markup {
 }
 
 pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Response> {
-    let path = child(api(&session), &id);
-    let webhook = session.api.get(&path, &[]).await?;
+    let webhook = session.api.webhook(&id).await?;
+    let latest = session.api.deliveries(&id, &DeliveryFilter::default()).first(100).await?;
+    let status = fields! { [DeliveryFilter] status: "Deliveries", one_of(DeliveryStatus::ALL); };
     let deliveries = Listing {
-        filters: [vec![choice("status", "Deliveries", DeliveryStatus::ALL)], window()].concat(),
-        ..Listing::new(path + "/deliveries", &DELIVERIES[1..], "Nothing has been sent yet.")
+        filters: [status, window()].concat(),
+        columns: &DELIVERIES[1..],
+        order: None,
+        none: "Nothing has been sent yet.",
+        arrange: |all| all.into_iter().map(|delivery| Sent { to: None, delivery }).collect(),
     };
-    let latest = session.api.items(&deliveries.source, &[("limit", "100")]).await?;
-    let status = show::status(Cell::of(&session, &webhook).member("status"));
     let body = html! {
-        (card("Details", status, facts(&session, FACTS, &webhook)))
+        (card("Details", webhook.status.show(&session), facts(&session, FACTS, &webhook)))
         div.grid { (health(&session, &latest)) }
     };
     let button =
@@ -149,14 +146,16 @@ pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Res
         @if session.may(Permission::WebhooksWrite) {
             (button("Test", "test-webhook", ""))
             @if session.is_admin() { (button("Replay", "replay-events", "")) }
-            @if webhook["status"] == "ACTIVE" { (button("Pause", "set-webhook-status", "PAUSED")) }
-            @else { (button("Resume", "set-webhook-status", "ACTIVE")) }
+            @if webhook.status == WebhookStatus::Active {
+                (button("Pause", "set-webhook-status", WebhookStatus::Paused.as_str()))
+            } @else { (button("Resume", "set-webhook-status", WebhookStatus::Active.as_str())) }
             (button("Edit", "edit-webhook", ""))
             (button("Rotate secret", "rotate-secret", ""))
             (button("Delete", "delete-webhook", ""))
         }
     };
-    let title = Some(webhook.text("name")).filter(|name| !name.is_empty()).unwrap_or("Webhook");
-    let page = Page::new(title, html! { code { (webhook.text("url")) } });
-    deliveries.below(&session, Page { body, actions, ..page }).await
+    let title = webhook.name.as_deref().filter(|name| !name.is_empty()).unwrap_or("Webhook");
+    let page = Page::new(title, show::code(&webhook.url));
+    let list = |filter: &_, _: &Nothing| session.api.deliveries(&id, filter);
+    deliveries.below(&session, Page { body, actions, ..page }, list).await
 }

@@ -4,25 +4,29 @@ use std::collections::BTreeSet;
 
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use cyclesd_protocol::spreadsheet_text;
+use cyclesd_protocol::{SignedAmount, spreadsheet_text};
 use maud::{Markup, html};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::api::Result;
-use crate::json::Members;
+use super::show::{json, members, plain};
 use crate::session::Session;
 
-const MOST_ROWS: usize = 10_000;
+pub(crate) const MOST_ROWS: usize = 10_000;
 
-pub(crate) async fn download(session: &Session, address: &str, format: &str) -> Result<Response> {
-    let rows = session.api.all(address, MOST_ROWS).await?;
+pub(crate) fn is_wanted(session: &Session) -> bool {
+    matches!(session.param("export"), "csv" | "json")
+}
+
+pub(crate) fn download(session: &Session, rows: &[impl Serialize]) -> Response {
+    let (format, rows) = (session.param("export"), Vec::from_iter(rows.iter().map(json)));
     let (kind, content) = match format {
         "csv" => ("text/csv; charset=utf-8", to_csv(&rows).expect("it is written to memory")),
         _ => ("application/json", format!("{:#}\n", Value::from(rows)).into_bytes()),
     };
     let name = session.path.split('/').nth(1).unwrap_or_default();
     let attachment = format!("attachment; filename=\"{name}.{format}\"");
-    Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, &attachment)], content).into_response())
+    ([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, &attachment)], content).into_response()
 }
 
 pub(crate) fn links(session: &Session) -> Markup {
@@ -35,7 +39,7 @@ pub(crate) fn links(session: &Session) -> Markup {
 }
 
 fn to_csv(rows: &[Value]) -> csv::Result<Vec<u8>> {
-    let names: BTreeSet<_> = rows.iter().flat_map(|row| row.entries("").map(|it| it.0)).collect();
+    let names: BTreeSet<_> = rows.iter().flat_map(members).map(|it| it.0).collect();
     let mut content = Vec::new();
     let mut file = csv::Writer::from_writer(&mut content);
     file.write_record(&names)?;
@@ -43,10 +47,13 @@ fn to_csv(rows: &[Value]) -> csv::Result<Vec<u8>> {
         file.write_record(names.iter().map(|name| match &row[name] {
             Value::String(text) => spreadsheet_text(text),
             // An amount in the row's own unit is a number that a spreadsheet can add up.
-            amount if amount.unit().is_some_and(|unit| row.unit() == Some(unit)) => {
-                amount.plain("amount")
+            value
+                if let Ok(it) = SignedAmount::deserialize(value)
+                    && row["unit"] == it.unit.as_str() =>
+            {
+                it.amount.to_string()
             }
-            other => other.plain(""),
+            other => plain(other),
         }))?;
     }
     drop(file);

@@ -2,9 +2,14 @@
 
 use std::fmt::Display;
 
+use cyclesd_protocol::admin::{
+    AuditFilter, DeliveryFilter, EventFilter, ReplayRequest, SpendQuery,
+};
 use maud::{Markup, html};
+use serde::Serialize;
+use serde_json::Value;
 
-use super::show::in_words;
+use super::show::{in_words, json};
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Kind {
@@ -12,9 +17,15 @@ pub(crate) enum Kind {
     /// Text, with the tenants' ids as suggestions.
     Tenant,
     Hidden,
+    /// Hidden: an idempotency key, which makes a second click on the button harmless.
+    Nonce,
+    /// No input: it is sent as it began.
+    Kept,
     /// Hidden: how many rows the form previews.
     Count,
     Number,
+    /// Sent as milliseconds.
+    Hours,
     Flag,
     /// A date and time in UTC.
     Instant,
@@ -37,6 +48,16 @@ pub(crate) enum Kind {
     Exceptions,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    /// Whoever made the form reads it.
+    Apart,
+    /// A member of the request.
+    Sent,
+    /// A member of a PATCH, which keeps what it is not sent.
+    Patched,
+}
+
 #[derive(Clone)]
 pub(crate) struct Field {
     /// Where the value goes in the request, as a dotted path.
@@ -45,22 +66,52 @@ pub(crate) struct Field {
     pub kind: Kind,
     pub required: bool,
     pub hint: &'static str,
+    /// What it begins with.
+    pub current: Value,
+    pub role: Role,
 }
 
 pub(crate) fn field(name: &'static str, label: &'static str, kind: Kind) -> Field {
-    Field { name, label, kind, required: false, hint: "" }
+    Field { name, label, kind, required: false, hint: "", current: Value::Null, role: Role::Apart }
 }
+
+/// Fields for members that each of the types has, or else it does not compile. Each line is a
+/// member, its label, its [`Kind`], and methods of [`Field`]. A dotted member is in an optional
+/// group of the first type.
+macro_rules! fields {
+    (@check [$first:ty $(, $other:ty)*] $member:ident $($inner:ident)?) => {
+        let _ = |it: $first| Some(it.$member $(?.$inner)?);
+        $(let _ = |it: $other| it.$member;)*
+    };
+    ($types:tt $(
+        $member:ident $(.$inner:ident)?: $label:literal, $kind:expr
+        $(, $method:ident $(($value:expr))?)*;
+    )+) => {{
+        $($crate::ui::fields!(@check $types $member $($inner)?);)+
+        vec![$({
+            #[allow(unused_imports)]
+            use $crate::ui::Kind::*;
+            let name = concat!(stringify!($member) $(, ".", stringify!($inner))?);
+            $crate::ui::field(name, $label, $kind).sent_as(name) $(.$method($($value)?))*
+        }),+]
+    }};
+}
+
+pub(crate) use fields;
 
 pub(crate) fn names(options: &[impl Display]) -> Vec<String> {
     options.iter().map(ToString::to_string).collect()
 }
 
-pub(crate) fn choice(name: &'static str, label: &'static str, options: &[impl Display]) -> Field {
-    field(name, label, Kind::Choice(names(options)))
+pub(crate) fn one_of(options: &[impl Display]) -> Kind {
+    Kind::Choice(names(options))
 }
 
 pub(crate) fn window() -> Vec<Field> {
-    vec![field("from", "From (UTC)", Kind::Instant), field("to", "To (UTC)", Kind::Instant)]
+    fields! { [AuditFilter, DeliveryFilter, EventFilter, ReplayRequest, SpendQuery]
+        from: "From (UTC)", Instant;
+        to: "To (UTC)", Instant;
+    }
 }
 
 impl Field {
@@ -72,10 +123,18 @@ impl Field {
         Self { hint, ..self }
     }
 
+    pub fn initially(self, value: impl Serialize) -> Self {
+        Self { current: json(&value), ..self }
+    }
+
+    pub fn sent_as(self, name: &'static str) -> Self {
+        Self { name, role: Role::Sent, ..self }
+    }
+
     /// `ids` keeps a form's inputs apart from those of the page under it. `blank` names the option
     /// of choosing none.
     pub fn input(&self, ids: &str, typed: &[&str], blank: &str) -> Markup {
-        let Self { name, label, kind, required, hint } = self;
+        let Self { name, label, kind, required, hint, .. } = self;
         let (id, value) = (format!("{ids}-{name}"), typed.first().unwrap_or(&""));
         let hint_id = (!hint.is_empty()).then(|| format!("{id}-hint"));
         let hint = html! { @if let Some(id) = &hint_id { small id=(id) { (hint) } } };
@@ -88,7 +147,8 @@ impl Field {
             }
         };
         let control = match kind {
-            Kind::Hidden | Kind::Count => {
+            Kind::Kept => return Markup::default(),
+            Kind::Hidden | Kind::Nonce | Kind::Count => {
                 return html! { input type="hidden" name=(name) value=(value); };
             }
             Kind::Flag => return html! { div.field.flag { (check("true", label)) (hint) } },

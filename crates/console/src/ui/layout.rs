@@ -37,7 +37,7 @@ pub(crate) fn token_input(session: &Session) -> Markup {
 }
 
 pub(crate) async fn around(session: &Session, page: Page) -> Html<String> {
-    let tenant_menu = match &session.own_tenant {
+    let tenant_menu = match session.identity.tenant_id.as_deref() {
         Some(tenant) => html! { strong { (tenant) } },
         // A page that reports a failing store must still come out.
         None => {
@@ -85,7 +85,7 @@ fn alone(status: StatusCode, title: &str, content: Markup) -> Response {
 
 pub(crate) fn sign_in(next: &str, refusal: Option<&Problem>) -> Response {
     let form = html! {
-        @if let Some(problem) = refusal { (alert(&problem.message)) }
+        @if let Some(problem) = refusal { (alert(problem)) }
         form method="post" action="/sign-in" {
             input type="hidden" name="next" value=(next);
             div.field {
@@ -105,9 +105,5 @@ pub(crate) fn sign_in(next: &str, refusal: Option<&Problem>) -> Response {
 
 /// For when the key cannot be checked, which is no reason to sign anyone out.
 pub(crate) fn outage(problem: &Problem) -> Response {
-    alone(
-        problem.status,
-        "The server cannot answer",
-        html! { div #sheet { (alert(&problem.message)) } },
-    )
+    alone(problem.status, "The server cannot answer", html! { div #sheet { (alert(problem)) } })
 }

@@ -1,46 +1,34 @@
 //! A list of the API's as a page: filters, sorting, paging and export.
 
 use axum::response::{IntoResponse, Response};
+use cyclesd_client::Call;
+use cyclesd_protocol::{List, SortDirection};
 use maud::{Markup, html};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::table::sortable;
-use super::{Column, Field, Page, alert, export};
-use crate::api::{Result, Rows};
-use crate::json::Members;
-use crate::link::link;
+use super::{Columns, Field, Page, alert, export, labelled, read};
+use crate::api::{self, Problem, Result};
 use crate::session::Session;
+
+const ROWS: usize = 50;
 
 /// The parameters that outlast a change of filters.
 const VIEW: [&str; 4] = ["tenant_id", "sort_by", "sort_dir", "days"];
 
-pub(crate) struct Listing {
-    /// The API's path, with the parameters that the visitor cannot change.
-    pub source: String,
-    /// Named as the API's parameters are.
+/// In place of a query or a request that there is none of.
+pub(crate) type Nothing = serde::de::IgnoredAny;
+
+pub(crate) struct Listing<Item, Row: 'static = Item> {
     pub filters: Vec<Field>,
-    pub columns: &'static [Column],
+    pub columns: Columns<Row>,
     /// The sort and direction until the visitor chooses others.
-    pub order: Option<(&'static str, &'static str)>,
+    pub order: Option<(&'static str, SortDirection)>,
     /// What to say if there is nothing even without filters.
     pub none: &'static str,
-    /// Rearranges a page of rows for display.
-    pub arrange: fn(Vec<Value>) -> Vec<Value>,
-}
-
-/// The filters that the page's query sets.
-pub(crate) fn read_filters(session: &Session, filters: &[Field]) -> Result<Value> {
-    let mut set = json!({});
-    for filter in filters.iter().filter(|filter| !session.param(filter.name).is_empty()) {
-        set[filter.name] = filter.read(&session.query.all(filter.name), None)?;
-    }
-    Ok(set)
-}
-
-/// `address` with the filters that the page's query sets.
-pub(crate) fn filtered(session: &Session, address: String, filters: &[Field]) -> Result<String> {
-    let set = read_filters(session, filters)?;
-    Ok(set.entries("").fold(address, |to, (name, it)| link(&to, &[(name, &it.plain(""))])))
+    /// Makes the rows from a page of the list.
+    pub arrange: fn(Vec<Item>) -> Vec<Row>,
 }
 
 /// The first four are in plain sight.
@@ -68,38 +56,44 @@ pub(crate) fn filter_bar(session: &Session, filters: &[Field], submit: &str) -> 
     }
 }
 
-impl Listing {
-    pub fn new(source: String, columns: &'static [Column], none: &'static str) -> Self {
-        Self { source, filters: Vec::new(), columns, order: None, none, arrange: |rows| rows }
+impl<Item> Listing<Item> {
+    pub fn new(columns: Columns<Item>, filters: Vec<Field>, none: &'static str) -> Self {
+        Self { filters, columns, order: None, none, arrange: |items| items }
     }
+}
 
+impl<Item: Serialize, Row> Listing<Item, Row> {
     fn order<'a>(&self, session: &'a Session) -> Option<(&'a str, &'a str)> {
-        match session.param("sort_by") {
-            "" => self.order,
-            chosen => self.order.and(Some((chosen, session.param("sort_dir")))),
+        self.order.map(|(by, direction)| match session.param("sort_by") {
+            "" => (by, direction.as_str()),
+            chosen => (chosen, session.param("sort_dir")),
+        })
+    }
+
+    /// `page` with the list at its end, or the file that the visitor asked for. Both arguments of
+    /// `list` are read from the page's query.
+    pub async fn below<A: DeserializeOwned, B: DeserializeOwned, L: List<Item = Item>>(
+        self,
+        session: &Session,
+        page: Page,
+        list: impl FnOnce(&A, &B) -> Call<L>,
+    ) -> Result<Response> {
+        let (by, direction) = self.order(session).unwrap_or_default();
+        let mut sorted = session.clone();
+        let order = [("sort_by", by), ("sort_dir", direction)];
+        sorted.query.0.splice(..0, order.map(|(name, value)| (name.into(), value.into())));
+        // The fields have plainer words than the query's types for what is wrong with an entry.
+        let checked = read(&self.filters, &session.query, None);
+        let list = checked.and_then(|_| Ok(list(&sorted.asked()?, &sorted.asked()?)));
+        if export::is_wanted(session) {
+            return Ok(export::download(session, &api::all(list?, export::MOST_ROWS).await?));
         }
-    }
-
-    /// The API's address for every row that the page's filters admit.
-    pub fn address(&self, session: &Session) -> Result<String> {
-        let (sort_by, sort_dir) = self.order(session).unwrap_or_default();
-        let sorted = link(&self.source, &[("sort_by", sort_by), ("sort_dir", sort_dir)]);
-        filtered(session, sorted, &self.filters)
-    }
-
-    async fn fetch(&self, session: &Session) -> Result<Rows> {
-        session.api.page(&self.address(session)?, &[("cursor", session.param("cursor"))]).await
-    }
-
-    /// `page` with the list at its end, or the file that the visitor asked for.
-    pub async fn below(self, session: &Session, page: Page) -> Result<Response> {
-        if let format @ ("csv" | "json") = session.param("export") {
-            return export::download(session, &self.address(session)?, format).await;
-        }
-        let (status, rows) = match self.fetch(session).await {
-            Ok(rows) => (Default::default(), self.table(session, rows)),
+        let cursor = Some(session.param("cursor"));
+        let fetch = async { list?.page(ROWS, cursor).await.map_err(Problem::from) };
+        let (status, rows) = match fetch.await {
+            Ok(found) => (Default::default(), self.table(session, found.items, found.next_cursor)),
             // The filters stay in sight, since one of them is at fault.
-            Err(problem) if problem.status == 400 => (problem.status, alert(&problem.message)),
+            Err(it) if it.status == 400 => (it.status, alert(labelled(it, &self.filters))),
             Err(problem) => return Err(problem),
         };
         let body = html! {
@@ -112,7 +106,7 @@ impl Listing {
         Ok((status, Page { body, live: page.live && status.is_success(), ..page }).into_response())
     }
 
-    fn table(&self, session: &Session, Rows { items, next_cursor }: Rows) -> Markup {
+    fn table(&self, session: &Session, items: Vec<Item>, next_cursor: Option<String>) -> Markup {
         let filtered = self.filters.iter().any(|it| !session.param(it.name).is_empty());
         let none = if filtered { "Nothing matches these filters." } else { self.none };
         let rows = (self.arrange)(items);

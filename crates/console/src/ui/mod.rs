@@ -13,10 +13,12 @@ pub(crate) mod time;
 
 use axum::Extension;
 use axum::response::{IntoResponse, Response};
-pub(crate) use field::{Field, Kind, choice, field, names, window};
-pub(crate) use listing::{Listing, filter_bar, filtered, read_filters};
+pub(crate) use field::{Field, Kind, Role, field, fields, names, one_of, window};
+pub(crate) use field_values::{labelled, read, typed};
+pub(crate) use listing::{Listing, Nothing, filter_bar};
 use maud::{Markup, Render, html};
-pub(crate) use table::{Cell, Column, column, facts, table};
+pub(crate) use show::Show;
+pub(crate) use table::{Column, Columns, columns, facts, table};
 
 use crate::api::Problem;
 use crate::link::{Params, link};
@@ -47,14 +49,14 @@ impl IntoResponse for Page {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let body = html! { section.card.padded #sheet { (alert(&self.message)) } };
+        let body = html! { section.card.padded #sheet { (alert(&self)) } };
         let title = self.status.canonical_reason().unwrap_or("Error");
         (self.status, Page { body, live: false, ..Page::new(title, "") }).into_response()
     }
 }
 
-pub(crate) fn alert(message: &str) -> Markup {
-    html! { p.notice.bad role="alert" { (message) } }
+pub(crate) fn alert(message: impl ToString) -> Markup {
+    html! { p.notice.bad role="alert" { (message.to_string()) } }
 }
 
 pub(crate) fn card(title: &str, aside: impl Render, content: Markup) -> Markup {

@@ -1,10 +1,8 @@
 //! The sidebar's links, and the choice of tenant.
 
-use cyclesd_protocol::admin::Permission;
+use cyclesd_protocol::admin::{Permission, Tenant};
 use maud::{Markup, html};
-use serde_json::Value;
 
-use crate::json::Members;
 use crate::link::link;
 use crate::session::Session;
 
@@ -60,7 +58,7 @@ fn current(session: &Session) -> &'static str {
 pub(super) fn links(session: &Session) -> Markup {
     let is_offered = |(_, _, audience, _): &&Section| match audience {
         For::Everyone => true,
-        For::WholeTenant(needed) => session.may(*needed) && !session.is_confined,
+        For::WholeTenant(needed) => session.may(*needed) && session.identity.scope_filter.is_none(),
         For::Admin => session.is_admin(),
         For::Holders(any) => any.iter().any(|it| session.may(*it)),
     };
@@ -78,7 +76,7 @@ pub(super) fn links(session: &Session) -> Markup {
     }
 }
 
-pub(super) fn tenant_menu(session: &Session, tenants: &[Value]) -> Markup {
+pub(super) fn tenant_menu(session: &Session, tenants: &[Tenant]) -> Markup {
     let page = Some(current(session)).filter(|it| !matches!(*it, "" | "/tenants")).unwrap_or("/");
     html! {
         details.menu {
@@ -87,12 +85,12 @@ pub(super) fn tenant_menu(session: &Session, tenants: &[Value]) -> Markup {
             }
             div {
                 a href=(page) { "All tenants" }
-                @for id in tenants.iter().map(|tenant| tenant.text("tenant_id")) {
+                @for id in tenants.iter().map(|tenant| &*tenant.tenant_id) {
                     a href=(link(page, &[("tenant_id", id)])) { (id) }
                 }
                 a.muted href="/tenants" { "Find a tenant…" }
             }
         }
-        datalist #tenants { @for tenant in tenants { option value=(tenant.text("tenant_id")) {} } }
+        datalist #tenants { @for tenant in tenants { option value=(tenant.tenant_id) {} } }
     }
 }

@@ -2,15 +2,65 @@
 
 use std::borrow::Cow;
 
-use cyclesd_protocol::admin::Permission;
-use cyclesd_protocol::{Unit, money};
-use maud::{Markup, html};
+use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{
+    OveragePolicy, RawJson, ReservationStatus, ScopePath, SignedAmount, Text, Timestamp, Unit,
+    money,
+};
+use maud::{Markup, Render, html};
 use percent_encoding::percent_decode_str;
+use serde::Serialize;
 use serde_json::Value;
 
-use super::{Cell, time};
-use crate::json::Members;
+use super::time;
 use crate::link::child;
+use crate::session::Session;
+
+/// A value that has one usual look.
+pub(crate) trait Show {
+    fn show(&self, session: &Session) -> Markup;
+}
+
+/// An instant to the second, where a bare one says how long ago it was.
+pub(crate) struct Exactly(pub Timestamp);
+
+macro_rules! shown {
+    ($($($type:ty),+ => |$it:ident, $session:pat_param| $markup:expr;)+) => {$($(
+        impl Show for $type {
+            fn show(&self, $session: &Session) -> Markup {
+                let $it = self;
+                $markup
+            }
+        }
+    )+)+};
+}
+
+shown! {
+    Markup, String => |it, _| it.render();
+    i64 => |it, _| grouped(*it).render();
+    SignedAmount => |it, _| sum(it.unit, it.amount);
+    ScopePath => |it, _| path(it);
+    ScopePattern => |it, _| path(&it.to_string());
+    RawJson => |it, _| pretty(it);
+    TenantId => |it, session| tenant(session, it);
+    Timestamp => |it, session| time::relative(it.0, session.now_ms);
+    Exactly => |it, session| html! { (time::exact(it.0.0)) small { (it.0.show(session)) } };
+    ChargeKind, ExpiryPolicy, OveragePolicy => |it, _| in_words(it.as_str()).render();
+    BudgetStatus, DeliveryStatus, KeyStatus, PolicyStatus, ReservationStatus, TenantStatus,
+        WebhookStatus => |it, _| status(it.as_str());
+}
+
+impl<const MAX: usize> Show for Text<MAX> {
+    fn show(&self, _: &Session) -> Markup {
+        html! { (self) }
+    }
+}
+
+impl<T: Show> Show for Option<T> {
+    fn show(&self, session: &Session) -> Markup {
+        self.as_ref().map(|it| it.show(session)).unwrap_or_default()
+    }
+}
 
 /// `ALLOW_IF_AVAILABLE` as `Allow if available`.
 pub(crate) fn in_words(name: &str) -> String {
@@ -60,103 +110,87 @@ pub(crate) fn path(scope: &str) -> Markup {
     }
 }
 
-pub(crate) fn pretty(value: &Value) -> Markup {
-    html! { pre { (format!("{value:#}")) } }
+pub(crate) fn code(text: impl Render) -> Markup {
+    html! { code { (text) } }
 }
 
-pub(crate) fn text(cell: Cell<'_>) -> Markup {
-    html! { (cell.value.plain("")) }
+/// With a note in small print.
+pub(crate) fn noted(main: impl Render, note: impl Render) -> Markup {
+    html! { (main) small { (note) } }
 }
 
-pub(crate) fn words(cell: Cell<'_>) -> Markup {
-    html! { (in_words(cell.text())) }
-}
-
-pub(crate) fn code(cell: Cell<'_>) -> Markup {
-    html! { code { (cell.value.plain("")) } }
-}
-
-pub(crate) fn count(cell: Cell<'_>) -> Markup {
-    html! { (grouped(cell.value.int(""))) }
-}
-
-pub(crate) fn scope(cell: Cell<'_>) -> Markup {
-    path(cell.text())
-}
-
-/// An amount with its own unit, or a number in its row's.
-pub(crate) fn amount(cell: Cell<'_>) -> Markup {
-    match cell.value.unit().or(cell.row.unit()) {
-        Some(unit) => sum(unit, cell.value.int("")),
-        None => count(cell),
-    }
-}
-
-pub(crate) fn when(cell: Cell<'_>) -> Markup {
-    cell.value.ms("").map(|ms| time::relative(ms, cell.session.now_ms)).unwrap_or_default()
-}
-
-pub(crate) fn exactly_when(cell: Cell<'_>) -> Markup {
-    html! { @if let Some(ms) = cell.value.ms("") { (time::exact(ms)) small { (when(cell)) } } }
-}
-
-pub(crate) fn duration(cell: Cell<'_>) -> Markup {
-    html! { (time::duration(cell.value.int(""))) }
-}
-
-pub(crate) fn status(cell: Cell<'_>) -> Markup {
-    let name = cell.text().to_uppercase();
-    let tone = match &*name {
-        "ACTIVE" | "SUCCESS" | "ALLOW" | "ALLOW_WITH_CAPS" => "good",
+pub(crate) fn status(name: &str) -> Markup {
+    let tone = match &*name.to_uppercase() {
+        "ACTIVE" | "SUCCESS" => "good",
         "FROZEN" | "PENDING" | "COMMITTED" => "info",
         "SUSPENDED" | "PAUSED" | "RETRYING" | "EXPIRED" => "warn",
-        "FAILED" | "DISABLED" | "DENY" => "bad",
+        "FAILED" | "DISABLED" => "bad",
         _ => "quiet",
     };
-    badge(tone, &in_words(&name))
+    badge(tone, &in_words(name))
 }
 
-/// A list's items, or an object's members.
-pub(crate) fn tags(cell: Cell<'_>) -> Markup {
+pub(crate) fn tenant(session: &Session, id: &str) -> Markup {
     html! {
-        @for item in cell.value.list("") { code.tag { (item.plain("")) } " " }
-        @for (name, value) in cell.value.entries("") {
-            code.tag { (name) "=" (value.plain("")) } " "
-        }
-    }
-}
-
-pub(crate) fn json(cell: Cell<'_>) -> Markup {
-    pretty(cell.value)
-}
-
-/// The whole row, folded away under `summary`.
-pub(crate) fn record(cell: Cell<'_>, summary: Markup) -> Markup {
-    html! { details.record { summary { (summary) } (pretty(cell.row)) } }
-}
-
-pub(crate) fn tenant(cell: Cell<'_>) -> Markup {
-    let id = cell.text();
-    html! {
-        @if id == "__unauth__" { span.muted { "Not signed in" } }
+        @if id == UNAUTHENTICATED_SENTINEL { span.muted { "Not signed in" } }
         @else if id.starts_with("__") { span.muted { (in_words(id.trim_matches('_'))) } }
-        @else if cell.session.is_admin() { a href=(child("/tenants", id)) { (id) } }
+        @else if session.is_admin() { a href=(child("/tenants", id)) { (id) } }
         @else { (id) }
     }
 }
 
-pub(crate) fn trace(cell: Cell<'_>) -> Markup {
-    if !cell.session.may(Permission::EventsRead) {
-        return code(cell);
+pub(crate) fn trace(session: &Session, id: &str) -> Markup {
+    if !session.may(Permission::EventsRead) {
+        return code(id);
     }
-    let id = cell.text();
     html! { a href=(child("/traces", id)) title=(id) { code { (id.get(..8).unwrap_or(id)) } } }
 }
 
-pub(crate) fn actor(cell: Cell<'_>) -> Markup {
-    html! { @match cell.text() {
-        "api_key" => "Key",
-        "admin_on_behalf_of" => "Admin",
-        other => (in_words(other)),
-    } }
+pub(crate) fn actor(kind: &str) -> String {
+    match kind.parse() {
+        Ok(ActorType::ApiKey) => "Key".into(),
+        Ok(ActorType::AdminOnBehalfOf) => "Admin".into(),
+        _ => in_words(kind),
+    }
+}
+
+/// As the API writes it, for what is shown whole whatever members it has.
+pub(crate) fn json(value: &impl Serialize) -> Value {
+    let text = RawJson::of(value);
+    text.parse().unwrap_or_else(|_| text.as_str().into())
+}
+
+pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub(crate) fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+/// As a person would type it: a string without its quotes, and null as nothing.
+pub(crate) fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn pretty(value: &impl Serialize) -> Markup {
+    html! { pre { (format!("{:#}", json(value))) } }
+}
+
+/// A list's items, or an object's members.
+pub(crate) fn tags(value: &impl Serialize) -> Markup {
+    let value = json(value);
+    html! {
+        @for item in items(&value) { code.tag { (plain(item)) } " " }
+        @for (name, value) in members(&value) { code.tag { (name) "=" (plain(value)) } " " }
+    }
+}
+
+/// The whole row, folded away under `summary`.
+pub(crate) fn record(row: &impl Serialize, summary: impl Render) -> Markup {
+    html! { details.record { summary { (summary) } (pretty(row)) } }
 }

@@ -129,7 +129,10 @@ impl FromRequestParts<()> for Admin {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
-        let missing = || unauthorized("Missing X-Admin-API-Key header");
+        let missing = || match request.extensions.get::<Holder>() {
+            Some(_) => ApiError::new(ErrorCode::Forbidden, "Only the admin key can do this."),
+            None => unauthorized("Missing X-Admin-API-Key header"),
+        };
         Ok(Self::of(Self::check(request)?.ok_or_else(missing)?))
     }
 }
