@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections.abc import Iterator
 
-from benchmarks import admin_rows, harness
-from benchmarks.harness import Port, Server, percentile_ms, report, require
-from benchmarks.stores import scratch_store
+from benchmarks import admin_rows, common
+from benchmarks.common import percentile_ms, report
+from tests import harness
+from tests.harness import Port, Server, require, scratch_store
 
 INDEXED_MS, SCAN_MS, OVERVIEW_MS, CLOSE_MS = 10, 250, 100, 2_000
 
@@ -87,10 +88,8 @@ def time_closing(server: Server, size: int) -> float:
     budgets = [harness.budget(f"tenant:{tenant_id}/agent:{agent}") for agent in agents]
     holds = [harness.reservation(tenant=tenant_id, agent=agent) for agent in ["agent-0", *agents]]
     admin, runtime = server.admin, server.runtime
-    asyncio.run(harness.post_all(f"{admin.url}/v1/admin/budgets", admin.headers, budgets))
-    asyncio.run(
-        harness.post_all(f"{runtime.url}/v1/reservations", {"X-Cycles-API-Key": key}, holds)
-    )
+    asyncio.run(common.post_all(f"{admin.url}/v1/admin/budgets", admin.headers, budgets))
+    asyncio.run(common.post_all(f"{runtime.url}/v1/reservations", {"X-Cycles-API-Key": key}, holds))
 
     seconds = admin.time("PATCH", f"/v1/admin/tenants/{tenant_id}", {"status": "CLOSED"})
 
@@ -103,11 +102,11 @@ def time_closing(server: Server, size: int) -> float:
 
 
 def main() -> None:
-    parser = harness.command_line(__doc__)
+    parser = common.command_line(__doc__)
     add = parser.add_argument
-    add("--tenants", type=harness.positive, default=10_000, help="with 10 budgets and 100 entries")
-    add("--closing", type=harness.positive, default=10_000, help="budgets of the closed tenant")
-    add("--pages", type=harness.positive, default=11, help="timed for each query")
+    add("--tenants", type=common.positive, default=10_000, help="with 10 budgets and 100 entries")
+    add("--closing", type=common.positive, default=10_000, help="budgets of the closed tenant")
+    add("--pages", type=common.positive, default=11, help="timed for each query")
     add("--keep", metavar="NAME", help="keep the store, or use the one kept under this name")
     add("--seed-only", action="store_true", help="measure nothing; for use with --keep")
     options = parser.parse_args()

@@ -6,7 +6,8 @@ import time
 import uuid
 from collections.abc import Iterator
 
-from benchmarks.stores import DAY_MS, Row, Store, insert_rows
+from benchmarks.rows import DAY_MS, Row, insert_rows
+from tests.harness import Store
 
 BUDGETS_PER_TENANT = 10
 ENTRIES_PER_TENANT = 100

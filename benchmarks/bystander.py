@@ -14,10 +14,11 @@ from threading import Event
 
 import aiohttp
 
-from benchmarks import harness
-from benchmarks.harness import Port, Server, percentile_ms, report, require
+from benchmarks import common
+from benchmarks.common import percentile_ms, report
 from benchmarks.limits import put_allowance
-from benchmarks.stores import scratch_store
+from tests import harness
+from tests.harness import Port, Server, require, scratch_store
 
 WAIT_MS = 100
 PATIENCE_SECONDS = 1_800
@@ -81,7 +82,7 @@ def wait_until_empty(port: Port, path: str, items: str = "ledgers") -> None:
 
 def spend(server: Server, key: str, path: str, bodies: Sequence[object], connections: int) -> None:
     url = f"{server.runtime.url}/v1/{path}"
-    asyncio.run(harness.post_all(url, {"X-Cycles-API-Key": key}, bodies, connections))
+    asyncio.run(common.post_all(url, {"X-Cycles-API-Key": key}, bodies, connections))
 
 
 def add_allowances(server: Server, tenant_id: str, count: int) -> None:
@@ -186,13 +187,13 @@ def measure_reserves(server: Server, options: argparse.Namespace) -> None:
 
 def main() -> None:
     cases = {"edit": measure_edit, "close": measure_close, "reserves": measure_reserves}
-    parser = harness.command_line(__doc__)
+    parser = common.command_line(__doc__)
     add = parser.add_argument
     add("--only", choices=list(cases), help="run one of the three")
-    add("--ledgers", type=harness.positive, default=200_000, help="that are edited, or closed")
-    add("--holds", type=harness.positive, default=20_000, help="more, of the closed tenant")
-    add("--reserves", type=harness.positive, default=256, help="that are sent at once")
-    add("--allowances", type=harness.positive, default=MOST_ALLOWANCES, help="that those meet")
+    add("--ledgers", type=common.positive, default=200_000, help="that are edited, or closed")
+    add("--holds", type=common.positive, default=20_000, help="more, of the closed tenant")
+    add("--reserves", type=common.positive, default=256, help="that are sent at once")
+    add("--allowances", type=common.positive, default=MOST_ALLOWANCES, help="that those meet")
     options = parser.parse_args()
     settings = {"CYCLES_MAX_CONNECTIONS": str(options.reserves + 100)}
     for name, measure in cases.items():

@@ -7,9 +7,10 @@ from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, build_opener
 
-from benchmarks import admin_rows, harness
-from benchmarks.harness import Server, percentile_ms, report, require
-from benchmarks.stores import scratch_store
+from benchmarks import admin_rows, common
+from benchmarks.common import percentile_ms, report
+from tests import harness
+from tests.harness import Server, require, scratch_store
 
 TARGET_MS = 150
 TENANTS_PER_ROUND = 100
@@ -21,7 +22,7 @@ def spend(binary: Path, server: Server, reservations: int) -> None:
     tenants = min(TENANTS_PER_ROUND, reservations)
     flags = ("--warmup=0", f"--duration={seconds}", f"--tenants={tenants}")
     while made < reservations:
-        made += harness.bench(binary, server, *flags)["pairs"]
+        made += common.bench(binary, server, *flags)["pairs"]
 
 
 def signed_in(server: Server, key: str) -> OpenerDirector:
@@ -80,11 +81,11 @@ def measure(server: Server, loads: int) -> None:
 
 
 def main() -> None:
-    parser = harness.command_line(__doc__)
+    parser = common.command_line(__doc__)
     add = parser.add_argument
-    add("--tenants", type=harness.positive, default=10_000, help="with 10 budgets each")
-    add("--reservations", type=harness.positive, default=1_000_000, help="at least")
-    add("--loads", type=harness.positive, default=11, help="timed for each page")
+    add("--tenants", type=common.positive, default=10_000, help="with 10 budgets each")
+    add("--reservations", type=common.positive, default=1_000_000, help="at least")
+    add("--loads", type=common.positive, default=11, help="timed for each page")
     add("--keep", metavar="NAME", help="keep the store, or use the one kept under this name")
     options = parser.parse_args()
 

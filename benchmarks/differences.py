@@ -19,9 +19,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import urlencode
 
-from benchmarks.harness import Port, Server, positive, require
+from benchmarks.common import positive
 from benchmarks.known_differences import is_known
 from benchmarks.random_requests import PERMISSIONS, Request, Story
+from tests.harness import Port, Server, require
 
 ABSENT = "(absent)"
 IDS = ("reservation_id", "ledger_id", "key_id", "key_secret", "policy_id", "subscription_id")

@@ -8,9 +8,11 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from benchmarks import harness
-from benchmarks.harness import Server, percentile_ms, report, require
-from benchmarks.stores import DAY_MS, Row, insert_rows, scratch_store
+from benchmarks import common
+from benchmarks.common import percentile_ms, report
+from benchmarks.rows import DAY_MS, Row, insert_rows
+from tests import harness
+from tests.harness import Server, require, scratch_store
 
 MOST_COST_PERCENT, REPORT_MS = 25, 200
 REPORT_DAYS = 90
@@ -51,7 +53,7 @@ def add_limits(server: Server, tenant_id: str, policy_count: int) -> None:
         for number, pattern in enumerate(patterns[:policy_count])
     ]
     admin = server.admin
-    asyncio.run(harness.post_all(f"{admin.url}/v1/admin/policies", admin.headers, policies))
+    asyncio.run(common.post_all(f"{admin.url}/v1/admin/policies", admin.headers, policies))
 
 
 def tenant_of(load: subprocess.Popen[bytes], server: Server) -> str:
@@ -66,12 +68,12 @@ def pairs_per_second(options: argparse.Namespace, limited: bool) -> float:
     with scratch_store(options.postgres) as store, harness.running(options.binary, store) as server:
         flags = (f"--warmup={options.warmup}", f"--duration={options.duration}")
         warm_at = time.monotonic() + options.warmup
-        with harness.start_bench(options.binary, server, *flags) as load:
+        with common.start_bench(options.binary, server, *flags) as load:
             try:
                 if limited:
                     add_limits(server, tenant_of(load, server), options.policies)
                     require(time.monotonic() < warm_at, "adding the limits needs a longer --warmup")
-                result = harness.bench_report(load)
+                result = common.bench_report(load)
             finally:
                 load.kill()
         require(not result["errors"], f"requests failed: {result['errors']}")
@@ -113,7 +115,7 @@ def measure_renewal(server: Server, count: int) -> None:
         for number in range(count)
     ]
     url = f"{server.runtime.url}/v1/events"
-    asyncio.run(harness.post_all(url, {"X-Cycles-API-Key": key}, spends, connections=64))
+    asyncio.run(common.post_all(url, {"X-Cycles-API-Key": key}, spends, connections=64))
 
     # The edit rewrites every ledger, and must be over well before the boundary.
     boundary = int(time.time()) + 5 + count // 15_000
@@ -175,14 +177,14 @@ def measure_reports(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parser = harness.command_line(__doc__)
+    parser = common.command_line(__doc__)
     add = parser.add_argument
     add("--only", choices=["cost", "renewal", "reports"], help="run one of the three")
-    add("--policies", type=harness.positive, default=1_000, help="of the loaded tenant")
-    add("--warmup", type=harness.positive, default=20, help="seconds, in which those are added")
-    add("--duration", type=harness.positive, default=10, help="seconds of measured load")
-    add("--ledgers", type=harness.positive, default=100_000, help="that renew at once")
-    add("--agents", type=harness.positive, default=1_000, help="in the reports")
+    add("--policies", type=common.positive, default=1_000, help="of the loaded tenant")
+    add("--warmup", type=common.positive, default=20, help="seconds, in which those are added")
+    add("--duration", type=common.positive, default=10, help="seconds of measured load")
+    add("--ledgers", type=common.positive, default=100_000, help="that renew at once")
+    add("--agents", type=common.positive, default=1_000, help="in the reports")
     options = parser.parse_args()
     if options.only in {None, "cost"}:
         measure_cost(options)

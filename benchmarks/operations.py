@@ -7,7 +7,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.harness import Port, Server, positive, report, require, reservation, tokens
+from benchmarks.common import positive, report
+from tests.harness import Port, Server, require, reservation, tokens
 
 
 @dataclass(frozen=True)

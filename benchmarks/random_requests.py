@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from benchmarks.harness import budget, tokens
+from tests.harness import budget, tokens
 
 PERMISSIONS = [
     *(f"reservations:{verb}" for verb in ("create", "commit", "release", "extend", "list")),

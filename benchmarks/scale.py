@@ -8,20 +8,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import (
-    Port,
-    Server,
-    bench,
-    command_line,
-    positive,
-    report,
-    require,
-    reservation,
-    running,
-    start_bench,
-)
+from benchmarks.common import bench, command_line, positive, report, start_bench
 from benchmarks.operations import Load
-from benchmarks.stores import Store, scratch_store
+from tests.harness import Port, Server, Store, require, reservation, running, scratch_store
 
 
 def database(store: Store) -> closing[sqlite3.Connection]:

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 import aiohttp
 
-from benchmarks import harness
-from benchmarks.harness import Server, percentile_ms, report, require
-from benchmarks.stores import scratch_store
+from benchmarks import common
+from benchmarks.common import percentile_ms, report
+from tests import harness
+from tests.harness import Server, require, scratch_store
 
 # Five times as many as the limiter tracks.
 SOURCES = 50_000
@@ -45,7 +46,7 @@ async def flood(server: Server, part: Part, draw: random.Random, count: int, rat
         part.seconds.append(time.perf_counter() - started)
         part.statuses[response.status] += 1
 
-    await harness.in_parallel(fail, count, connections=16)
+    await common.in_parallel(fail, count, connections=16)
 
 
 def time_reserves(server: Server, tenant: tuple[str, str], count: int) -> list[float]:
@@ -89,9 +90,9 @@ def check_counts(server: Server, statuses: Counter[int]) -> None:
 
 
 def main() -> None:
-    parser = harness.command_line(__doc__)
-    parser.add_argument("--seconds", type=harness.positive, default=600, help="of the flood")
-    parser.add_argument("--rate", type=harness.positive, default=500, help="requests a second")
+    parser = common.command_line(__doc__)
+    parser.add_argument("--seconds", type=common.positive, default=600, help="of the flood")
+    parser.add_argument("--rate", type=common.positive, default=500, help="requests a second")
     options = parser.parse_args()
     with (
         scratch_store(options.postgres) as store,

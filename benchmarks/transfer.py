@@ -15,9 +15,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import harness
-from benchmarks.harness import report, require
-from benchmarks.stores import DAY_MS, Store, scratch_store
+from benchmarks import common
+from benchmarks.common import report
+from benchmarks.rows import DAY_MS
+from tests import harness
+from tests.harness import Store, require, scratch_store
 
 TENANTS, AGENTS = 10, 100
 ALLOCATED, ESTIMATE, CHARGED = 10**15, 5_000, 3_217
@@ -173,8 +175,8 @@ def measure(binary: Path, postgres: str | None, redis_url: str, count: int, back
 
 
 def main() -> None:
-    parser = harness.command_line(__doc__)
-    parser.add_argument("--reservations", type=harness.positive, default=1_000_000, help="how many")
+    parser = common.command_line(__doc__)
+    parser.add_argument("--reservations", type=common.positive, default=1_000_000, help="how many")
     options = parser.parse_args()
     count = options.reservations
     with tempfile.TemporaryDirectory() as scratch, filled_redis(Path(scratch), count) as url:

@@ -8,9 +8,10 @@ from collections import defaultdict
 
 from aiohttp import web
 
-from benchmarks import harness
-from benchmarks.harness import Server, percentile_ms, report, require
-from benchmarks.stores import scratch_store
+from benchmarks import common
+from benchmarks.common import percentile_ms, report
+from tests import harness
+from tests.harness import Server, require, scratch_store
 
 SECRET = "benchmark-signing-secret-0123456789abcdef"
 HEALTHY, HANGING = 50, 5
@@ -82,7 +83,7 @@ async def measure_rate(server: Server, receiver: Receiver, events: int, connecti
     credits = [credit(number) for number in range(events)]
 
     started = time.perf_counter()
-    await harness.post_all(server.admin.url + path, server.admin.headers, credits, connections)
+    await common.post_all(server.admin.url + path, server.admin.headers, credits, connections)
     rate = events * HEALTHY / (await receiver.last_of(events * HEALTHY) - started)
 
     expected = receiver.event_ids[healthy[0]]
@@ -110,11 +111,11 @@ async def measure(server: Server, idle_events: int, events: int, connections: in
 
 
 def main() -> None:
-    parser = harness.command_line(__doc__)
+    parser = common.command_line(__doc__)
     add = parser.add_argument
-    add("--idle-events", type=harness.positive, default=300, help="sent one at a time")
-    add("--events", type=harness.positive, default=1_000, help="sent to every subscription")
-    add("--connections", type=harness.positive, default=16, help="on which those are caused")
+    add("--idle-events", type=common.positive, default=300, help="sent one at a time")
+    add("--events", type=common.positive, default=1_000, help="sent to every subscription")
+    add("--connections", type=common.positive, default=16, help="on which those are caused")
     options = parser.parse_args()
     with (
         scratch_store(options.postgres) as store,

@@ -1,4 +1,4 @@
-//! Cookies and forged forms, over HTTP. What the pages show is tested in `console-tests/`.
+//! Cookies and forged forms, over HTTP. What the pages show is tested in `tests/console/`.
 
 mod sessions;
 

@@ -4,7 +4,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from sample import Agents, acme, add_budget, ledger, usd
+from tests.console.sample import Agents, acme, add_budget, ledger, usd
 
 BOT = "tenant:acme/workspace:prod/agent:bot"
 

@@ -11,8 +11,9 @@ import rfc8785
 from nacl.exceptions import BadSignatureError
 from nacl.signing import VerifyKey
 
-from conftest import WITH_EVIDENCE
-from spec_proxy import Spec
+from tests.harness import tokens
+from tests.sdks.conftest import WITH_EVIDENCE
+from tests.sdks.spec_proxy import Spec
 
 pytestmark = pytest.mark.parametrize("server", [WITH_EVIDENCE], ids=["evidence"], indirect=True)
 
@@ -22,10 +23,6 @@ AWKWARD = {
     "\U0001f600": 'quote " slash / back \\ control \x1f\n delete \x7f \u2028',
     "b": {"z": None, "a!": True, "a": []},
 }
-
-
-def tokens(amount):
-    return {"unit": "TOKENS", "amount": amount}
 
 
 def verify(envelope, keys):

@@ -2,18 +2,13 @@
 
 import os
 import shutil
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.harness import running
-from benchmarks.stores import scratch_store
-from sample import SETTINGS, populate
-from visitor import Visitor
+from tests.console.sample import SETTINGS, populate
+from tests.console.visitor import Visitor
+from tests.harness import new_server
 
 OFFLINE = [
     "--disable-background-networking",
@@ -27,44 +22,16 @@ OFFLINE = [
 expect.set_options(timeout=30_000)
 
 
-@contextmanager
-def new_server():
-    with (
-        scratch_store(os.environ.get("CYCLESD_TEST_DATABASE_URL")) as store,
-        running(Path(os.environ["CYCLESD_BIN"]), store, **SETTINGS) as server,
-    ):
-        yield server
-
-
 @pytest.fixture
 def server():
-    with new_server() as server:
+    with new_server(**SETTINGS) as server:
         yield server
-
-
-@pytest.fixture(scope="session")
-def receiver():
-    """The address of a webhook receiver, which refuses what goes to /down."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(503 if self.path == "/down" else 204)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        threading.Thread(target=listener.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{listener.server_port}"
-        listener.shutdown()
 
 
 @pytest.fixture(scope="session")
 def sample(receiver):
     """A busy server, for tests that change nothing."""
-    with new_server() as server:
+    with new_server(**SETTINGS) as server:
         yield populate(server, receiver)
 
 

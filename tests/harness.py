@@ -1,47 +1,27 @@
-"""A server of one's own, and the means to load and time it."""
+"""A server of one's own on a scratch store, for the suites here and for the benchmarks."""
 
-import argparse
-import asyncio
 import base64
 import http.client
 import json
-import math
+import os
 import secrets
+import shutil
 import subprocess
+import tempfile
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import aiohttp
+import psycopg
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
-
-from benchmarks.stores import Store
+from psycopg import sql
 
 # A kept store must meet the same key again, and holds nothing worth hiding.
 ENCRYPTION_KEY = base64.b64encode(bytes(32)).decode()
-
-
-def positive(text: str) -> int:
-    if (number := int(text)) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return number
-
-
-def command_line(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    parser.add_argument("binary", type=Path, help="the cyclesd to measure")
-    parser.add_argument(
-        "--postgres",
-        metavar="URL",
-        help="use a scratch database on this PostgreSQL server instead of SQLite",
-    )
-    return parser
 
 
 def require(holds: bool, problem: str) -> None:
@@ -168,6 +148,34 @@ class Server:
         self.admin.call("PUT", "/v1/admin/config/webhook-security", security)
 
 
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    database_url: str | None = None
+
+
+@contextmanager
+def scratch_store(postgres: str | None, keep_as: str | None = None) -> Iterator[Store]:
+    """It is deleted afterwards, unless it has a name by which a later run finds it."""
+    name = f"cyclesd_scratch_{keep_as or secrets.token_hex(6)}"
+    folder = Path(tempfile.gettempdir()) / name
+    if postgres is None:
+        try:
+            yield Store(folder)
+        finally:
+            if keep_as is None:
+                shutil.rmtree(folder, ignore_errors=True)
+        return
+    with psycopg.connect(postgres, autocommit=True) as cluster:
+        if not cluster.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
+            cluster.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+        try:
+            yield Store(folder, urlsplit(postgres)._replace(path=f"/{name}").geturl())
+        finally:
+            if keep_as is None:
+                cluster.execute(sql.SQL("DROP DATABASE {} (FORCE)").format(sql.Identifier(name)))
+
+
 @contextmanager
 def running(binary: Path, store: Store, **settings: str) -> Iterator[Server]:
     """Starts the binary on free loopback ports, with nothing from the caller's environment."""
@@ -200,56 +208,11 @@ def running(binary: Path, store: Store, **settings: str) -> Iterator[Server]:
             process.terminate()
 
 
-def start_bench(binary: Path, server: Server, *flags: object) -> subprocess.Popen[bytes]:
-    """Starts `cyclesd bench` against the server."""
-    command = [str(binary.absolute()), "bench", "--json", "--url", server.runtime.url]
-    command += ["--admin-url", server.admin.url, *map(str, flags)]
-    settings = {"ADMIN_API_KEY": server.admin_key}
-    return subprocess.Popen(command, env=settings, stdout=subprocess.PIPE)
-
-
-def bench_report(load: subprocess.Popen[bytes]) -> Any:
-    """Waits for the run, which must succeed."""
-    output, _ = load.communicate()
-    require(load.returncode == 0, f"cyclesd bench failed: {output.decode()}")
-    return json.loads(output)
-
-
-def bench(binary: Path, server: Server, *flags: object) -> Any:
-    with start_bench(binary, server, *flags) as load:
-        return bench_report(load)
-
-
-async def in_parallel(
-    work: Callable[[aiohttp.ClientSession, int], Awaitable[None]], count: int, connections: int
-) -> None:
-    """Calls `work` with each number below `count`, on this many connections."""
-    numbers = iter(range(count))
-
-    async def take_turns(session: aiohttp.ClientSession) -> None:
-        for number in numbers:
-            await work(session, number)
-
-    async with aiohttp.ClientSession() as session:
-        await asyncio.gather(*(take_turns(session) for _ in range(connections)))
-
-
-async def post_all(
-    url: str, headers: Mapping[str, str], bodies: Sequence[object], connections: int = 16
-) -> None:
-    async def post(session: aiohttp.ClientSession, number: int) -> None:
-        async with session.post(url, headers=headers, json=bodies[number]) as response:
-            answer = await response.text()
-            require(response.ok, f"POST {url} answered {response.status}: {answer}")
-
-    await in_parallel(post, len(bodies), connections)
-
-
-def percentile_ms(seconds: Iterable[float], percent: int) -> float:
-    ordered = sorted(seconds)
-    return ordered[math.ceil(len(ordered) * percent / 100) - 1] * 1_000
-
-
-def report(name: str, figure: str, target: str | None = None, met: bool = True) -> None:
-    verdict = "" if target is None else f"target {target}{'' if met else ': MISSED'}"
-    print(f"{name:<68}{figure:>24}   {verdict}".rstrip(), flush=True)
+@contextmanager
+def new_server(**settings: str) -> Iterator[Server]:
+    """Starts CYCLESD_BIN, on PostgreSQL if CYCLESD_TEST_DATABASE_URL names a cluster."""
+    with (
+        scratch_store(os.environ.get("CYCLESD_TEST_DATABASE_URL")) as store,
+        running(Path(os.environ["CYCLESD_BIN"]), store, **settings) as server,
+    ):
+        yield server

@@ -6,7 +6,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from sample import acme, add_budget, add_key, add_tenant, ledger
+from tests.console.sample import acme, add_budget, add_key, add_tenant, ledger
 
 
 def test_a_tenant_is_edited_suspended_and_closed(server, admin):

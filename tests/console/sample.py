@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from benchmarks.harness import Server
+from tests.harness import Server
 
 SETTINGS = {
     "EVIDENCE_SERVER_ID": "https://cycles.example.com/v1",

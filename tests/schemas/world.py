@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 
-from benchmarks.harness import budget, reservation, tokens
+from tests.harness import budget, reservation, tokens
 
 PERMISSIONS = [
     *(f"reservations:{verb}" for verb in ["create", "commit", "release", "extend", "list"]),
