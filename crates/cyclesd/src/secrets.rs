@@ -25,7 +25,7 @@ pub struct Secret<T> {
 pub const ADMIN_KEY: Secret<String> = Secret {
     variable: "ADMIN_API_KEY",
     file: "admin-api-key",
-    generate: cyclesd_server::random_secret,
+    generate: cyclesd_engine::random_secret,
     parse: |key| {
         ensure!(!key.is_empty(), "the key is empty");
         // Nobody could sign in with a key that no header can carry.

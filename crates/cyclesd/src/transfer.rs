@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use cyclesd_engine::Vault;
 use cyclesd_evidence::Notary;
-use cyclesd_server::Vault;
 use cyclesd_store::whole::{Location, secrets};
 use cyclesd_transfer::{Backup, ImportOptions, Manifest};
 

@@ -8,7 +8,7 @@ mod notary;
 mod verify;
 
 pub use canonical::canonical;
-pub use notary::{Draft, Envelope, Notary};
+pub use notary::{Envelope, Notary};
 pub use verify::{Invalid, Verified, verify};
 
 const SCHEMA_VERSION: &str = "cycles-evidence/v0.1";

@@ -1,4 +1,6 @@
-//! What a key may do.
+//! Who is acting, and what a key may do.
+
+use std::sync::Arc;
 
 use cyclesd_protocol::admin::{ExpiryPolicy, KeyStatus, Permission, TenantId, TenantStatus};
 use cyclesd_protocol::{ApiError, ErrorCode, OveragePolicy, ScopeFilter, ScopePath, Timestamp};
@@ -7,6 +9,14 @@ use sha2::{Digest, Sha256};
 /// Secrets are long and random, so a slow hash would protect nothing and invite CPU floods.
 pub fn hash_secret(secret: &[u8]) -> [u8; 32] {
     Sha256::digest(secret).into()
+}
+
+#[derive(Clone, Debug)]
+pub enum Actor {
+    Key(Arc<Credential>),
+    Operator,
+    /// The server's own upkeep.
+    System,
 }
 
 /// The part of a tenant that the rules read.
@@ -33,7 +43,9 @@ impl TenantRules {
     }
 
     pub(crate) fn reclaims_lapsed_holds(&self) -> bool {
+        // A closed tenant's holds are released, whatever their age.
         self.reservation_expiry_policy != ExpiryPolicy::ManualCleanup
+            && self.status != TenantStatus::Closed
     }
 }
 
@@ -51,6 +63,10 @@ impl Need {
     pub const COMMIT: Self = Self::to_read_or_settle(Permission::ReservationsCommit);
     pub const RELEASE: Self = Self::to_read_or_settle(Permission::ReservationsRelease);
 
+    pub const WRITE_BUDGETS: Self = Self::to_change(Permission::BudgetsWrite);
+
+    /// A working key of a tenant that is not suspended.
+    pub const GOOD_STANDING: Self = Self { permission: None, open_while_suspended: false };
     pub const NOTHING: Self = Self { permission: None, open_while_suspended: true };
 
     pub const fn to_change(permission: Permission) -> Self {
@@ -130,6 +146,6 @@ impl Credential {
     }
 }
 
-fn forbidden(message: String) -> ApiError {
+pub(crate) fn forbidden(message: impl Into<String>) -> ApiError {
     ApiError::new(ErrorCode::Forbidden, message)
 }

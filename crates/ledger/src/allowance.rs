@@ -1,75 +1,158 @@
-//! Allowances: which ledger a request gets, what that is allocated, and when it is forgotten.
+//! Allowances: which ledger a request gets, and how a stored ledger catches up with its rule.
 
-use cyclesd_protocol::admin::{Allowance, AllowanceRule, BudgetStatus, Field, RolloverPolicy};
-use cyclesd_protocol::{ALLOWANCE_SEGMENT, Count, DAY_MS, ScopePath, Timestamp, fold_case};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cyclesd_protocol::admin::{Allowance, BudgetStatus, RolloverPolicy};
+use cyclesd_protocol::{ALLOWANCE_SEGMENT, Count, ScopePath, Timestamp, Unit, fold_case};
+use foldhash::HashMap;
 use uuid::Uuid;
 
-use crate::{Budget, Figures, Intent, Parked};
+use crate::period::Renewal;
+use crate::{Budget, Figures, Grant, Intent, Occurrence};
 
-/// How long a ledger that remembers nothing is kept after its last use.
-const IDLE_MS: i64 = 2 * DAY_MS;
-
-/// The same, for one that remembers only its carry-over.
-const CARRY_OVER_MS: i64 = 31 * DAY_MS;
-
-/// What an allowance's ledger records besides its figures. All zero for any other budget.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Grant {
-    /// With `carried`, what the allowance allocated. Funding accounts for any difference.
-    pub amount: i64,
-    pub carried: i64,
-    /// Counted, because a hold of zero does not show in `reserved`.
-    pub holds: i64,
-    /// Exact to the period and to the day, so that few requests have to write it.
-    pub used_at_ms: i64,
-    pub parked: Option<Parked>,
+/// An allowance as it is stored. An edit touches no ledger: each catches up when it is loaded.
+#[derive(Clone, Debug)]
+pub struct Edition {
+    pub allowance: Allowance,
+    /// The tenant's version at the last edit, so it rises even across a deletion.
+    pub revision: i64,
+    /// A ledger from before this is left over from a deleted allowance of the same name.
+    pub first_revision: i64,
+    /// A period that ended before the last edit leaves as much as it could then.
+    pub former_carry_over: i64,
+    /// The row stays until every ledger has been visited.
+    pub is_deleted: bool,
 }
 
-impl Grant {
-    pub(crate) fn total(self) -> i64 {
-        self.amount.saturating_add(self.carried)
+#[derive(Debug)]
+struct Rule {
+    edition: Edition,
+    /// For each set of `per` fields that exceptions name, as positions: by their segments, the
+    /// number of the first such exception.
+    exceptions: HashMap<Vec<usize>, HashMap<String, usize>>,
+}
+
+impl Rule {
+    fn new(edition: Edition) -> Self {
+        let rule = &edition.allowance.rule;
+        let mut exceptions = HashMap::<_, HashMap<_, _>>::default();
+        for (number, exception) in rule.exceptions.iter().enumerate() {
+            let (mut positions, mut segments) = (Vec::new(), String::new());
+            for (position, field) in rule.per.iter().enumerate() {
+                if let Some(value) = exception.conditions.get(field) {
+                    field.push_segment(&mut segments, value);
+                    positions.push(position);
+                }
+            }
+            exceptions.entry(positions).or_default().entry(segments).or_insert(number);
+        }
+        Self { edition, exceptions }
+    }
+
+    fn amount_at(&self, scope: &str) -> i64 {
+        let rule = &self.edition.allowance.rule;
+        let segments: Vec<_> = scope.split('/').skip(2).collect();
+        let numbers = self.exceptions.iter().filter_map(|(positions, numbers)| {
+            let own = positions.iter().flat_map(|&at| ["/", segments.get(at).unwrap_or(&"")]);
+            numbers.get(&own.collect::<String>())
+        });
+        numbers.min().map_or(rule.amount, |&number| rule.exceptions[number].amount).get()
+    }
+
+    fn renewal(&self) -> Renewal<'_> {
+        let rule = &self.edition.allowance.rule;
+        let carry_over_up_to = rule.carry_over_up_to.map_or(0, Count::get);
+        Renewal { schedule: rule.renew.as_ref(), carry_over_up_to }
+    }
+
+    /// The scope that it adds to the request, if it matches.
+    fn scope_for(&self, intent: &Intent) -> Option<ScopePath> {
+        let Allowance { tenant_id, name, rule, .. } = &self.edition.allowance;
+        let mut conditions = rule.conditions.iter();
+        if self.edition.is_deleted
+            || intent.tenant.is_none()
+            || !conditions.all(|(field, value)| fold_case(intent.value(field)).eq(fold_case(value)))
+        {
+            return None;
+        }
+        let mut scope = String::with_capacity(128);
+        scope.extend(["tenant:", tenant_id, ALLOWANCE_SEGMENT, name]);
+        rule.per.iter().for_each(|field| field.push_segment(&mut scope, intent.value(field)));
+        Some(ScopePath::from_stored(&scope))
     }
 }
 
-/// The scope that the allowance adds to the request, if it matches.
-pub(crate) fn scope_for(allowance: &Allowance, intent: &Intent) -> Option<ScopePath> {
-    let Allowance { tenant_id, name, rule, .. } = allowance;
-    let mut conditions = rule.conditions.iter();
-    if intent.tenant.is_none()
-        || !conditions.all(|(field, value)| fold_case(intent.value(field)).eq(fold_case(value)))
-    {
-        return None;
+/// One tenant's, in the order of their names.
+#[derive(Clone, Debug, Default)]
+pub struct Allowances(BTreeMap<String, Arc<Rule>>);
+
+/// What has become of a stored ledger.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Kept,
+    /// Its holds keep it alive, and a new allowance of the old name has taken it over.
+    Restarted,
+    Gone,
+}
+
+impl FromIterator<Edition> for Allowances {
+    fn from_iter<I: IntoIterator<Item = Edition>>(editions: I) -> Self {
+        let mut allowances = Self::default();
+        editions.into_iter().for_each(|edition| allowances.put(edition));
+        allowances
     }
-    let mut scope = String::with_capacity(128);
-    scope.extend(["tenant:", tenant_id, ALLOWANCE_SEGMENT, name]);
-    rule.per.iter().for_each(|field| field.push_segment(&mut scope, intent.value(field)));
-    Some(ScopePath::from_stored(&scope))
 }
 
-fn amount_at(rule: &AllowanceRule, scope: &str) -> i64 {
-    let has = |field: &Field, value: &str| {
-        let mut wanted = String::new();
-        field.push_segment(&mut wanted, value);
-        scope.split('/').skip(2).any(|segment| *segment == wanted[1..])
-    };
-    let mut exceptions = rule.exceptions.iter();
-    let first = exceptions.find(|it| it.conditions.iter().all(|(field, value)| has(field, value)));
-    first.map_or(rule.amount, |exception| exception.amount).get()
-}
+impl Allowances {
+    pub fn put(&mut self, edition: Edition) {
+        self.0.insert(edition.allowance.name.clone(), Rule::new(edition).into());
+    }
 
-/// An amount of 0 stops its holder, whatever was left over.
-pub(crate) fn carry_over_limit(rule: &AllowanceRule, amount: i64) -> i64 {
-    rule.carry_over_up_to.filter(|_| amount > 0).map_or(0, Count::get)
-}
+    pub fn retain(&mut self, is_stored: impl Fn(&str) -> bool) {
+        self.0.retain(|name, _| is_stored(name));
+    }
 
-impl Budget {
-    pub(crate) fn of_allowance(allowance: &Allowance, scope: ScopePath, now: Timestamp) -> Self {
-        let amount = amount_at(&allowance.rule, &scope);
-        let mut budget = Self {
+    /// How many are not deleted.
+    pub fn count(&self) -> usize {
+        self.0.values().filter(|it| !it.edition.is_deleted).count()
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Option<&Edition> {
+        self.0.get(name).map(|it| &it.edition).filter(|it| !it.is_deleted)
+    }
+
+    /// A deleted allowance's ledger, kept for its holds, may meet a namesake in another unit.
+    fn rule_of(&self, scope: &ScopePath, unit: Unit) -> Option<&Rule> {
+        let rule = self.0.get(scope.allowance()?)?;
+        (rule.edition.allowance.rule.unit == unit).then_some(rule)
+    }
+
+    pub(crate) fn owner_of(&self, budget: &Budget) -> Option<&Allowance> {
+        let edition = &self.rule_of(&budget.scope, budget.unit)?.edition;
+        (!edition.is_deleted).then_some(&edition.allowance)
+    }
+
+    /// The scopes that they add to the request, in its unit.
+    pub(crate) fn scopes_for(&self, intent: &Intent) -> Vec<ScopePath> {
+        let in_unit = self.0.values().filter(|it| it.edition.allowance.rule.unit == intent.unit);
+        in_unit.filter_map(|rule| rule.scope_for(intent)).collect()
+    }
+
+    /// The first ledger that the request would have in any unit.
+    pub(crate) fn any_for(&self, intent: &Intent) -> Option<(ScopePath, Unit)> {
+        self.0.values().find_map(|it| Some((it.scope_for(intent)?, it.edition.allowance.rule.unit)))
+    }
+
+    /// The ledger that a newcomer would get.
+    pub(crate) fn fresh(&self, scope: &ScopePath, unit: Unit, now: Timestamp) -> Option<Budget> {
+        let rule = self.rule_of(scope, unit).filter(|it| !it.edition.is_deleted)?;
+        let (amount, revision) = (rule.amount_at(scope), rule.edition.revision);
+        let mut budget = Budget {
             ledger_id: Uuid::nil(),
-            tenant_id: allowance.tenant_id.clone(),
-            scope,
-            unit: allowance.rule.unit,
+            tenant_id: rule.edition.allowance.tenant_id.clone(),
+            scope: scope.clone(),
+            unit,
             status: BudgetStatus::Active,
             commit_overage_policy: None,
             rollover_policy: RolloverPolicy::None,
@@ -78,71 +161,73 @@ impl Budget {
             created_at: now,
             updated_at: now,
             figures: Figures { allocated: amount, ..Figures::default() },
-            grant: Grant { amount, used_at_ms: now.0, ..Grant::default() },
+            grant: Grant { amount, used_at_ms: now.0, revision, ..Grant::default() },
         };
-        budget.enter_period(&allowance.rule, now);
-        budget
+        budget.enter_period(rule.renewal(), now);
+        Some(budget)
     }
 
-    /// A deleted allowance's ledger, kept for its holds, may meet a namesake in another unit.
-    pub fn belongs_to(&self, allowance: &Allowance) -> bool {
-        self.scope.allowance() == Some(&allowance.name)
-            && self.unit == allowance.rule.unit
-            && self.tenant_id == allowance.tenant_id
+    /// The stored ledger as it is now, unless it has been deleted.
+    pub fn current(&self, mut budget: Budget, now: Timestamp) -> Option<Budget> {
+        (self.catch_up(&mut budget, now, &[], &mut Vec::new()) != Standing::Gone).then_some(budget)
     }
 
-    pub(crate) fn is_used_in_period(&self) -> bool {
-        self.figures.spent > 0 || self.period_start <= Some(Timestamp(self.grant.used_at_ms))
-    }
-
-    /// Whether the ledger of an allowance has to be written before it is shown.
-    pub fn awaits_renewal(&self, now: Timestamp) -> bool {
-        self.scope.allowance().is_some()
-            && self.status != BudgetStatus::Closed
-            && self.period_end.is_some()
-            && !(self.is_in_period(now) && self.is_used_in_period())
-    }
-
-    /// A period in which no request or read comes is skipped, and adds no carry-over.
-    pub fn note_use(&mut self, now: Timestamp) {
-        let last = self.grant.used_at_ms;
-        if self.period_start > Some(Timestamp(last)) || now.0 - last >= DAY_MS {
-            self.grant.used_at_ms = now.0.max(self.period_start.map_or(0, |start| start.0));
+    /// Follows the last edit, as of when it was made, and then the clock.
+    pub(crate) fn catch_up(
+        &self,
+        budget: &mut Budget,
+        now: Timestamp,
+        thresholds: &[f64],
+        occurrences: &mut Vec<Occurrence>,
+    ) -> Standing {
+        if budget.scope.allowance().is_none() || budget.status == BudgetStatus::Closed {
+            return Standing::Kept;
         }
+        let unless_held = if budget.grant.holds > 0 { Standing::Kept } else { Standing::Gone };
+        let Some(rule) = self.rule_of(&budget.scope, budget.unit) else { return unless_held };
+        let Edition { revision, first_revision, former_carry_over, is_deleted, .. } = rule.edition;
+        let is_left_over = budget.grant.revision < first_revision;
+        if unless_held == Standing::Gone && (is_deleted || is_left_over) {
+            return Standing::Gone;
+        }
+        if is_left_over && let Some(mut fresh) = self.fresh(&budget.scope, budget.unit, now) {
+            (fresh.figures.reserved, fresh.grant.holds) =
+                (budget.figures.reserved, budget.grant.holds);
+            *budget = Budget { ledger_id: budget.ledger_id, ..fresh };
+            return Standing::Restarted;
+        }
+        if budget.grant.revision < revision {
+            let edited_at = rule.edition.allowance.updated_at.min(now);
+            let former = Renewal { carry_over_up_to: former_carry_over, ..rule.renewal() };
+            occurrences.extend(budget.renew(former, edited_at));
+            let before = budget.clone();
+            match is_deleted {
+                true => (budget.period_start, budget.period_end) = (None, None),
+                false => budget.revise(rule, edited_at),
+            }
+            if *budget != before {
+                budget.updated_at = edited_at;
+                occurrences.extend(budget.crossings(&before.figures, thresholds));
+            }
+            budget.grant.revision = revision;
+        }
+        occurrences.extend(budget.renew(rule.renewal(), now));
+        Standing::Kept
     }
+}
 
+impl Budget {
     /// Follows an edit of the allowance. Spend, holds and top-ups stay.
-    pub fn revise(&mut self, rule: &AllowanceRule, now: Timestamp) {
-        let funded = self.figures.allocated - self.grant.total();
-        self.grant.amount = amount_at(rule, &self.scope);
-        self.grant.carried = self.grant.carried.min(carry_over_limit(rule, self.grant.amount));
+    fn revise(&mut self, rule: &Rule, now: Timestamp) {
+        let (funded, renewal) = (self.figures.allocated - self.grant.total(), rule.renewal());
+        self.grant.amount = rule.amount_at(&self.scope);
+        self.grant.carried = self.grant.carried.min(renewal.most_carried(self.grant.amount));
         self.figures.allocated = self.grant.total().saturating_add(funded).max(0);
         self.figures.is_over_limit = false;
         self.grant.parked.iter_mut().for_each(|it| it.is_over_limit = false);
-        if self.period_end != rule.renew.as_ref().map(|it| it.period_at(now).end) {
+        if self.period_end != renewal.schedule.map(|it| it.period_at(now).end) {
             self.grant.parked = None;
-            self.enter_period(rule, now);
+            self.enter_period(renewal, now);
         }
-    }
-
-    /// From when the ledger could be deleted, if that would forget nothing but old carry-over.
-    pub(crate) fn forgettable_at(&self) -> Option<i64> {
-        self.scope.allowance()?;
-        let Grant { carried, holds, used_at_ms, .. } = self.grant;
-        let blank = Figures { allocated: self.grant.total(), ..Figures::default() };
-        let idle_ms = if carried > 0 { CARRY_OVER_MS } else { IDLE_MS };
-        // A period that has been used has carry-over to leave.
-        let waits = self.period_end.is_some() && self.is_used_in_period();
-        (self.figures == blank && holds == 0 && self.status == BudgetStatus::Active && !waits)
-            .then_some(used_at_ms + idle_ms)
-    }
-
-    /// When the sweep next has something to do: a renewal that may change a figure, or deletion.
-    pub fn tend_at_ms(&self) -> Option<i64> {
-        self.scope.allowance().filter(|_| self.status != BudgetStatus::Closed)?;
-        let changes = self.is_used_in_period()
-            || self.figures.is_over_limit
-            || self.figures.allocated != self.grant.total();
-        self.period_end.filter(|_| changes).map(|end| end.0).or_else(|| self.forgettable_at())
     }
 }

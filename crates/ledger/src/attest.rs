@@ -54,7 +54,7 @@ impl Operation {
             Self::DryRun(_) | Self::Reserve(_) => Some(("reserve", "/v1/reservations")),
             Self::Commit(..) => Some(("commit", "/v1/reservations/{reservation_id}/commit")),
             Self::Release(..) => Some(("release", "/v1/reservations/{reservation_id}/release")),
-            Self::DirectEvent(_) | Self::Extend(..) | Self::Explain(_) => None,
+            _ => None,
         }
     }
 }
@@ -137,7 +137,7 @@ impl Book {
         );
         let artifact = if refusal.is_some() { "error" } else { artifact };
         let issued_at_ms = self.now_ms.max(self.terms.signing_since_ms);
-        let draft = notary.draft(artifact, &payload, &witness.trace_id, issued_at_ms);
-        Some(self.drafts.push_mut(draft).evidence_id())
+        let envelope = notary.sign(artifact, &payload, &witness.trace_id, issued_at_ms);
+        Some(self.changes.evidence.push_mut(envelope).evidence_id)
     }
 }

@@ -1,7 +1,7 @@
 //! One ledger: a scope's funds in one unit.
 
 use cyclesd_protocol::admin::{
-    BudgetCreateRequest, BudgetLedger, BudgetStatus, BudgetUpdateRequest, RolloverPolicy, TenantId,
+    BudgetCreateRequest, BudgetLedger, BudgetStatus, RolloverPolicy, TenantId,
 };
 use cyclesd_protocol::{
     Amount, ApiError, Balance, Denial, ErrorCode, LedgerDenial, Obstacle, OveragePolicy, ScopePath,
@@ -117,49 +117,6 @@ impl Budget {
             figures,
             grant: Grant::default(),
         })
-    }
-
-    pub fn update(
-        &mut self,
-        request: &BudgetUpdateRequest,
-        now: Timestamp,
-    ) -> Result<(), ApiError> {
-        self.require_not_closed()?;
-        let figures = &mut self.figures;
-        if let Some(limit) = request.overdraft_limit {
-            figures.overdraft_limit = in_unit("overdraft_limit", limit, self.unit)?;
-        }
-        figures.is_over_limit = figures.debt > figures.overdraft_limit;
-        self.commit_overage_policy = request.commit_overage_policy.or(self.commit_overage_policy);
-        self.updated_at = now;
-        Ok(())
-    }
-
-    /// For the closing of a tenant, which releases every hold. Spend and debt stay on record.
-    pub fn close(&mut self, now: Timestamp) {
-        (self.figures.reserved, self.grant.holds) = (0, 0);
-        self.status = BudgetStatus::Closed;
-        self.updated_at = now;
-    }
-
-    fn require_not_closed(&self) -> Result<(), ApiError> {
-        if self.status == BudgetStatus::Closed {
-            let message = format!("The budget of scope {} is closed", self.scope);
-            return Err(ApiError::new(ErrorCode::BudgetClosed, message));
-        }
-        Ok(())
-    }
-
-    /// Freezes or unfreezes the ledger.
-    pub fn change_status(&mut self, to: BudgetStatus, now: Timestamp) -> Result<(), ApiError> {
-        self.require_not_closed()?;
-        if self.status == to {
-            let message = format!("The budget of scope {} is already {to}", self.scope);
-            return Err(ApiError::new(ErrorCode::InvalidRequest, message).with_status(409));
-        }
-        self.status = to;
-        self.updated_at = now;
-        Ok(())
     }
 
     pub(crate) fn require_active(&self, requested: i64) -> Result<(), Denial> {

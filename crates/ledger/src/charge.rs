@@ -5,8 +5,8 @@ use cyclesd_protocol::{Obstacle, OveragePolicy};
 use serde_json::json;
 use uuid::Uuid;
 
+use crate::apply::Stop;
 use crate::budget::overflow;
-use crate::command::Stop;
 use crate::ledgers::Ledger;
 use crate::{Book, Budget, Figures};
 
@@ -60,6 +60,7 @@ impl Book {
         let mut debt_incurred = 0_i64;
         for (&ledger, after) in ledgers.iter().zip(settled) {
             let borrowed = after.debt - std::mem::replace(self.figures_mut(ledger), after).debt;
+            self.note_charge(ledger, charged);
             if borrowed > 0 {
                 debt_incurred = debt_incurred.saturating_add(borrowed);
                 let data = json!({

@@ -4,11 +4,12 @@ use cyclesd_protocol::admin::EventType;
 use cyclesd_protocol::{ApiError, Counted, Denial, ErrorCode, OveragePolicy, ReservationStatus};
 use serde_json::json;
 
+use crate::apply::Stop;
 use crate::book::Entry;
 use crate::budget::in_unit;
 use crate::charge::Charge;
-use crate::command::{Commit, Stop};
 use crate::ledgers::Ledger;
+use crate::operation::Commit;
 use crate::{Attached, Book, Idempotency, Reply, Reservation, Success};
 
 impl Book {
@@ -18,9 +19,7 @@ impl Book {
         entry: Entry,
         commit: &Commit,
     ) -> Result<Success, Stop> {
-        if let Some(replay) = self.settled(idempotency, entry, ReservationStatus::Committed)? {
-            return Ok(replay);
-        }
+        self.require_unsettled(entry)?;
         let Reservation { reservation_id, unit, estimate, overage_policy, .. } =
             *self.reservation(entry);
         let actual = in_unit("actual", commit.actual, unit)?;
@@ -54,33 +53,18 @@ impl Book {
         }
         self.attach(reservation_id, Attached::Metrics, &commit.metrics);
         self.attach(reservation_id, Attached::CommittedMetadata, &commit.metadata);
-        let success = self.recount(entry, |book| {
+        let reply = self.recount(entry, |book| {
             let reservation = book.reservation_mut(entry);
             (reservation.actual, reservation.charged) = (Some(actual), Some(charged));
             reservation.tokens = commit.tokens;
             book.settle(idempotency, entry, ReservationStatus::Committed, &ledgers)
         });
-        Ok(success.under(overage_policy))
+        Ok(reply.under(overage_policy))
     }
 
-    /// The replay of a settlement already made. `None` means the reservation awaits one.
-    pub(crate) fn settled(
-        &self,
-        idempotency: &Idempotency,
-        entry: Entry,
-        status: ReservationStatus,
-    ) -> Result<Option<Success>, ApiError> {
-        let reservation = self.reservation(entry);
-        if reservation.status == status
-            && reservation.settlement_key.as_ref() == Some(&idempotency.key)
-            && let Some(original) = &reservation.settlement_fingerprint
-        {
-            idempotency.require_same(original)?;
-            return Ok(Some(Success::replay(Reply::Settled(reservation.settle_response()))));
-        }
+    pub(crate) fn require_unsettled(&self, entry: Entry) -> Result<(), ApiError> {
         self.tenant.require_open()?;
-        reservation.require_active()?;
-        Ok(None)
+        self.reservation(entry).require_active()
     }
 
     pub(crate) fn settle(
@@ -89,7 +73,7 @@ impl Book {
         entry: Entry,
         status: ReservationStatus,
         ledgers: &[Ledger],
-    ) -> Success {
+    ) -> Reply {
         self.tally.endings += 1;
         let (now_ms, figures) = (self.now_ms, self.figures(ledgers));
         let reservation = self.reservation_mut(entry);
@@ -98,6 +82,6 @@ impl Book {
         reservation.settlement_key = Some(idempotency.key.clone());
         reservation.settlement_fingerprint = Some(idempotency.fingerprint);
         reservation.settled_figures = Some(figures);
-        Success::fresh(Reply::Settled(reservation.settle_response()))
+        Reply::Settled(reservation.settle_response())
     }
 }

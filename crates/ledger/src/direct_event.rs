@@ -6,7 +6,8 @@ use cyclesd_protocol::{
 };
 use uuid::Uuid;
 
-use crate::command::{Debit, Stop};
+use crate::apply::Stop;
+use crate::operation::Debit;
 use crate::{Book, Idempotency, Room, Success, Tokens};
 
 const REPLAY_MS: i64 = 7 * DAY_MS;
@@ -31,30 +32,17 @@ pub struct DirectEvent {
 }
 
 impl Book {
+    /// Debt and the over-limit flag do not refuse an event: its money is already spent.
     pub(crate) fn direct_event(
         &mut self,
         idempotency: &Idempotency,
         debit: &Debit,
+        met: &[ScopePath],
     ) -> Result<Success, Stop> {
-        let mut overage_policy = None;
-        let success = self.answer_once(idempotency, REPLAY_MS, |book| {
-            let (body, policy) = book.debit(&idempotency.key, debit)?;
-            overage_policy = Some(policy);
-            Ok(body)
-        })?;
-        Ok(Success { overage_policy, ..success })
-    }
-
-    /// Debt and the over-limit flag do not refuse an event: its money is already spent.
-    fn debit(
-        &mut self,
-        key: &IdempotencyKey,
-        debit: &Debit,
-    ) -> Result<(RawJson, OveragePolicy), Stop> {
         self.require_disk(Room::Low)?;
         let intent = &debit.intent;
         let actual = intent.amount;
-        let ledgers = self.open_ledgers(intent)?;
+        let ledgers = self.open_ledgers(intent, met)?;
         for &ledger in &ledgers {
             self.budget(ledger).require_active(actual)?;
             self.require_room(ledger, actual)?;
@@ -80,7 +68,7 @@ impl Book {
             event_id: debit.event_id,
             tenant_id: self.tenant.tenant_id.clone(),
             created_at_ms: self.now_ms,
-            idempotency_key: key.clone(),
+            idempotency_key: idempotency.key.clone(),
             unit: intent.unit,
             actual,
             charged,
@@ -93,8 +81,8 @@ impl Book {
             metadata: intent.metadata.as_ref().map(|it| self.kept(it)),
             tokens: debit.tokens,
         };
-        self.usage.push(event.usage());
-        self.direct_events.push(event);
-        Ok((RawJson::of(&response), policy))
+        self.changes.usage.push(event.usage());
+        self.changes.direct_events.push(event);
+        Ok(self.remember(idempotency, RawJson::of(&response), REPLAY_MS).under(policy))
     }
 }

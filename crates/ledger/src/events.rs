@@ -1,4 +1,4 @@
-//! What the rules report. The server adds who caused each occurrence, and stores it as an event.
+//! What the rules report. The engine adds who caused each occurrence, and stores it as an event.
 
 use cyclesd_protocol::admin::{EventType, Trigger};
 use cyclesd_protocol::{RawJson, ScopePath, Unit};
@@ -48,14 +48,18 @@ impl Occurrence {
 
 impl Budget {
     /// An event about this ledger. Its scope and unit are added to `data`.
-    pub fn report(&self, event_type: EventType, mut data: Value) -> Occurrence {
+    pub(crate) fn report(&self, event_type: EventType, mut data: Value) -> Occurrence {
         data["scope"] = json!(self.scope);
         data["unit"] = json!(self.unit);
         Occurrence::new(event_type, data).at(&self.scope).of_ledger(&self.scope, self.unit)
     }
 
+    pub(crate) fn report_creation(&self) -> Occurrence {
+        self.report_change(EventType::BudgetCreated, None, json!({"operation": "CREATE"}))
+    }
+
     /// An event about a change by an operator or a renewal, with the states around it.
-    pub fn report_change(
+    pub(crate) fn report_change(
         &self,
         event_type: EventType,
         before: Option<&Self>,
@@ -76,7 +80,7 @@ impl Budget {
 
     /// The lines that the figures have crossed since they were `before`. Each event marks an edge,
     /// so it comes again only after the figures have been back on the other side.
-    pub fn crossings(&self, before: &Figures, thresholds: &[f64]) -> Vec<Occurrence> {
+    pub(crate) fn crossings(&self, before: &Figures, thresholds: &[f64]) -> Vec<Occurrence> {
         let now = &self.figures;
         let usage = |event_type, threshold: f64, utilization: f64| {
             let data = json!({

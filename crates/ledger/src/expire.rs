@@ -1,18 +1,12 @@
 //! Refunding holds that nobody settled in time.
 
 use cyclesd_protocol::{ApiError, ErrorCode, ReservationStatus};
-use uuid::Uuid;
 
+use crate::apply::Stop;
 use crate::book::Entry;
-use crate::command::Stop;
 use crate::{Book, Hold, Reservation};
 
 impl Book {
-    /// Whether the store may have lapsed holds that this book has not refunded.
-    pub fn awaits_sweep(&self) -> bool {
-        !self.swept
-    }
-
     pub fn mark_swept(&mut self) {
         self.swept = true;
     }
@@ -32,8 +26,7 @@ impl Book {
     }
 
     /// A lease that was granted while the clock was fast runs from now instead.
-    pub fn redate(&mut self, reservation_id: Uuid) {
-        let Ok(entry) = self.entry(reservation_id) else { return };
+    pub(crate) fn redate(&mut self, entry: Entry) {
         let Reservation { status, created_at_ms, expires_at_ms, .. } = *self.reservation(entry);
         if status == ReservationStatus::Active && expires_at_ms > created_at_ms {
             self.reservation_mut(entry).expires_at_ms = self.now_ms + expires_at_ms - created_at_ms;

@@ -1,20 +1,20 @@
 //! Everything that a reserve would meet, and which of it would deny.
 
 use cyclesd_protocol::admin::{ExplainedLedger, ExplainedPolicy, Explanation};
-use cyclesd_protocol::{Decision, Denial, RawJson};
+use cyclesd_protocol::{Decision, Denial, RawJson, ScopePath};
 
-use crate::command::Stop;
-use crate::{Book, Intent, Reply, Success};
+use crate::apply::Stop;
+use crate::{Book, Intent, Reply};
 
 impl Book {
-    pub(crate) fn explain(&mut self, intent: &Intent) -> Result<Success, Stop> {
+    pub(crate) fn explain(&mut self, intent: &Intent, met: &[ScopePath]) -> Result<Reply, Stop> {
         self.require_swept()?;
-        let refusal = match self.admit(intent) {
+        let refusal = match self.admit(intent, met) {
             Ok(_) => None,
             Err(Stop::Refused(error)) => Some(error),
             Err(stop) => return Err(stop),
         };
-        let (ledgers, ruling) = (self.ledgers_of(intent), self.ruling(&intent.scope_path));
+        let (ledgers, ruling) = (self.ledgers_of(intent, met), self.ruling(&intent.scope_path));
         let explained_ledgers = ledgers.iter().map(|&ledger| {
             let budget = self.budget(ledger);
             let blocked = self.require_unblocked(ledger, intent.amount).err();
@@ -55,6 +55,6 @@ impl Book {
             max_ttl_ms: ruling.max_ttl_ms,
             max_extensions: ruling.max_extensions,
         };
-        Ok(Success::fresh(Reply::Verbatim(RawJson::of(&explanation))))
+        Ok(Reply::Verbatim(RawJson::of(&explanation)))
     }
 }

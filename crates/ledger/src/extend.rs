@@ -1,8 +1,8 @@
 use cyclesd_protocol::{ApiError, ErrorCode, ExtendResponse, RawJson};
 
+use crate::apply::Stop;
 use crate::book::Entry;
-use crate::command::Stop;
-use crate::{Book, Idempotency, Reply, Success};
+use crate::{Book, Idempotency, Reply};
 
 impl Book {
     pub(crate) fn extend(
@@ -10,19 +10,10 @@ impl Book {
         idempotency: &Idempotency,
         entry: Entry,
         by_ms: i64,
-    ) -> Result<Success, Stop> {
+    ) -> Result<Reply, Stop> {
         let now_ms = self.now_ms;
+        self.require_unsettled(entry)?;
         let reservation = self.reservation(entry);
-        if let Some(body) = self.answered(idempotency)? {
-            let mut response: ExtendResponse = body.parse().map_err(|_| {
-                ApiError::new(ErrorCode::InternalError, "The stored extension is unreadable")
-            })?;
-            response.remaining_ttl_ms =
-                reservation.remaining_ttl_ms(response.expires_at_ms, now_ms);
-            return Ok(Success::replay(Reply::Extended(response)));
-        }
-        self.tenant.require_open()?;
-        reservation.require_active()?;
         if now_ms > reservation.expires_at_ms {
             return Err(reservation.expired().into());
         }
@@ -45,8 +36,8 @@ impl Book {
             remaining_ttl_ms: reservation.expires_at_ms - now_ms,
             balances: reservation.balances(&figures),
         };
-        let lapses_at_ms = reservation.lapses_at_ms();
-        self.remember(idempotency, RawJson::of(&response), lapses_at_ms + self.terms.retention_ms);
-        Ok(Success::fresh(Reply::Extended(response)))
+        let window_ms = reservation.lapses_at_ms() - now_ms + self.terms.retention_ms;
+        self.remember(idempotency, RawJson::of(&response), window_ms);
+        Ok(Reply::Extended(response))
     }
 }

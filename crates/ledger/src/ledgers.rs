@@ -1,13 +1,12 @@
 //! The budgets in a book, and which of them a request meets.
 
-use cyclesd_protocol::admin::{Allowance, EventType};
+use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{ApiError, Denial, Obstacle, ScopePath, Timestamp, Unit};
 use foldhash::HashMap;
-use serde_json::json;
 use uuid::Uuid;
 
-use crate::allowance::scope_for;
-use crate::{Book, Budget, Changes, Figures, Intent, Spend};
+use crate::allowance::Standing;
+use crate::{Allowances, Book, Budget, Changes, Figures, Grant, Intent, Spend};
 
 /// A position in [`Ledgers::pages`].
 #[derive(Clone, Copy, Debug)]
@@ -16,14 +15,14 @@ pub(crate) struct Ledger(usize);
 #[derive(Debug)]
 struct Page {
     budget: Budget,
-    /// `None` for an allowance's ledger that the store lacks.
+    /// `None` for a ledger that the store lacks.
     stored: Option<Budget>,
     /// An allowance's ledger comes to exist when money first moves on it.
     exists: bool,
     /// Only the sweep deletes an idle ledger, since only it waits for a steady clock.
     may_forget: bool,
-    /// Spend and debt before the book's commands.
-    cost_before: i64,
+    /// What the book's commands have charged.
+    charged: i64,
 }
 
 #[derive(Debug, Default)]
@@ -32,87 +31,111 @@ pub(crate) struct Ledgers {
     by_scope: HashMap<ScopePath, [Option<Ledger>; Unit::ALL.len()]>,
     /// How many ledgers the allowances have, for those that may get another.
     counts: HashMap<String, i64>,
-}
-
-fn cost(budget: &Budget) -> i64 {
-    budget.figures.spent.saturating_add(budget.figures.debt)
+    /// What the book's commands have added to each count.
+    added: HashMap<String, i64>,
 }
 
 impl Ledgers {
-    fn add(&mut self, budget: Budget, stored: Option<Budget>) -> Ledger {
+    pub fn add(&mut self, budget: Budget, stored: Option<Budget>, exists: bool) -> Ledger {
         let ledger = Ledger(self.pages.len());
         self.by_scope.entry(budget.scope.clone()).or_default()[budget.unit as usize] = Some(ledger);
-        let (exists, cost_before) = (stored.is_some(), cost(&budget));
-        self.pages.push(Page { budget, stored, exists, may_forget: false, cost_before });
+        self.pages.push(Page { budget, stored, exists, may_forget: false, charged: 0 });
         ledger
     }
 
-    pub fn close_into(self, allowances: &[Allowance], now_ms: i64, changes: &mut Changes) {
-        for Page { budget, stored, exists, may_forget, cost_before } in self.pages {
-            let amount = cost(&budget) - cost_before;
-            if amount > 0 {
-                let (tenant_id, scope) = (budget.tenant_id.clone(), budget.scope.clone());
-                changes.spend.push(Spend { tenant_id, scope, unit: budget.unit, amount });
+    pub fn count_of(&self, allowance: &str) -> i64 {
+        [&self.counts, &self.added].into_iter().filter_map(|it| it.get(allowance)).sum()
+    }
+
+    pub fn close_into(
+        mut self,
+        tenant_id: &TenantId,
+        allowances: &Allowances,
+        now_ms: i64,
+        changes: &mut Changes,
+    ) {
+        for Page { budget, stored, exists, may_forget, charged } in self.pages {
+            if charged > 0 {
+                let (tenant_id, scope) = (tenant_id.clone(), budget.scope.clone());
+                changes.spend.push(Spend { tenant_id, scope, unit: budget.unit, amount: charged });
             }
-            let orphaned = budget.scope.allowance().is_some()
-                && budget.grant.holds == 0
-                && !allowances.iter().any(|allowance| budget.belongs_to(allowance));
-            let idle = may_forget && budget.forgettable_at().is_some_and(|at| at <= now_ms);
-            let dates = |it: &Budget| {
-                (it.period_end, it.grant.used_at_ms, it.grant.parked, it.tend_at_ms())
+            let is_forgotten = match (budget.scope.allowance(), allowances.owner_of(&budget)) {
+                (Some(_), None) => budget.grant.holds == 0,
+                (_, Some(owner)) if exists && may_forget && budget.is_idle(now_ms) => {
+                    *self.added.entry(owner.name.clone()).or_default() -= 1;
+                    true
+                }
+                _ => false,
             };
             match stored {
                 None if exists => changes.new_budgets.push(budget),
                 None => {}
-                Some(_) if orphaned || idle => changes.dropped_budgets.push(budget),
-                Some(old) if dates(&old) != dates(&budget) => changes.restated_budgets.push(budget),
-                Some(old) if old != budget => changes.budgets.push(budget),
-                Some(_) => {}
+                Some(_) if is_forgotten || !exists => changes.dropped_budgets.push(budget),
+                Some(old) => file_change(old, budget, changes),
             }
         }
+        let added = self.added.into_iter().filter(|(_, added)| *added != 0);
+        changes.ledger_counts.extend(added.map(|(name, added)| (tenant_id.clone(), name, added)));
+    }
+}
+
+/// An edit that changed nothing else can be followed again, so a new revision alone is not written.
+fn file_change(mut old: Budget, budget: Budget, changes: &mut Changes) {
+    old.grant.revision = budget.grant.revision;
+    if old == budget {
+        return;
+    }
+    let tend_at_ms = old.tend_at_ms();
+    let Figures { allocated, overdraft_limit, .. } = old.figures;
+    old.figures = Figures { allocated, overdraft_limit, ..budget.figures };
+    old.grant = Grant { holds: budget.grant.holds, ..old.grant };
+    match old == budget && tend_at_ms == budget.tend_at_ms() {
+        true => changes.budgets.push(budget),
+        false => changes.restated_budgets.push(budget),
     }
 }
 
 impl Book {
-    /// Renews the budget if that is due. Loading a row again keeps the book's copy, which may have
-    /// changed since.
+    /// An allowance's ledger catches up with its rule and the clock. Loading a row again keeps the
+    /// book's copy, which may have changed since.
     pub fn load_budget(&mut self, stored: Budget) {
         if self.ledger(&stored.scope, stored.unit).is_some() {
             return;
         }
-        let mut budget = stored.clone();
-        if let Some(allowance) = self.terms.allowances.iter().find(|it| stored.belongs_to(it)) {
-            self.occurrences.extend(budget.renew(&allowance.rule, Timestamp(self.now_ms)));
+        let (mut budget, now) = (stored.clone(), Timestamp(self.now_ms));
+        let thresholds = &self.terms.thresholds;
+        let standing =
+            self.allowances.catch_up(&mut budget, now, thresholds, &mut self.occurrences);
+        match standing {
+            Standing::Kept => {}
+            Standing::Restarted => self.count_ledger(&stored.scope),
+            Standing::Gone => {
+                budget = self.allowances.fresh(&stored.scope, stored.unit, now).unwrap_or(budget);
+            }
         }
-        self.ledgers.add(budget, Some(stored));
+        self.ledgers.add(budget, Some(stored), standing != Standing::Gone);
     }
 
     pub fn load_ledger_count(&mut self, allowance: String, count: i64) {
         self.ledgers.counts.insert(allowance, count);
     }
 
-    pub fn has_scope(&self, scope: &str) -> bool {
-        self.ledgers.by_scope.contains_key(scope)
+    fn count_ledger(&mut self, scope: &ScopePath) {
+        *self.ledgers.added.entry(scope.allowance().unwrap_or_default().into()).or_default() += 1;
     }
 
-    /// The scopes that allowances add to the request, in its unit.
-    pub fn allowance_scopes(&self, intent: &Intent) -> impl Iterator<Item = ScopePath> {
-        let in_unit = self.terms.allowances.iter().filter(|it| it.rule.unit == intent.unit);
-        in_unit.filter_map(|allowance| scope_for(allowance, intent))
+    pub fn has_scope(&self, scope: &str) -> bool {
+        self.ledgers_at(scope).any(|ledger| self.exists(ledger))
     }
 
     /// Marks the loaded ledgers of a scope as seen in their present period.
-    pub fn note_read(&mut self, scope: &str) {
-        for ledger in self.ledgers_at(scope) {
-            self.note_use(ledger);
-        }
+    pub(crate) fn note_read(&mut self, scope: &str) {
+        self.ledgers_at(scope).for_each(|ledger| self.note_use(ledger));
     }
 
     /// Lets the loaded ledgers of a scope be deleted, if they have long been idle.
-    pub fn forget_if_idle(&mut self, scope: &str) {
-        for ledger in self.ledgers_at(scope) {
-            self.ledgers.pages[ledger.0].may_forget = true;
-        }
+    pub(crate) fn forget_if_idle(&mut self, scope: &str) {
+        self.ledgers_at(scope).for_each(|ledger| self.ledgers.pages[ledger.0].may_forget = true);
     }
 
     fn ledgers_at(&self, scope: &str) -> impl Iterator<Item = Ledger> + use<> {
@@ -135,17 +158,25 @@ impl Book {
         ledgers.iter().map(|&ledger| self.budget(ledger).figures).collect()
     }
 
-    pub(crate) fn figures_mut(&mut self, ledger: Ledger) -> &mut Figures {
+    /// What the change crosses is reported after the command.
+    pub(crate) fn budget_mut(&mut self, ledger: Ledger) -> &mut Budget {
         let Page { budget, exists, .. } = &mut self.ledgers.pages[ledger.0];
+        self.touched.push((ledger, budget.figures));
         if !std::mem::replace(exists, true) {
             budget.ledger_id = ledger_id(budget);
-            let allowance = budget.scope.allowance().unwrap_or_default();
-            *self.ledgers.counts.entry(allowance.into()).or_default() += 1;
-            let data = json!({"operation": "CREATE"});
-            self.occurrences.push(budget.report_change(EventType::BudgetCreated, None, data));
+            self.occurrences.push(budget.report_creation());
+            self.count_ledger(&self.budget(ledger).scope.clone());
         }
-        self.touched.push((ledger, budget.figures));
-        &mut budget.figures
+        &mut self.ledgers.pages[ledger.0].budget
+    }
+
+    pub(crate) fn figures_mut(&mut self, ledger: Ledger) -> &mut Figures {
+        &mut self.budget_mut(ledger).figures
+    }
+
+    pub(crate) fn note_charge(&mut self, ledger: Ledger, amount: i64) {
+        let charged = &mut self.ledgers.pages[ledger.0].charged;
+        *charged = charged.saturating_add(amount);
     }
 
     /// Counts a hold that begins (1) or ends (-1).
@@ -163,17 +194,15 @@ impl Book {
         }
     }
 
-    /// The budgets along the intent's path in its unit, root first, and then its allowances'.
-    pub(crate) fn ledgers_of(&mut self, intent: &Intent) -> Vec<Ledger> {
+    /// The budgets along the intent's path in its unit, root first, and then those that it has `met`.
+    pub(crate) fn ledgers_of(&mut self, intent: &Intent, met: &[ScopePath]) -> Vec<Ledger> {
         let Intent { scope_path, unit, .. } = intent;
         let mut ledgers: Vec<_> =
             scope_path.lineage().filter_map(|it| self.ledger(it, *unit)).collect();
-        let terms = self.terms.clone();
-        for allowance in terms.allowances.iter().filter(|it| it.rule.unit == *unit) {
-            let Some(scope) = scope_for(allowance, intent) else { continue };
-            let ledger = self.ledger(&scope, *unit).unwrap_or_else(|| {
-                let unseen = Budget::of_allowance(allowance, scope, Timestamp(self.now_ms));
-                self.ledgers.add(unseen, None)
+        for scope in met {
+            let ledger = self.ledger(scope, *unit).unwrap_or_else(|| {
+                let unseen = self.allowances.fresh(scope, *unit, Timestamp(self.now_ms));
+                self.ledgers.add(unseen.expect("the allowance that gave the scope"), None, false)
             });
             self.note_use(ledger);
             ledgers.push(ledger);
@@ -182,18 +211,22 @@ impl Book {
     }
 
     /// As [`Self::ledgers_of`], for a tenant that may spend and a request that has a budget.
-    pub(crate) fn open_ledgers(&mut self, intent: &Intent) -> Result<Vec<Ledger>, ApiError> {
+    pub(crate) fn open_ledgers(
+        &mut self,
+        intent: &Intent,
+        met: &[ScopePath],
+    ) -> Result<Vec<Ledger>, ApiError> {
         self.tenant.require_open()?;
-        let ledgers = self.ledgers_of(intent);
+        let ledgers = self.ledgers_of(intent, met);
         if ledgers.is_empty() { Err(self.unbudgeted(intent).into()) } else { Ok(ledgers) }
     }
 
     /// Refuses a ledger that its allowance has no room for.
     pub(crate) fn require_room(&self, ledger: Ledger, requested: i64) -> Result<(), Denial> {
         let budget = self.budget(ledger);
-        let mut allowances = self.terms.allowances.iter().filter(|_| !self.exists(ledger));
-        if let Some(Allowance { name, rule, .. }) = allowances.find(|it| budget.belongs_to(it))
-            && self.ledgers.counts.get(name).is_some_and(|&count| count >= rule.most_ledgers())
+        if !self.exists(ledger)
+            && let Some(allowance) = self.allowances.owner_of(budget)
+            && self.ledgers.count_of(&allowance.name) >= allowance.rule.most_ledgers()
         {
             return Err(budget.denial(Obstacle::MaxLedgers, requested));
         }
@@ -206,11 +239,8 @@ impl Book {
             let units = self.ledgers_at(scope).map(|ledger| self.budget(ledger).unit);
             (ScopePath::from_stored(scope), units.collect())
         });
-        let mut allowances = self.terms.allowances.iter();
-        let found = on_path.or_else(|| {
-            allowances.find_map(|it| Some((scope_for(it, intent)?, vec![it.rule.unit])))
-        });
-        match found {
+        match on_path.or_else(|| self.allowances.any_for(intent).map(|(it, unit)| (it, vec![unit])))
+        {
             Some((scope, expected_units)) => {
                 Denial::WrongUnit { scope, requested_unit: *unit, expected_units }
             }

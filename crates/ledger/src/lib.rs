@@ -1,11 +1,15 @@
-//! The budget rules: `(state, command, now) -> (changes, reply)`, with no I/O and no clock.
+//! The budget rules: `(state, actor, command, now) -> (changes, events, reply)`, with no I/O and no
+//! clock.
 //!
 //! The caller loads what a tenant's commands need into a [`Book`], applies them in order and
 //! stores the book's [`Changes`].
 
 mod access;
+mod admin;
 mod allowance;
+mod apply;
 mod attest;
+mod audit;
 mod book;
 mod budget;
 mod charge;
@@ -16,13 +20,16 @@ mod events;
 mod expire;
 mod explain;
 mod extend;
-mod fund;
+mod grant;
 mod idempotency;
+mod imported;
 mod ledgers;
+mod operation;
 mod period;
 mod policy;
 mod rate_limit;
 mod release;
+mod replay;
 mod report;
 mod reservation;
 mod reserve;
@@ -32,18 +39,23 @@ mod throttle;
 mod usage;
 mod window;
 
-pub use access::{Credential, Need, TenantRules, hash_secret};
-pub use allowance::Grant;
+pub use access::{Actor, Credential, Need, TenantRules, hash_secret};
+pub use admin::*;
+pub use allowance::{Allowances, Edition};
+pub use apply::{Needs, Outcome, Reply, Success};
 pub use attest::Witness;
+pub use audit::AuditNote;
 pub use book::{Book, Changes, Spend, Terms};
 pub use budget::{Budget, Figures};
-pub use command::{Command, Intent, Operation, Outcome, Reply, Success};
+pub use command::Command;
 pub use direct_event::DirectEvent;
 pub use events::Occurrence;
+pub use grant::Grant;
 pub use idempotency::{Answer, Fingerprint, Idempotency, Namespace};
+pub use operation::{Intent, Operation, Upkeep};
 pub use period::Parked;
 pub use policy::Policies;
-pub use report::{Repeats, Tally};
+pub use report::{EventThrottle, Tally};
 pub use reservation::{Attached, Attachment, Hold, Reservation};
 pub use room::Room;
 pub use throttle::Throttle;

@@ -4,13 +4,25 @@
 //! one. So a ledger always follows the clock, and parks the period that it leaves. When the clock
 //! comes back, so do the figures, and no period is granted twice.
 
-use cyclesd_protocol::Timestamp;
-use cyclesd_protocol::admin::{AllowanceRule, BudgetStatus, EventType, FundingOperation};
+use cyclesd_protocol::admin::{EventType, FundingOperation};
+use cyclesd_protocol::{Schedule, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::allowance::carry_over_limit;
 use crate::{Budget, Figures, Occurrence};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Renewal<'a> {
+    pub schedule: Option<&'a Schedule>,
+    pub carry_over_up_to: i64,
+}
+
+impl Renewal<'_> {
+    /// An amount of 0 stops its holder, whatever was left over.
+    pub fn most_carried(self, amount: i64) -> i64 {
+        if amount > 0 { self.carry_over_up_to } else { 0 }
+    }
+}
 
 /// A period that a ledger has left, as it stood then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,19 +55,19 @@ impl Moved {
 }
 
 impl Budget {
-    pub(crate) fn is_in_period(&self, now: Timestamp) -> bool {
+    pub fn is_in_period(&self, now: Timestamp) -> bool {
         self.period_start <= Some(now) && self.period_end.is_none_or(|end| now < end)
     }
 
-    pub(crate) fn enter_period(&mut self, rule: &AllowanceRule, now: Timestamp) {
-        let period = rule.renew.as_ref().map(|schedule| schedule.period_at(now));
+    pub(crate) fn enter_period(&mut self, rule: Renewal<'_>, now: Timestamp) {
+        let period = rule.schedule.map(|schedule| schedule.period_at(now));
         (self.period_start, self.period_end) = period.map(|it| (it.start, it.end)).unzip();
     }
 
     /// Moves into the period that the clock shows. Returns the events of that.
-    pub fn renew(&mut self, rule: &AllowanceRule, now: Timestamp) -> Vec<Occurrence> {
+    pub(crate) fn renew(&mut self, rule: Renewal<'_>, now: Timestamp) -> Vec<Occurrence> {
         let Some((start, end)) = self.period_start.zip(self.period_end) else { return Vec::new() };
-        if self.status == BudgetStatus::Closed || self.is_in_period(now) {
+        if self.is_in_period(now) {
             return Vec::new();
         }
         let before = self.clone();
@@ -101,28 +113,28 @@ impl Budget {
         self.crossings(&before.figures, &[])
     }
 
-    fn resume(&mut self, rule: &AllowanceRule, parked: &Parked, moved: Moved) {
+    fn resume(&mut self, rule: Renewal<'_>, parked: &Parked, moved: Moved) {
         self.period_start = Some(Timestamp(parked.start_ms));
         self.period_end = Some(Timestamp(parked.end_ms));
         self.grant.used_at_ms = parked.used_at_ms;
-        self.grant.carried = parked.carried.min(carry_over_limit(rule, self.grant.amount));
+        self.grant.carried = parked.carried.min(rule.most_carried(self.grant.amount));
         self.restate(moved, parked.is_over_limit);
     }
 
     /// `early` is what a fast clock has already let happen in the new period.
     fn begin_period(
         &mut self,
-        rule: &AllowanceRule,
+        rule: Renewal<'_>,
         now: Timestamp,
         last_end: Timestamp,
         early: Moved,
     ) {
         if self.is_used_in_period() {
             let left = self.figures.allocated.min(self.grant.total()) - self.figures.spent;
-            self.grant.carried = left.clamp(0, carry_over_limit(rule, self.grant.amount));
+            self.grant.carried = left.clamp(0, rule.most_carried(self.grant.amount));
         }
         self.restate(early, false);
-        let Some(schedule) = &rule.renew else { return self.enter_period(rule, now) };
+        let Some(schedule) = rule.schedule else { return self.enter_period(rule, now) };
         let mut period = schedule.period_at(now);
         // Replicas with different zone rules disagree on a boundary. A period that lies mostly
         // before the last one's end is that same one.

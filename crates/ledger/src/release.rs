@@ -1,26 +1,32 @@
 use cyclesd_protocol::{ApiError, ReservationStatus, Text};
+use serde_json::json;
 
+use crate::apply::Stop;
 use crate::book::Entry;
-use crate::command::Stop;
 use crate::ledgers::Ledger;
-use crate::{Book, Idempotency, Success};
+use crate::{Actor, AuditNote, Book, Idempotency, Reply};
 
 impl Book {
     pub(crate) fn release(
         &mut self,
+        actor: &Actor,
         idempotency: &Idempotency,
         entry: Entry,
         reason: &Option<Text<256>>,
-    ) -> Result<Success, Stop> {
-        if let Some(replay) = self.settled(idempotency, entry, ReservationStatus::Released)? {
-            return Ok(replay);
-        }
+    ) -> Result<Reply, Stop> {
+        self.require_unsettled(entry)?;
         // Where nothing sweeps, a late release is the only way to get the funds back.
         if self.tenant.reclaims_lapsed_holds() {
             self.require_not_lapsed(entry)?;
         }
         let ledgers = self.refund(entry)?;
         self.reservation_mut(entry).release_reason.clone_from(reason);
+        if let Actor::Operator = actor {
+            let id = self.reservation(entry).reservation_id;
+            let note =
+                AuditNote::new("releaseReservation", &self.tenant.tenant_id, "reservation", id);
+            self.notes.push(note.with(json!({"reason": reason})));
+        }
         Ok(self.settle(idempotency, entry, ReservationStatus::Released, &ledgers))
     }
 

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use crate::book::Entry;
 use crate::{Book, Intent, Occurrence, Reservation, Throttle};
 
-/// What can repeat at a scope without any money moving: an error code, or an event type.
-pub type Repeats = Arc<Throttle<(ScopePath, &'static str)>>;
+/// Bounds what can repeat at a scope without any money moving: an error code, or an event type.
+pub type EventThrottle = Arc<Throttle<(ScopePath, &'static str)>>;
 
 /// How often things happened in one book. Replays are not counted.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,24 +21,18 @@ pub struct Tally {
     /// Reservations that were committed, released or expired.
     pub endings: u64,
     pub expiries: u64,
+    /// Lapsed holds whose rows contradict each other.
+    pub set_aside: u64,
     pub overdrafts: u64,
     /// Requests that were refused or stored in part, for the bound on storage.
     pub over_storage: u64,
 }
 
 impl Book {
-    /// What has occurred since the last call.
-    pub fn take_occurrences(&mut self) -> Vec<Occurrence> {
-        std::mem::take(&mut self.occurrences)
-    }
-
     pub(crate) fn may_repeat(&mut self, scope: &ScopePath, kind: &'static str) -> bool {
         let kind = (scope.clone(), kind);
-        let admitted = self.repeats.admits(&kind, self.now_ms);
-        if admitted {
-            Arc::make_mut(&mut self.repeats).count(kind, self.now_ms);
-        }
-        admitted
+        self.throttle.admits(&kind, self.now_ms)
+            && Arc::make_mut(&mut self.throttle).admit(kind, self.now_ms)
     }
 
     /// Reports what the ledgers touched by the last command have crossed.

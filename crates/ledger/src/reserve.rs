@@ -2,13 +2,15 @@
 
 use cyclesd_protocol::{
     AffectedScopes, Counted, DAY_MS, Decision, Denial, ErrorCode, Evaluation, Obstacle,
-    OveragePolicy, RawJson, ReservationStatus,
+    OveragePolicy, RawJson, ReservationStatus, ScopePath,
 };
 
-use crate::command::{Reserve, Stop};
+use crate::apply::Stop;
 use crate::ledgers::Ledger;
+use crate::operation::Reserve;
 use crate::{
-    Attached, Book, Command, Idempotency, Intent, Refusal, Reply, Reservation, Success, Tokens,
+    Attached, Book, Command, Idempotency, Intent, Operation, Refusal, Reply, Reservation, Success,
+    Tokens,
 };
 
 const EVALUATION_REPLAY_MS: i64 = DAY_MS;
@@ -18,17 +20,11 @@ impl Book {
         &mut self,
         idempotency: &Idempotency,
         reserve: &Reserve,
+        met: &[ScopePath],
     ) -> Result<Success, Stop> {
-        if let Some(original) = self.reserved_with(idempotency) {
-            idempotency.require_same(&original.fingerprint)?;
-            return Ok(Success::replay(Reply::Reserved(original.reserve_response(self.now_ms))));
-        }
-        // A dry run under the same key has another fingerprint, so this can only refuse.
-        self.answered(idempotency)?;
         self.require_storage()?;
-
         let intent = &reserve.intent;
-        let ledgers = self.admit(intent)?;
+        let ledgers = self.admit(intent, met)?;
         for &ledger in &ledgers {
             self.figures_mut(ledger).reserved += intent.amount;
             self.count_hold(ledger, 1);
@@ -71,48 +67,36 @@ impl Book {
             refusal: Refusal::default(),
             tokens: Tokens::default(),
         };
-        let success = Success::fresh(Reply::Reserved(reservation.reserve_response(self.now_ms)));
-        let success = success.under(reservation.overage_policy);
+        let reply = Reply::Reserved(reservation.reserve_response(self.now_ms));
+        let success = reply.under(reservation.overage_policy);
         self.add_reservation(reservation);
         self.attach(reserve.reservation_id, Attached::Metadata, &intent.metadata);
         self.tally.attempts += 1;
         Ok(success)
     }
 
-    pub(crate) fn decide(&mut self, command: &Command, intent: &Intent) -> Result<Success, Stop> {
-        let brief = |full| Evaluation { scope_path: None, reserved: None, balances: None, ..full };
-        self.evaluate_once(command, intent, brief)
-    }
-
-    pub(crate) fn dry_run(&mut self, command: &Command, intent: &Intent) -> Result<Success, Stop> {
-        if let Some(live) = self.reserved_with(&command.idempotency) {
-            command.idempotency.require_same(&live.fingerprint)?;
-        }
-        self.evaluate_once(command, intent, |full| full)
-    }
-
-    fn evaluate_once(
+    /// For a decide or a dry run.
+    pub(crate) fn evaluate(
         &mut self,
         command: &Command,
         intent: &Intent,
-        shape: fn(Evaluation) -> Evaluation,
-    ) -> Result<Success, Stop> {
-        if let Some(body) = self.answered(&command.idempotency)? {
-            return Ok(Success::replay(Reply::Verbatim(body.clone())));
-        }
+        met: &[ScopePath],
+    ) -> Result<Reply, Stop> {
         self.require_storage()?;
-        let mut evaluation = shape(self.evaluate(intent)?);
+        let mut evaluation = self.evaluation(intent, met)?;
+        if let Operation::Decide(_) = command.operation {
+            (evaluation.scope_path, evaluation.reserved, evaluation.balances) = (None, None, None);
+        }
         if !self.may_keep_evaluation() {
-            return Ok(Success::fresh(Reply::Verbatim(RawJson::of(&evaluation))));
+            return Ok(Reply::Verbatim(RawJson::of(&evaluation)));
         }
         evaluation.cycles_evidence = self.attest_answer(command, &evaluation);
         let body = RawJson::of(&evaluation);
         self.count_evaluation(command, &body);
-        self.remember(&command.idempotency, body.clone(), self.now_ms + EVALUATION_REPLAY_MS);
-        Ok(Success::fresh(Reply::Verbatim(body)))
+        Ok(self.remember(&command.idempotency, body, EVALUATION_REPLAY_MS))
     }
 
-    fn evaluate(&mut self, intent: &Intent) -> Result<Evaluation, Stop> {
+    fn evaluation(&mut self, intent: &Intent, met: &[ScopePath]) -> Result<Evaluation, Stop> {
         let denied = Evaluation {
             decision: Decision::Deny,
             caps: None,
@@ -124,7 +108,7 @@ impl Book {
             balances: None,
             cycles_evidence: None,
         };
-        match self.admit(intent) {
+        match self.admit(intent, met) {
             Ok(ledgers) => {
                 self.tally.attempts += 1;
                 let caps = self.ruling(&intent.scope_path).caps.clone();
@@ -146,8 +130,12 @@ impl Book {
     }
 
     /// The ledgers that would hold the estimate, if all of them can and no rate limit objects.
-    pub(crate) fn admit(&mut self, intent: &Intent) -> Result<Vec<Ledger>, Stop> {
-        let ledgers = self.open_ledgers(intent)?;
+    pub(crate) fn admit(
+        &mut self,
+        intent: &Intent,
+        met: &[ScopePath],
+    ) -> Result<Vec<Ledger>, Stop> {
+        let ledgers = self.open_ledgers(intent, met)?;
         // What only an operator can lift comes first, so a short parent never hides it.
         ledgers.iter().try_for_each(|&ledger| self.require_unblocked(ledger, intent.amount))?;
         if let Some(denial) =

@@ -7,7 +7,7 @@ use cyclesd_protocol::{ApiError, ErrorCode, HOUR_MS, RawJson, ScopePath};
 use serde_json::value::RawValue;
 
 use crate::window::Counter;
-use crate::{Book, Command, Operation, Room};
+use crate::{Actor, Book, Command, Operation, Room};
 
 /// How much of each request is not counted.
 const FREE_BYTES: usize = 4_096;
@@ -43,15 +43,16 @@ impl Book {
     }
 
     /// Whether the command is too large to be stored whole.
-    pub(crate) fn must_abridge(&self, command: &Command) -> bool {
-        command.excess_bytes() > 0
+    pub(crate) fn must_abridge(&self, actor: &Actor, command: &Command) -> bool {
+        matches!(actor, Actor::Key(_))
+            && command.excess_bytes() > 0
             && (self.room > Room::Enough || self.storage_wait_ms(FREE_FORM).is_some())
     }
 
     /// For a command that has stored something.
-    pub(crate) fn count_free_form(&mut self, command: &Command) {
+    pub(crate) fn count_free_form(&mut self, actor: &Actor, command: &Command) {
         match command.excess_bytes() {
-            0 => {}
+            bytes if bytes == 0 || !matches!(actor, Actor::Key(_)) => {}
             _ if self.abridging => self.tally.over_storage += 1,
             bytes => self.count(&ScopePath::from_stored(WINDOW), FREE_FORM, bytes as i64),
         }

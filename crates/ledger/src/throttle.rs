@@ -23,16 +23,21 @@ impl<Kind> Default for Throttle<Kind> {
 }
 
 impl<Kind: Hash + Eq> Throttle<Kind> {
-    pub fn admits(&self, kind: &Kind, now_ms: i64) -> bool {
+    pub(crate) fn admits(&self, kind: &Kind, now_ms: i64) -> bool {
         self.minute != now_ms / MINUTE_MS
             || self.total < OF_ALL_KINDS && self.admitted.get(kind).is_none_or(|n| *n < OF_ONE_KIND)
     }
 
-    pub fn count(&mut self, kind: Kind, now_ms: i64) {
+    /// Counts the occurrence, if it is admitted.
+    pub fn admit(&mut self, kind: Kind, now_ms: i64) -> bool {
+        if !self.admits(&kind, now_ms) {
+            return false;
+        }
         if self.minute != now_ms / MINUTE_MS {
             *self = Self { minute: now_ms / MINUTE_MS, ..Self::default() };
         }
         self.total += 1;
         *self.admitted.entry(kind).or_default() += 1;
+        true
     }
 }

@@ -86,9 +86,9 @@ impl Book {
     /// Makes a change to what a reservation cost, and replaces its entry in the totals.
     pub(crate) fn recount<T>(&mut self, entry: Entry, change: impl FnOnce(&mut Self) -> T) -> T {
         let refused = self.reservation(entry).usage();
-        self.usage.extend(refused.map(|it| Usage { uncharged: -it.uncharged, ..it }));
+        self.changes.usage.extend(refused.map(|it| Usage { uncharged: -it.uncharged, ..it }));
         let result = change(self);
-        self.usage.extend(self.reservation(entry).usage());
+        self.changes.usage.extend(self.reservation(entry).usage());
         result
     }
 

@@ -63,5 +63,6 @@ async fn info(admin: Admin) -> Json<Value> {
 
 async fn metrics(Scraper(admin): Scraper) -> ([(HeaderName, &'static str); 1], String) {
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    ([(CONTENT_TYPE, format)], admin.app.metrics.encode(admin.plane, admin.app.writer.depth()))
+    admin.app.metrics.runtime.queue_depth.set(admin.app.writer.depth() as i64);
+    ([(CONTENT_TYPE, format)], admin.app.port_metrics.encode(admin.plane))
 }

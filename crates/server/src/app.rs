@@ -1,56 +1,45 @@
+use std::ops::Deref;
 use std::sync::Arc;
 
-use cyclesd_evidence::Notary;
+use cyclesd_engine::{Engine, StartError};
 use cyclesd_store::Store;
 
 use crate::Settings;
-use crate::admin::Failures;
-use crate::auth::Credentials;
-use crate::background::{Activity, ClockWatch};
-use crate::http::{Memory, RateLimiter};
-use crate::metrics::Metrics;
-use crate::webhooks::{Dispatcher, Senders, Vault};
-use crate::writer::Writer;
+use crate::http::{FailureLimits, Memory, RateLimiter};
+use crate::metrics::PortMetrics;
 
-/// What requests and background jobs share.
+/// What requests share.
 pub(crate) struct App {
-    pub store: Store,
+    engine: Engine,
     pub settings: Settings,
-    pub credentials: Credentials,
-    pub writer: Writer,
-    pub metrics: Metrics,
-    pub activity: Activity,
-    pub clock_watch: ClockWatch,
-    pub failures: Failures,
+    pub port_metrics: PortMetrics,
     pub memory: Arc<Memory>,
     pub public_limiter: RateLimiter,
-    pub vault: Vault,
-    pub senders: Senders,
-    pub dispatcher: Dispatcher,
-    pub notary: Option<Arc<Notary>>,
+    pub failure_limits: FailureLimits,
 }
 
 impl App {
-    pub fn new(store: Store, settings: Settings, clock_watch: ClockWatch) -> Self {
-        let sources = settings.audit.max_tracked_sources;
-        Self {
-            credentials: Credentials::new(store.clone()),
-            writer: Writer::new(&store),
-            metrics: Metrics::new(settings.tenant_labels),
-            activity: Activity::default(),
-            failures: Failures::new(&settings.audit),
+    pub async fn start(store: Store, settings: Settings) -> Result<Self, StartError> {
+        let (port_metrics, metrics) = PortMetrics::new(settings.tenant_labels);
+        let audit = &settings.engine.audit;
+        Ok(Self {
+            engine: Engine::start(store, settings.engine.clone(), metrics).await?,
+            port_metrics,
             memory: Memory::new(settings.body_memory_mib << 20),
-            public_limiter: RateLimiter::new(settings.public_requests_per_minute, sources),
-            vault: Vault::new(&settings.webhooks.encryption_key),
-            senders: Senders::default(),
-            dispatcher: Dispatcher::default(),
-            notary: settings
-                .evidence
-                .as_ref()
-                .map(|it| Arc::new(Notary::new(&it.server_id, &it.seed))),
-            clock_watch,
-            store,
+            public_limiter: RateLimiter::new(
+                settings.public_requests_per_minute,
+                audit.max_tracked_sources,
+            ),
+            failure_limits: FailureLimits::new(audit),
             settings,
-        }
+        })
+    }
+}
+
+impl Deref for App {
+    type Target = Engine;
+
+    fn deref(&self) -> &Engine {
+        &self.engine
     }
 }

@@ -1,25 +1,23 @@
-//! The two HTTP APIs, the batching writer behind them, and background work.
+//! The two HTTP APIs: routes and sign-in. What they ask for is done by the engine.
 
 mod actuator;
 mod admin;
 mod app;
 mod auth;
-mod background;
 mod demo;
-mod events;
 mod evidence;
+mod failures;
 mod http;
-mod log;
 mod metrics;
+mod ownership;
 mod runtime;
 mod server;
 mod settings;
-mod webhooks;
-mod writer;
 
-pub use auth::random_secret;
 pub use auth::sessions::SESSION_LIFETIME_MS;
+pub use cyclesd_engine::{
+    AuditSettings, EngineSettings, EvidenceSettings, WebhookSettings, random_secret,
+};
 pub use http::{Loopback, Plane};
 pub use server::{Server, StartError};
-pub use settings::{AuditSettings, EvidenceSettings, Settings, WebhookSettings};
-pub use webhooks::Vault;
+pub use settings::Settings;

@@ -10,16 +10,14 @@ use tokio_util::task::TaskTracker;
 
 use crate::app::App;
 use crate::http::{self, FrontEnd, Plane, Port};
-use crate::{Settings, background, demo, evidence, webhooks, writer};
+use crate::{Settings, demo};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error("cannot listen on {addr}: {cause}")]
     Listen { addr: String, cause: std::io::Error },
-    #[error("{0}")]
-    Setting(String),
     #[error(transparent)]
-    Store(#[from] cyclesd_store::Error),
+    Engine(#[from] cyclesd_engine::StartError),
 }
 
 pub struct Server {
@@ -44,12 +42,7 @@ impl Server {
     ) -> Result<Self, StartError> {
         let (runtime_listener, runtime_addr) = listen(&settings.runtime_addr).await?;
         let (admin_listener, admin_addr) = listen(&settings.admin_addr).await?;
-        let clock_watch = background::ClockWatch::start(store.clone()).await?;
-        let app = Arc::new(App::new(store, settings, clock_watch));
-        webhooks::check_key(&app).await?;
-        evidence::publish_key(&app).await?;
-
-        writer::start(&app);
+        let app = Arc::new(App::start(store, settings).await?);
         let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
         let front_end = pages.map(|pages| FrontEnd::new(&app, pages, runtime_addr));
         for (listener, port) in [
@@ -59,7 +52,8 @@ impl Server {
             tasks.spawn(http::serve(listener, port, stopping.clone()));
         }
         if let Some(interval) = app.settings.sweep_interval {
-            let jobs = background::keep_running(app.clone(), interval);
+            let app = app.clone();
+            let jobs = async move { app.keep_running_jobs(interval).await };
             tasks.spawn(stopping.clone().run_until_cancelled_owned(jobs));
         }
         tasks.close();
@@ -76,7 +70,7 @@ impl Server {
 
     /// Runs each background job once. The deliveries that are due have begun when it returns.
     pub async fn sweep(&self) -> Result<(), ApiError> {
-        background::run_each(&self.app).await
+        self.app.run_each_job().await
     }
 
     /// Waits until this server is sending no webhook.
@@ -93,16 +87,14 @@ impl Server {
     pub async fn shutdown(self) {
         self.stopping.cancel();
         self.tasks.wait().await;
-        self.app.writer.finish().await;
-        background::finish(&self.app).await;
+        self.app.shutdown().await;
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
         self.stopping.cancel();
-        self.app.writer.stop();
-        self.app.dispatcher.stop();
+        self.app.stop();
     }
 }
 

@@ -1,23 +1,17 @@
 use std::time::Duration;
 
-use cyclesd_protocol::{DAY_MS, SigningKey};
+use cyclesd_engine::EngineSettings;
 use ipnet::IpNet;
 use secrecy::SecretString;
 
 #[derive(Clone)]
 pub struct Settings {
+    pub engine: EngineSettings,
     /// Each is accepted. There are two while the key is being rotated.
     pub admin_keys: Vec<SecretString>,
     /// `host:port`.
     pub runtime_addr: String,
     pub admin_addr: String,
-    /// How long finished reservations and direct events are kept. At least 1, since a
-    /// reservation answers the retries of its reserve for a day.
-    pub retention_days: u32,
-    pub event_retention_days: u32,
-    pub usage_retention_days: u32,
-    /// Bounds each tenant's free-form bytes, and apart from them its decides and dry runs.
-    pub stored_bytes_per_hour: Option<i64>,
     /// For each port. At the limit, the least recently active connection is closed.
     pub max_connections: usize,
     /// Must outlast a proxy's, or the proxy may send a request on a connection that is closing.
@@ -34,59 +28,16 @@ pub struct Settings {
     pub cors_origins: Vec<String>,
     pub api_docs: bool,
     pub tenant_labels: bool,
-    pub audit: AuditSettings,
-    pub webhooks: WebhookSettings,
-    pub evidence: Option<EvidenceSettings>,
-    pub evidence_retention_days: u32,
     /// Requests a minute from one address to the routes that need no key.
     pub public_requests_per_minute: Option<u32>,
     /// `None` leaves background work to [`crate::Server::sweep`].
     pub sweep_interval: Option<Duration>,
 }
 
-/// A retention of 0 days keeps entries forever.
-#[derive(Clone)]
-pub struct AuditSettings {
-    pub retention_days: u32,
-    pub unauthenticated_retention_days: u32,
-    /// One in this many failed sign-ins is written.
-    pub unauthenticated_sample: u64,
-    /// Refusals a minute of one source's keys, past which it hears 429 and is not audited.
-    pub failures_per_minute: Option<u32>,
-    pub max_tracked_sources: usize,
-}
-
-#[derive(Clone)]
-pub struct WebhookSettings {
-    pub encryption_key: [u8; 32],
-    pub allow_private_networks: bool,
-    pub retention_days: u32,
-    pub max_delivery_age_ms: i64,
-    pub response_timeout: Duration,
-}
-
-#[derive(Clone)]
-pub struct EvidenceSettings {
-    /// The runtime API's public base, with its `/v1`.
-    pub server_id: String,
-    pub seed: [u8; 32],
-    /// If given, it must be the seed's public key.
-    pub signer_did: Option<String>,
-    pub kid: Option<String>,
-    pub nbf_ms: i64,
-    /// Keys that signed before this store existed.
-    pub retired_keys: Vec<SigningKey>,
-}
-
 impl Settings {
     pub const RUNTIME_ADDR: &str = "127.0.0.1:7878";
     pub const ADMIN_ADDR: &str = "127.0.0.1:7979";
     pub const CORS_ORIGIN: &str = "http://localhost:5173";
-    pub const RETENTION_DAYS: u32 = 30;
-    pub const EVENT_RETENTION_DAYS: u32 = 90;
-    pub const USAGE_RETENTION_DAYS: u32 = 400;
-    pub const EVIDENCE_RETENTION_DAYS: u32 = 400;
-    pub const STORED_MIB_PER_HOUR: u32 = 256;
     pub const MAX_CONNECTIONS: usize = 10_000;
     /// Google's load balancer keeps an idle connection for 600.
     pub const IDLE_TIMEOUT_SECONDS: u64 = 620;
@@ -95,13 +46,10 @@ impl Settings {
 
     pub fn new(admin_key: SecretString, encryption_key: [u8; 32]) -> Self {
         Self {
+            engine: EngineSettings::new(encryption_key),
             admin_keys: vec![admin_key],
             runtime_addr: Self::RUNTIME_ADDR.into(),
             admin_addr: Self::ADMIN_ADDR.into(),
-            retention_days: Self::RETENTION_DAYS,
-            event_retention_days: Self::EVENT_RETENTION_DAYS,
-            usage_retention_days: Self::USAGE_RETENTION_DAYS,
-            stored_bytes_per_hour: Some(i64::from(Self::STORED_MIB_PER_HOUR) << 20),
             max_connections: Self::MAX_CONNECTIONS,
             idle_timeout: Duration::from_secs(Self::IDLE_TIMEOUT_SECONDS),
             header_timeout: Duration::from_secs(120),
@@ -112,43 +60,8 @@ impl Settings {
             cors_origins: vec![Self::CORS_ORIGIN.into()],
             api_docs: false,
             tenant_labels: true,
-            audit: AuditSettings {
-                retention_days: AuditSettings::RETENTION_DAYS,
-                unauthenticated_retention_days: AuditSettings::UNAUTHENTICATED_RETENTION_DAYS,
-                unauthenticated_sample: 1,
-                failures_per_minute: Some(AuditSettings::FAILURES_PER_MINUTE),
-                max_tracked_sources: AuditSettings::MAX_TRACKED_SOURCES,
-            },
-            webhooks: WebhookSettings {
-                encryption_key,
-                allow_private_networks: false,
-                retention_days: WebhookSettings::RETENTION_DAYS,
-                max_delivery_age_ms: WebhookSettings::MAX_DELIVERY_AGE_MS,
-                response_timeout: Duration::from_secs(30),
-            },
-            evidence: None,
-            evidence_retention_days: Self::EVIDENCE_RETENTION_DAYS,
             public_requests_per_minute: Some(Self::PUBLIC_REQUESTS_PER_MINUTE),
             sweep_interval: Some(Duration::from_secs(1)),
         }
     }
-}
-
-impl AuditSettings {
-    pub const RETENTION_DAYS: u32 = 400;
-    pub const UNAUTHENTICATED_RETENTION_DAYS: u32 = 30;
-    pub const FAILURES_PER_MINUTE: u32 = 300;
-    pub const MAX_TRACKED_SOURCES: usize = 10_000;
-}
-
-impl WebhookSettings {
-    pub const RETENTION_DAYS: u32 = 14;
-    pub const MAX_DELIVERY_AGE_MS: i64 = DAY_MS;
-    /// The most subscriptions that one replica sends for at once, each on one connection.
-    pub const MAX_SENDERS: usize = 2_048;
-}
-
-/// A retention in milliseconds. 0 days is forever, or long enough that adding a time still fits.
-pub(crate) fn retention_ms(days: u32) -> i64 {
-    i64::from(if days == 0 { u32::MAX } else { days }) * DAY_MS
 }

@@ -21,7 +21,6 @@ pub mod whole;
 pub use clock::Clock;
 pub use cyclesd_ledger::Room;
 pub use error::{Error, OpenError, Result};
-pub use list::{MOST_MATCHES, Matches};
 pub use record::{FromRow, Row};
 pub use sqlite::DATABASE_FILE;
 pub use store::Store;

@@ -2,6 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::postgres::Postgres;
@@ -40,6 +41,7 @@ impl Access {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one of it")]
 enum Driver {
     Sqlite(Sqlite),
     Postgres(Postgres),
@@ -50,13 +52,21 @@ pub struct Store {
     driver: Arc<Driver>,
     clock: Clock,
     scans: Arc<Turns>,
+    writes_behind: Arc<Semaphore>,
 }
 
 impl Store {
     /// Opens, or creates, the database in `folder`, and keeps other servers out of it.
     pub async fn open_sqlite(folder: &Path, clock: Clock) -> Result<Self, OpenError> {
         let scans = Arc::new(Turns::new(Sqlite::SCANS));
-        Ok(Self { driver: Arc::new(Driver::Sqlite(Sqlite::open(folder)?)), clock, scans })
+        // Enough to share each fsync.
+        let writes_behind = Arc::new(Semaphore::new(64));
+        Ok(Self {
+            driver: Arc::new(Driver::Sqlite(Sqlite::open(folder)?)),
+            clock,
+            scans,
+            writes_behind,
+        })
     }
 
     pub async fn open_postgres(
@@ -66,7 +76,8 @@ impl Store {
     ) -> Result<Self, OpenError> {
         let postgres = Postgres::open(url, connections).await?;
         let scans = Arc::new(Turns::new(connections / 4));
-        Ok(Self { driver: Arc::new(Driver::Postgres(postgres)), clock, scans })
+        let writes_behind = Arc::new(Semaphore::new(connections.div_ceil(4)));
+        Ok(Self { driver: Arc::new(Driver::Postgres(postgres)), clock, scans, writes_behind })
     }
 
     pub fn clock(&self) -> &Clock {
@@ -149,6 +160,17 @@ impl Store {
         self.run(Access::Write, work).await
     }
 
+    /// As [`Self::write`], for work that comes in floods and must leave room for requests.
+    pub async fn write_behind<T, F, Fut>(&self, work: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: FnOnce(Tx) -> Fut + Send + 'static,
+        Fut: Future<Output = Result<T>> + Send,
+    {
+        let _turn = self.writes_behind.acquire().await;
+        self.write(work).await
+    }
+
     /// Runs a task that calls [`Self::write_batch`] in a loop. SQLite's gets a thread of its own,
     /// so that it starts the next batch without waiting for a busy runtime.
     pub fn spawn_lane(&self, lane: impl Future<Output = ()> + Send + 'static) {
@@ -162,7 +184,7 @@ impl Store {
         }
     }
 
-    /// Writes a batch of runtime commands. Other writes get one turn between two batches.
+    /// Writes a batch of commands. Other writes get one turn between two batches.
     pub async fn write_batch<T, F, Fut>(&self, work: F) -> Result<T>
     where
         T: Send + 'static,

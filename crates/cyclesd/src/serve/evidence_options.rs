@@ -1,6 +1,6 @@
 use anyhow::{Context, ensure};
 use clap::value_parser;
-use cyclesd_server::{EvidenceSettings, Settings};
+use cyclesd_server::{EngineSettings, EvidenceSettings, Settings};
 
 #[derive(clap::Args)]
 pub struct EvidenceOptions {
@@ -35,7 +35,7 @@ pub struct EvidenceOptions {
     evidence_retired_keys: Option<String>,
 
     /// How long envelopes are kept; 0 is forever
-    #[arg(long, env = "CYCLES_EVIDENCE_RETENTION_DAYS", value_name = "DAYS", default_value_t = Settings::EVIDENCE_RETENTION_DAYS)]
+    #[arg(long, env = "CYCLES_EVIDENCE_RETENTION_DAYS", value_name = "DAYS", default_value_t = EngineSettings::EVIDENCE_RETENTION_DAYS)]
     evidence_retention_days: u32,
 
     /// Whether envelopes and keys are served at a limited rate to each address
@@ -60,8 +60,8 @@ impl EvidenceOptions {
 
     pub fn apply(&self, settings: &mut Settings, seed: Option<[u8; 32]>) -> anyhow::Result<()> {
         let signing = self.server_id().zip(seed).map(|(id, seed)| self.signing(id, seed));
-        settings.evidence = signing.transpose()?;
-        settings.evidence_retention_days = self.evidence_retention_days;
+        settings.engine.evidence = signing.transpose()?;
+        settings.engine.evidence_retention_days = self.evidence_retention_days;
         settings.public_requests_per_minute =
             self.public_rate_limit.then_some(self.public_requests_per_minute);
         Ok(())

@@ -2,7 +2,7 @@
 
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::{Arg, ArgAction, value_parser};
-use cyclesd_server::Settings;
+use cyclesd_server::{EngineSettings, Settings};
 use tracing::level_filters::LevelFilter;
 
 use super::audit_options::AuditOptions;
@@ -89,16 +89,16 @@ pub struct StoreOptions {
     pub disk_floor_mib: Option<u32>,
 
     /// The most metadata that one tenant stores in an hour, past 4 KiB a request; 0 is no limit
-    #[arg(long, env = "CYCLES_TENANT_MIB_PER_HOUR", value_name = "MIB", default_value_t = Settings::STORED_MIB_PER_HOUR)]
+    #[arg(long, env = "CYCLES_TENANT_MIB_PER_HOUR", value_name = "MIB", default_value_t = EngineSettings::STORED_MIB_PER_HOUR)]
     tenant_mib_per_hour: u32,
 
     /// How long finished reservations and direct events are kept
-    #[arg(long, env = "CYCLES_RETENTION_DAYS", value_name = "DAYS", default_value_t = Settings::RETENTION_DAYS)]
+    #[arg(long, env = "CYCLES_RETENTION_DAYS", value_name = "DAYS", default_value_t = EngineSettings::RETENTION_DAYS)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     retention_days: u32,
 
     /// How long usage totals are kept; 0 is forever
-    #[arg(long, env = "CYCLES_USAGE_RETENTION_DAYS", value_name = "DAYS", default_value_t = Settings::USAGE_RETENTION_DAYS)]
+    #[arg(long, env = "CYCLES_USAGE_RETENTION_DAYS", value_name = "DAYS", default_value_t = EngineSettings::USAGE_RETENTION_DAYS)]
     usage_retention_days: u32,
 }
 
@@ -128,12 +128,12 @@ impl Options {
     pub fn apply(&self, settings: &mut Settings, seed: Option<[u8; 32]>) -> anyhow::Result<()> {
         settings.runtime_addr = self.runtime_addr.clone();
         settings.admin_addr = self.admin_addr.clone();
-        settings.retention_days = self.store.retention_days;
-        settings.usage_retention_days = self.store.usage_retention_days;
-        settings.stored_bytes_per_hour =
+        settings.engine.retention_days = self.store.retention_days;
+        settings.engine.usage_retention_days = self.store.usage_retention_days;
+        settings.engine.stored_bytes_per_hour =
             Some(i64::from(self.store.tenant_mib_per_hour) << 20).filter(|&it| it > 0);
         settings.tenant_labels = self.logs.tenant_labels;
-        settings.audit = self.audit.settings();
+        settings.engine.audit = self.audit.settings();
         self.webhooks.apply(settings);
         self.http.apply(settings)?;
         self.evidence.apply(settings, seed)

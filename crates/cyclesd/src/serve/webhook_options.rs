@@ -1,5 +1,5 @@
 use clap::value_parser;
-use cyclesd_server::{Settings, WebhookSettings};
+use cyclesd_server::{EngineSettings, Settings, WebhookSettings};
 
 #[derive(clap::Args)]
 pub struct WebhookOptions {
@@ -12,7 +12,7 @@ pub struct WebhookOptions {
     allow_private_webhooks: bool,
 
     /// How long events are kept; 0 is forever
-    #[arg(long, env = "EVENT_TTL_DAYS", value_name = "DAYS", default_value_t = Settings::EVENT_RETENTION_DAYS)]
+    #[arg(long, env = "EVENT_TTL_DAYS", value_name = "DAYS", default_value_t = EngineSettings::EVENT_RETENTION_DAYS)]
     event_retention_days: u32,
 
     /// How long deliveries are kept; 0 is forever
@@ -27,9 +27,9 @@ pub struct WebhookOptions {
 
 impl WebhookOptions {
     pub fn apply(&self, settings: &mut Settings) {
-        settings.event_retention_days = self.event_retention_days;
-        settings.webhooks.allow_private_networks = self.allow_private_webhooks;
-        settings.webhooks.retention_days = self.delivery_retention_days;
-        settings.webhooks.max_delivery_age_ms = self.max_delivery_age_ms;
+        settings.engine.event_retention_days = self.event_retention_days;
+        settings.engine.webhooks.allow_private_networks = self.allow_private_webhooks;
+        settings.engine.webhooks.retention_days = self.delivery_retention_days;
+        settings.engine.webhooks.max_delivery_age_ms = self.max_delivery_age_ms;
     }
 }

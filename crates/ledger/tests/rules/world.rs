@@ -1,15 +1,19 @@
 //! One tenant in an in-memory store: all the glue between the cases and the crate's API.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use cyclesd_ledger::{
-    Answer, Book, Budget, Changes, Command, DirectEvent, Figures, Hold, Idempotency, Outcome,
-    Reply, Reservation, Success, TenantRules, Terms,
+    Actor, Admin, Allowances, Answer, Book, Budget, Changes, Command, Credential, DirectEvent,
+    Edition, Figures, Hold, Idempotency, Outcome, Reply, Reservation, Success, TenantRules, Terms,
+    Upkeep,
 };
-use cyclesd_protocol::admin::{self, ExpiryPolicy, FundRequest, TenantStatus};
+use cyclesd_protocol::admin::{
+    self, BudgetQuery, ExpiryPolicy, KeyStatus, Permission, TenantStatus,
+};
 use cyclesd_protocol::{ApiError, RawJson, ReservationStatus, Timestamp, parse_json};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::oracle::wire::{self, narrow};
@@ -24,7 +28,7 @@ pub struct World {
     pub events: Vec<DirectEvent>,
     /// The sum of the usage entries.
     pub charged: i128,
-    allowance: Option<admin::Allowance>,
+    allowances: Arc<Allowances>,
     budgets: BTreeMap<(String, Unit), Budget>,
     reservations: BTreeMap<Uuid, Reservation>,
     holds: Vec<Hold>,
@@ -50,7 +54,7 @@ impl World {
             },
             events: Vec::new(),
             charged: 0,
-            allowance: None,
+            allowances: Arc::default(),
             budgets: BTreeMap::new(),
             reservations: BTreeMap::new(),
             holds: Vec::new(),
@@ -82,23 +86,27 @@ impl World {
     }
 
     pub fn allow(&mut self, allowance: Allowance) {
-        self.allowance = Some(admin::Allowance {
+        let allowance = admin::Allowance {
             tenant_id: self.tenant.tenant_id.clone(),
             name: "each".into(),
             rule: parse(&wire::allowance(allowance)),
             ledgers: 0,
             created_at: Timestamp(0),
             updated_at: Timestamp(0),
-        });
+        };
+        let edition = Edition {
+            allowance,
+            revision: 0,
+            first_revision: 0,
+            former_carry_over: 0,
+            is_deleted: false,
+        };
+        Arc::make_mut(&mut self.allowances).put(edition);
     }
 
     /// The stored budget may be in a period that has ended.
     fn current(&self, stored: &Budget) -> Budget {
-        let mut budget = stored.clone();
-        if let Some(allowance) = self.allowance.as_ref().filter(|it| stored.belongs_to(it)) {
-            budget.renew(&allowance.rule, Timestamp(self.now));
-        }
-        budget
+        self.allowances.current(stored.clone(), Timestamp(self.now)).unwrap()
     }
 
     pub fn close_tenant(&mut self) {
@@ -110,8 +118,8 @@ impl World {
     }
 
     pub fn set_status(&mut self, scope: Scope, status: BudgetStatus) -> String {
-        let now = Timestamp(self.now);
-        self.administer(scope, |budget| budget.change_status(status, now))
+        let command = Admin::SetBudgetStatus(in_tokens(scope), status, Default::default());
+        self.administer(command).err().unwrap_or("OK".into())
     }
 
     pub fn fund(
@@ -126,36 +134,69 @@ impl World {
 
     /// Also checks that the response tells the figures before and after.
     pub fn fund_with(&mut self, scope: Scope, request: &Value) -> String {
-        let now = Timestamp(self.now);
-        let figures =
-            |Budget { figures: it, .. }: &Budget| [it.allocated, it.spent, it.debt, it.remaining()];
-        self.administer(scope, |budget| {
-            let before = figures(budget);
-            let it = budget.fund(&parse(request), now)?;
-            let previous =
-                [it.previous_allocated, it.previous_spent, it.previous_debt, it.previous_remaining];
-            let new = [it.new_allocated, it.new_spent, it.new_debt, it.new_remaining];
-            assert_eq!(previous.map(|it| it.amount), before);
-            assert_eq!(new.map(|it| it.amount), figures(budget));
-            Ok(())
-        })
+        let figures = |world: &Self| {
+            let it = world.current(&world.budgets[&(scope.into(), Tokens)]).figures;
+            [it.allocated, it.spent, it.debt, it.remaining()]
+        };
+        let unfunded = self.clone();
+        let response = match self.administer(Admin::Fund(in_tokens(scope), parse(request))) {
+            Ok(response) => response,
+            Err(refusal) => return refusal,
+        };
+        let told = |when| {
+            let names = ["allocated", "spent", "debt", "remaining"];
+            names.map(|name| response[format!("{when}_{name}")]["amount"].as_i64().unwrap())
+        };
+        let ([allocated, spent, debt, remaining], before) = (told("previous"), figures(&unfunded));
+        // A debit may first have had lapsed holds refunded.
+        let refunded = unfunded.reserved(scope) - self.reserved(scope);
+        assert_eq!([allocated, spent, debt, remaining - refunded], before);
+        assert_eq!(told("new"), figures(self));
+        "OK".into()
     }
 
-    fn administer(
-        &mut self,
-        scope: Scope,
-        change: impl FnOnce(&mut Budget) -> Result<(), ApiError>,
-    ) -> String {
-        let name = (scope.into(), Tokens);
-        let Some(mut budget) = self.budgets.get(&name).map(|it| self.current(it)) else {
-            return NOT_FOUND.into();
-        };
-        budget.note_use(Timestamp(self.now));
-        if let Err(error) = change(&mut budget) {
-            return refusal(&error);
+    fn reserved(&self, scope: Scope) -> i64 {
+        self.budgets[&(scope.into(), Tokens)].figures.reserved
+    }
+
+    fn administer(&mut self, command: Admin) -> Result<Value, String> {
+        let mut book = self.book();
+        let result = self.apply(&mut book, &Actor::Operator, &command.into());
+        self.store(book);
+        let success =
+            result.map_err(|error| refusal(&error).replace("BUDGET_NOT_FOUND", "NOT_FOUND"))?;
+        Ok(RawJson::of(&success.reply).parse().unwrap())
+    }
+
+    fn apply(
+        &self,
+        book: &mut Book,
+        actor: &Actor,
+        command: &Command,
+    ) -> Result<Success, ApiError> {
+        self.load(book, command);
+        let needs = book.needs(command);
+        let mut outcome = book.apply(actor, command, &needs);
+        if let Outcome::NeedsSweep = outcome {
+            self.expire_lapsed(book);
+            outcome = book.apply(actor, command, &needs);
         }
-        self.budgets.insert(name, budget);
-        "OK".into()
+        let Outcome::Done(result) = outcome else { panic!("a swept book asks for a sweep") };
+        result
+    }
+
+    fn agent(&self) -> Actor {
+        Actor::Key(Arc::new(Credential {
+            key_id: "key".into(),
+            tenant_id: self.tenant.tenant_id.clone(),
+            secret_hash: [0; 32],
+            status: KeyStatus::Active,
+            expires_at: Timestamp(i64::MAX),
+            permissions: Permission::DEFAULT.into(),
+            scope_filter: Default::default(),
+            tenant_status: self.tenant.status,
+            tenant_version: self.tenant.version,
+        }))
     }
 
     /// The verdict on one request under a fresh key.
@@ -173,14 +214,7 @@ impl World {
         let mut book = self.book();
         let mut replies = Vec::new();
         for request in requests {
-            let command = self.command(request);
-            self.load(&mut book, &command);
-            let mut outcome = book.apply(None, &command);
-            if let Outcome::NeedsSweep = outcome {
-                self.expire_lapsed(&mut book);
-                outcome = book.apply(None, &command);
-            }
-            let Outcome::Done(result) = outcome else { panic!("a swept book asks for a sweep") };
+            let result = self.apply(&mut book, &self.agent(), &self.command(request));
             if let Ok(Success { reply: Reply::Reserved(_), replayed: false, .. }) = result {
                 self.granted += 1;
             }
@@ -192,9 +226,7 @@ impl World {
 
     pub fn sweep(&mut self) {
         let mut book = self.book();
-        if book.awaits_sweep() {
-            self.expire_lapsed(&mut book);
-        }
+        self.apply(&mut book, &Actor::System, &Upkeep::ExpireHolds.into()).unwrap();
         self.store(book);
     }
 
@@ -242,7 +274,7 @@ impl World {
             self.now,
             Terms {
                 retention_ms: 365 * DAY,
-                allowances: Vec::from_iter(self.allowance.clone()),
+                allowances: self.allowances.clone(),
                 ..Terms::default()
             }
             .into(),
@@ -318,12 +350,15 @@ fn command(kind: &str, id: usize, body: &Value) -> Command {
 /// The key hash and the fingerprint, in hex, of a request about reservation 7 or the root budget.
 pub fn stored_hashes(kind: &str, body: &Value) -> String {
     let Idempotency { key_hash, fingerprint, .. } = if kind == "fund" {
-        let request: FundRequest = parse(body);
-        Idempotency::of_funding(&ROOT.parse().unwrap(), Tokens, &request).unwrap()
+        Command::from(Admin::Fund(in_tokens(ROOT), parse(body))).idempotency
     } else {
         command(kind, 7, body).idempotency
     };
     format!("{key_hash:016x} {:032x}", u128::from_be_bytes(fingerprint))
+}
+
+fn in_tokens(scope: Scope) -> BudgetQuery {
+    parse(&json!({"scope": scope, "unit": Tokens}))
 }
 
 fn parse<T: DeserializeOwned>(body: &Value) -> T {

@@ -2,9 +2,9 @@ use cyclesd_protocol::admin::{AdminPageQuery, Event, EventFilter, EventSort, Sor
 use cyclesd_protocol::{ApiError, ErrorCode, EventList, check_window};
 use cyclesd_store::events::{self, Selection};
 
-use super::ownership::listed_tenant;
 use crate::auth::{Admin, SignedIn};
 use crate::http::{Answer, Id, Json, Query};
+use crate::ownership::listed_tenant;
 
 pub(super) async fn list<C: SignedIn>(
     caller: C,

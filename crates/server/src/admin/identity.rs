@@ -5,8 +5,8 @@ use cyclesd_protocol::admin::{
     Introspection, KeyValidation, KeyValidationRequest, Permission, TenantStatus,
 };
 
-use super::failures::record_invalid_key;
 use crate::auth::{Admin, AdminOrKey, may};
+use crate::failures::record_invalid_key;
 use crate::http::{Answer, Body, Json};
 
 pub(super) async fn validate(
@@ -24,12 +24,7 @@ pub(super) async fn validate(
     });
     let (Some(key), None) = (&key, defect) else {
         let reason = defect.map_or("KEY_NOT_FOUND", ErrorCode::as_str);
-        record_invalid_key(
-            &admin,
-            key.map(|key| (key.tenant_id.clone(), key.key_id.clone())),
-            reason,
-        )
-        .await;
+        record_invalid_key(&admin, key.as_deref(), reason).await;
         return Ok(Json(KeyValidation {
             tenant_id,
             reason: Some(reason),

@@ -1,5 +1,8 @@
 use axum::http::StatusCode;
-use cyclesd_ledger::{Occurrence, hash_secret};
+use cyclesd_engine::events::new_id;
+use cyclesd_engine::keys::lifecycle;
+use cyclesd_engine::{Locked, random_secret};
+use cyclesd_ledger::{AuditNote, Patch, hash_secret};
 use cyclesd_protocol::admin::{
     AdminPageQuery, ApiKey, EventType, KeyCreateRequest, KeyCreateResponse, KeyFilter,
     KeyRevokeQuery, KeyRotateRequest, KeySort, KeyStatus, KeyUpdateRequest, Permission, Sort,
@@ -7,13 +10,9 @@ use cyclesd_protocol::admin::{
 };
 use cyclesd_protocol::{ApiError, DAY_MS, ErrorCode, KeyList, RawJson, Text, Timestamp};
 use cyclesd_store::{Result, Tx, keys};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Deed;
-use super::audited::{self, Locked};
-use super::patch::Patch;
-use crate::auth::{Admin, random_secret};
-use crate::events::new_id;
+use crate::auth::Admin;
 use crate::http::{Answer, Body, Failure, Id, Json, Query};
 
 const DEFAULT_LIFETIME_MS: i64 = 90 * DAY_MS;
@@ -23,7 +22,7 @@ type Issued = Result<(StatusCode, Json<KeyCreateResponse>), Failure>;
 
 pub(crate) async fn create(admin: Admin, Body(request): Body<KeyCreateRequest>) -> Issued {
     let tenant_id = request.tenant_id.clone();
-    let write = audited::write(&admin, &tenant_id, move |locked| async move {
+    let write = admin.app.audited(admin.caller(), &tenant_id, move |locked| async move {
         locked.named_owner()?;
         let metadata = request.metadata.clone().map(Into::into);
         issue(&locked, "createApiKey", request, metadata)
@@ -38,7 +37,7 @@ pub(super) async fn rotate(
     Body(request): Body<KeyRotateRequest>,
 ) -> Issued {
     let owner = owner_of(&admin, &id).await?;
-    let write = audited::write(&admin, &owner, move |locked| async move {
+    let write = admin.app.audited(admin.caller(), &owner, move |locked| async move {
         let mut old = unrevoked(&locked, id).await?;
         if request.expires_at.is_some_and(|at| at <= locked.now) {
             return Err(ApiError::invalid("expires_at", "must be in the future").into());
@@ -55,8 +54,8 @@ pub(super) async fn rotate(
             expires_at: request.expires_at,
             metadata: None,
         };
-        let (response, deed) = issue(&locked, "rotateApiKey", successor, old.metadata)?;
-        Ok((response, deed.with(replaced)))
+        let (response, note) = issue(&locked, "rotateApiKey", successor, old.metadata)?;
+        Ok((response, note.with(replaced)))
     });
     Ok((StatusCode::CREATED, Json(write.await?)))
 }
@@ -66,7 +65,7 @@ fn issue(
     operation: &str,
     request: KeyCreateRequest,
     metadata: Option<RawJson>,
-) -> Result<(KeyCreateResponse, Deed)> {
+) -> Result<(KeyCreateResponse, AuditNote)> {
     let key_secret = format!("cyc_live_{}", random_secret());
     let key = ApiKey {
         key_id: new_id("key"),
@@ -87,7 +86,7 @@ fn issue(
     };
     keys::insert(&locked.tx, &key)?;
     locked.emit(&key.tenant_id, lifecycle(EventType::ApiKeyCreated, &key, json!({})));
-    let deed = deed(operation, &key).answered(201).with(json!({"permissions": key.permissions}));
+    let note = note(operation, &key).answered(201).with(json!({"permissions": key.permissions}));
     let ApiKey { key_id, key_prefix, tenant_id, permissions, created_at, expires_at, .. } = key;
     let response = KeyCreateResponse {
         key_id,
@@ -98,7 +97,7 @@ fn issue(
         created_at,
         expires_at,
     };
-    Ok((response, deed))
+    Ok((response, note))
 }
 
 pub(super) async fn list(
@@ -140,7 +139,7 @@ pub(super) async fn update(
             );
         }
         let changed_fields = [labels.changed, rights.changed].concat();
-        Ok(deed("updateApiKey", key).with(now_held).with(json!({"changed_fields": changed_fields})))
+        Ok(note("updateApiKey", key).with(now_held).with(json!({"changed_fields": changed_fields})))
     };
     change(admin, id, edit).await
 }
@@ -156,7 +155,7 @@ pub(super) async fn revoke(
         let data =
             json!({"previous_status": previous_status, "failure_reason": key.revoked_reason});
         locked.emit(&key.tenant_id, lifecycle(EventType::ApiKeyRevoked, key, data));
-        Ok(deed("revokeApiKey", key).with(json!({"reason": key.revoked_reason})))
+        Ok(note("revokeApiKey", key).with(json!({"reason": key.revoked_reason})))
     };
     change(admin, id, edit).await
 }
@@ -165,14 +164,14 @@ pub(super) async fn revoke(
 async fn change(
     admin: Admin,
     id: Text<256>,
-    edit: impl FnOnce(&Locked, &mut ApiKey) -> Result<Deed, ApiError> + Send + 'static,
+    edit: impl FnOnce(&Locked, &mut ApiKey) -> Result<AuditNote, ApiError> + Send + 'static,
 ) -> Answer<ApiKey> {
     let owner = owner_of(&admin, &id).await?;
-    let write = audited::write(&admin, &owner, |locked| async move {
+    let write = admin.app.audited(admin.caller(), &owner, |locked| async move {
         let mut key = unrevoked(&locked, id).await?.as_of(locked.now);
-        let deed = edit(&locked, &mut key)?;
+        let note = edit(&locked, &mut key)?;
         keys::update(&locked.tx, &key)?;
-        Ok((key, deed))
+        Ok((key, note))
     });
     Ok(Json(write.await?))
 }
@@ -192,20 +191,12 @@ async fn unrevoked(locked: &Locked, id: Text<256>) -> Result<ApiKey> {
     Ok(key)
 }
 
-/// An `api_key.*` event. What identifies the key, and its state, are added to `data`.
-pub(crate) fn lifecycle(event_type: EventType, key: &ApiKey, mut data: Value) -> Occurrence {
-    data["key_id"] = json!(key.key_id);
-    data["key_name"] = json!(key.name);
-    data["new_status"] = json!(key.status);
-    data["permissions"] = json!(key.permissions);
-    Occurrence::new(event_type, data).correlated(format!("api_key:{}", key.key_id))
-}
-
 async fn find(tx: Tx, key_id: Text<256>) -> Result<ApiKey> {
     let unknown = || ApiError::new(ErrorCode::NotFound, format!("API key not found: {key_id}"));
     Ok(keys::get(&tx, &key_id).await?.ok_or_else(unknown)?)
 }
 
-fn deed(operation: &str, key: &ApiKey) -> Deed {
-    Deed::new(operation, &key.tenant_id, "api_key", &key.key_id).with(json!({"name": key.name}))
+fn note(operation: &str, key: &ApiKey) -> AuditNote {
+    AuditNote::new(operation, &key.tenant_id, "api_key", &key.key_id)
+        .with(json!({"name": key.name}))
 }

@@ -2,22 +2,16 @@
 
 mod allowances;
 mod audit_log;
-mod audited;
 pub(crate) mod budgets;
-mod bulk;
-mod closure;
+mod commands;
 mod csv;
 mod event_log;
 mod explain;
-mod failures;
 mod funding;
 mod identity;
 pub(crate) mod keys;
 mod overview;
-mod ownership;
-mod patch;
 mod policies;
-mod renewal;
 mod report_text;
 mod subscription_edit;
 mod subscriptions;
@@ -26,11 +20,7 @@ mod usage;
 mod webhook_delivery;
 mod webhook_security;
 
-pub(crate) use audit_log::Deed;
 use axum::http::Method as M;
-pub(crate) use failures::{Failures, record_failure};
-pub(crate) use ownership::tenant_to_read;
-pub(crate) use renewal::read_renewed;
 
 use crate::auth::{Admin, AdminOrKey, KeyHolder, may};
 use crate::http::Routes;
@@ -63,6 +53,7 @@ pub(crate) fn routes() -> Routes {
         .add(M::POST, "/v1/admin/budgets/unfreeze", "unfreezeBudget", budgets::unfreeze)
         .add(M::POST, "/v1/admin/budgets/fund", "fundBudget", funding::fund)
         .add(M::POST, "/v1/admin/budgets/bulk-action", "bulkActionBudgets", funding::bulk)
+        .add(M::GET, "/v1/x-cyclesd/budgets/metadata", "getBudgetMetadata", budgets::metadata)
         .add(M::GET, "/v1/balances", "getBalances", budgets::balances)
 
         .add(M::POST, "/v1/admin/policies", "createPolicy", policies::create)

@@ -13,6 +13,7 @@ use crate::http::{Answer, Json};
 const EVENT_WINDOW_SECONDS: i64 = 3_600;
 
 pub(super) async fn get(admin: Admin) -> Answer<Overview> {
+    admin.app.await_edits(None).await?;
     Ok(Json(admin.app.store.scan(admin.party(), gather).await?))
 }
 

@@ -1,5 +1,7 @@
 use axum::http::StatusCode;
-use cyclesd_ledger::Occurrence;
+use cyclesd_engine::Locked;
+use cyclesd_engine::events::new_id;
+use cyclesd_ledger::{Actor, AuditNote, Occurrence, Patch};
 use cyclesd_protocol::admin::{
     AdminPageQuery, EventType, Policy, PolicyCreateRequest, PolicyFilter, PolicyStatus,
     PolicyUpdateRequest,
@@ -8,13 +10,9 @@ use cyclesd_protocol::{ApiError, Count, ErrorCode, PolicyList, RawJson, Text, ch
 use cyclesd_store::{Result, Tx, policies};
 use serde_json::json;
 
-use super::Deed;
-use super::audited::{self, Locked};
-use super::ownership::{listed_tenant, require_creator};
-use super::patch::Patch;
 use crate::auth::{AdminOrKey, may};
-use crate::events::new_id;
 use crate::http::{Answer, Body, Failure, Id, Json, Query};
+use crate::ownership::{listed_tenant, require_creator};
 
 /// Counted apart for the operator, whom a tenant could otherwise crowd out.
 const MOST_OF_ONE_TENANT: i64 = 10_000;
@@ -28,11 +26,11 @@ pub(super) async fn create(
 ) -> Result<(StatusCode, Json<Policy>), Failure> {
     let root = request.scope_pattern.root.clone();
     require_creator(&caller, request.tenant_id.as_deref(), "scope_pattern", &root)?;
-    let write = audited::write(&caller, root.tenant(), move |locked| async move {
+    let write = caller.app.audited(caller.caller(), root.tenant(), move |locked| async move {
         let policy = Policy {
             policy_id: new_id("pol"),
             tenant_id: locked.named_owner()?.tenant_id.clone(),
-            by_operator: locked.call.key().is_none(),
+            by_operator: matches!(locked.caller.actor, Actor::Operator),
             name: request.name,
             description: request.description,
             scope_pattern: request.scope_pattern,
@@ -49,8 +47,8 @@ pub(super) async fn create(
         };
         check(&locked.tx, &policy, true).await?;
         policies::insert(&locked.tx, &policy)?;
-        let deed = report(&locked, "createPolicy", EventType::PolicyCreated, &policy, &[]);
-        Ok((policy, deed.answered(201)))
+        let note = report(&locked, "createPolicy", EventType::PolicyCreated, &policy, &[]);
+        Ok((policy, note.answered(201)))
     });
     Ok((StatusCode::CREATED, Json(write.await?)))
 }
@@ -64,10 +62,10 @@ pub(super) async fn update(
     let Policy { tenant_id, scope_pattern, .. } =
         caller.app.store.read(|tx| find(tx, policy_id)).await?;
     caller.require_access(&tenant_id, scope_pattern.root.path())?;
-    let write = audited::write(&caller, &tenant_id, move |locked| async move {
+    let write = caller.app.audited(caller.caller(), &tenant_id, move |locked| async move {
         locked.require_open()?;
         let mut policy = find(locked.tx.clone(), id).await?;
-        let by_operator = locked.call.key().is_none();
+        let by_operator = matches!(locked.caller.actor, Actor::Operator);
         if policy.by_operator && !by_operator {
             let message = "Only the admin key can change a policy that the admin key has set";
             return Err(ApiError::new(ErrorCode::Forbidden, message).into());
@@ -95,9 +93,9 @@ pub(super) async fn update(
         (policy.by_operator, policy.updated_at) = (by_operator, locked.now);
         check(&locked.tx, &policy, patch.changed.contains(&"caps")).await?;
         policies::update(&locked.tx, &policy)?;
-        let deed =
+        let note =
             report(&locked, "updatePolicy", EventType::PolicyUpdated, &policy, &patch.changed);
-        Ok((policy, deed.with(json!({"new_status": request.status}))))
+        Ok((policy, note.with(json!({"new_status": request.status}))))
     });
     Ok(Json(write.await?))
 }
@@ -146,18 +144,18 @@ async fn find(tx: Tx, id: Text<256>) -> Result<Policy> {
     Ok(policies::get(&tx, &id).await?.ok_or_else(unknown)?)
 }
 
-/// Emits the event, and returns the deed.
+/// Emits the event, and returns the note.
 fn report(
     locked: &Locked,
     operation: &str,
     event_type: EventType,
     policy: &Policy,
     changed: &[&str],
-) -> Deed {
+) -> AuditNote {
     let Policy { policy_id, tenant_id, name, scope_pattern, priority, .. } = policy;
     let data = json!({"policy_id": policy_id, "name": name, "scope_pattern": scope_pattern, "changed_fields": changed});
     locked.emit(tenant_id, Occurrence::new(event_type, data.clone()).at(scope_pattern.root.path()));
-    Deed::new(operation, tenant_id, "policy", policy_id)
+    AuditNote::new(operation, tenant_id, "policy", policy_id)
         .with(data)
         .with(json!({"priority": priority}))
 }

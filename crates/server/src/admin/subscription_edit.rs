@@ -1,18 +1,19 @@
 //! What a subscription may be. Creating one is editing a blank one, so every path has one check.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use axum::http::{HeaderName, HeaderValue};
+use cyclesd_engine::events::new_id;
+use cyclesd_engine::webhooks::{Guard, RESERVED_HEADERS, Vault};
+use cyclesd_ledger::Patch;
 use cyclesd_protocol::admin::{
     EventCategory, MASK, RetryPolicy, Subscription, TenantId, WebhookRequest, WebhookStatus,
 };
 use cyclesd_protocol::{AnyText, ApiError, ErrorCode, Int, RawJson, ScopePath, Text, Timestamp};
 use cyclesd_store::system;
 
-use super::patch::Patch;
-use crate::events::new_id;
 use crate::http::Call;
-use crate::webhooks::{Guard, RESERVED_HEADERS, Vault};
 
 pub(super) fn blank(tenant_id: TenantId, now: Timestamp) -> Subscription {
     Subscription {
@@ -41,14 +42,15 @@ pub(super) fn blank(tenant_id: TenantId, now: Timestamp) -> Subscription {
 }
 
 /// A request whose URL, if it has one, the guard has admitted.
-pub(super) struct Edit(WebhookRequest);
+pub(super) struct Edit(WebhookRequest, Arc<Call>);
 
 impl Edit {
     /// Looks up the URL's host, so it comes before the transaction.
-    pub async fn admit(call: &Call, mut request: WebhookRequest) -> Result<Self, ApiError> {
+    pub async fn admit(call: &Arc<Call>, mut request: WebhookRequest) -> Result<Self, ApiError> {
         if let Some(url) = &mut request.url {
             let security = call.app.store.read(|tx| system::webhook_security(&tx)).await?;
-            let guard = Guard::new(&security, call.app.settings.webhooks.allow_private_networks)?;
+            let guard =
+                Guard::new(&security, call.app.settings.engine.webhooks.allow_private_networks)?;
             let refused = |why: String| ApiError {
                 code: ErrorCode::WebhookUrlInvalid,
                 ..ApiError::invalid("url", why)
@@ -60,12 +62,13 @@ impl Edit {
                 *url = admitted.as_str().parse().map_err(refused)?;
             }
         }
-        Ok(Self(request))
+        Ok(Self(request, call.clone()))
     }
 
     /// Returns the names of the fields that changed.
-    pub fn apply(self, call: &Call, to: &mut Subscription) -> Result<Vec<&'static str>, ApiError> {
-        let (request, vault) = (self.0, &call.app.vault);
+    pub fn apply(self, to: &mut Subscription) -> Result<Vec<&'static str>, ApiError> {
+        let Self(request, call) = self;
+        let vault = &call.app.vault;
         if request.status == Some(WebhookStatus::Disabled) {
             return Err(ApiError::invalid("status", "must be ACTIVE or PAUSED"));
         }

@@ -1,22 +1,23 @@
 //! Webhook subscriptions. The admin's routes and the tenants' share these handlers.
 
 use axum::http::StatusCode;
+use cyclesd_engine::webhooks::lifecycle;
+use cyclesd_engine::{Caller, Locked, random_secret};
+use cyclesd_ledger::{AuditNote, BulkKind, no_tenant};
 use cyclesd_protocol::admin::{
-    ADMIN_SENTINEL, ActorType, AdminPageQuery, EventType, OwnerQuery, Sort, Subscription, TenantId,
-    WebhookBulkAction, WebhookBulkRequest, WebhookCreateResponse, WebhookFilter, WebhookRequest,
-    WebhookSort, WebhookStatus,
+    ADMIN_SENTINEL, ActorType, AdminPageQuery, BulkResponse, EventType, OwnerQuery, Sort,
+    Subscription, TenantId, WebhookBulkAction, WebhookBulkRequest, WebhookCreateResponse,
+    WebhookFilter, WebhookRequest, WebhookSort, WebhookStatus,
 };
-use cyclesd_protocol::{ApiError, ErrorCode, Timestamp, WebhookList};
+use cyclesd_protocol::{ApiError, ErrorCode, Shaped, Timestamp, WebhookList};
 use cyclesd_store::{Lock, Result, Tx, subscriptions, tenants};
 use serde_json::json;
 
-use super::audited::{self, Locked, tenant_not_found};
-use super::bulk::{self, Bulk, BulkAnswer, Envelope};
 use super::subscription_edit::{Edit, blank, confinement};
-use super::{Deed, WebhookReader, tenant_to_read};
-use crate::auth::{Admin, SignedIn, random_secret};
+use super::{WebhookReader, commands};
+use crate::auth::{Admin, SignedIn};
 use crate::http::{Answer, Body, Call, Failure, Id, Json, Query};
-use crate::webhooks::lifecycle;
+use crate::ownership::tenant_to_read;
 
 const MOST_OF_ONE_OWNER: i64 = 1_000;
 
@@ -33,10 +34,10 @@ pub(super) async fn create<C: SignedIn>(
     };
     request.signing_secret = signing_secret.parse().ok();
     let (edit, tenant_id) = (Edit::admit(&caller, request).await?, owner.clone());
-    let write = audited::write(&caller, &owner, |locked| async move {
+    let write = caller.app.audited(caller.caller(), &owner, |locked| async move {
         locked.require_open()?;
         let mut subscription = blank(tenant_id, locked.now);
-        edit.apply(&locked.call, &mut subscription)?;
+        edit.apply(&mut subscription)?;
         if subscriptions::count(&locked.tx, &subscription.tenant_id).await? >= MOST_OF_ONE_OWNER {
             let message = format!("An owner can have at most {MOST_OF_ONE_OWNER} subscriptions");
             return Err(ApiError::new(ErrorCode::LimitExceeded, message).with_status(400).into());
@@ -48,8 +49,8 @@ pub(super) async fn create<C: SignedIn>(
             &subscription.tenant_id,
             created.correlated(format!("webhook_create:{}", subscription.subscription_id)),
         );
-        let deed = deed(&locked.call, "create", &subscription).answered(201);
-        Ok((subscription, deed))
+        let note = note(&locked.caller, "create", &subscription).answered(201);
+        Ok((subscription, note))
     });
     Ok((
         StatusCode::CREATED,
@@ -65,14 +66,14 @@ pub(super) async fn check(
 ) -> Result<StatusCode, Failure> {
     let mut subscription = blank(owner_of_new(&admin, query)?, Timestamp(0));
     request.check_for_creation()?;
-    Edit::admit(&admin, request).await?.apply(&admin, &mut subscription)?;
+    Edit::admit(&admin, request).await?.apply(&mut subscription)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 fn owner_of_new(call: &Call, query: OwnerQuery) -> Result<TenantId, ApiError> {
     match (call.key(), query.tenant_id) {
         (Some(key), _) => Ok(key.tenant_id.clone()),
-        (None, Some(named)) => TenantId::of_owner(&named).map_err(|_| tenant_not_found(&named)),
+        (None, Some(named)) => TenantId::of_owner(&named).map_err(|_| no_tenant(&named)),
         (None, None) => Ok(TenantId::SYSTEM),
     }
 }
@@ -122,27 +123,27 @@ pub(super) async fn update<C: SignedIn>(
 ) -> Answer<Subscription> {
     let owner = visible(&caller, &id).await?.tenant_id;
     let edit = Edit::admit(&caller, request).await?;
-    let write = audited::write(&caller, &owner, |locked| async move {
+    let correlation_id = format!("webhook_update:{id}:{}", caller.ids.request_id());
+    let write = caller.app.audited(caller.caller(), &owner, |locked| async move {
         locked.require_open()?;
         let mut subscription = find(&locked.tx, &id, Some(Lock::Wait)).await?;
         let before = subscription.status;
-        let changed = edit.apply(&locked.call, &mut subscription)?;
-        let correlation_id = format!("webhook_update:{id}:{}", locked.call.ids.request_id());
+        let changed = edit.apply(&mut subscription)?;
         save(&locked, &mut subscription, before, &changed, &correlation_id)?;
-        let deed = deed(&locked.call, "update", &subscription);
-        let deed = deed.with(json!({"changed_fields": changed, "new_status": subscription.status}));
-        Ok((subscription, deed))
+        let note = note(&locked.caller, "update", &subscription);
+        let note = note.with(json!({"changed_fields": changed, "new_status": subscription.status}));
+        Ok((subscription, note))
     });
     Ok(Json(write.await?))
 }
 
 pub(super) async fn delete<C: SignedIn>(caller: C, Id(id): Id) -> Result<StatusCode, Failure> {
     let owner = visible(&caller, &id).await?.tenant_id;
-    let write = audited::write(&caller, &owner, |locked| async move {
+    let write = caller.app.audited(caller.caller(), &owner, |locked| async move {
         locked.require_open()?;
         let subscription = find(&locked.tx, &id, Some(Lock::Wait)).await?;
         remove(&locked, &subscription, &format!("webhook_delete:{id}"))?;
-        Ok((StatusCode::NO_CONTENT, deed(&locked.call, "delete", &subscription).answered(204)))
+        Ok((StatusCode::NO_CONTENT, note(&locked.caller, "delete", &subscription).answered(204)))
     });
     Ok(write.await?)
 }
@@ -150,23 +151,18 @@ pub(super) async fn delete<C: SignedIn>(caller: C, Id(id): Id) -> Result<StatusC
 pub(super) async fn bulk(
     admin: Admin,
     Body(request): Body<WebhookBulkRequest>,
-) -> Answer<BulkAnswer> {
+) -> Answer<Shaped<BulkResponse>> {
     let WebhookBulkRequest { filter, action, expected_count, idempotency_key: key } =
         request.clone();
-    let envelope = Envelope {
+    let kind = BulkKind {
         operation: "bulkActionWebhooks",
         resource_type: "webhook",
         action: action.as_str(),
         key: &key,
         expected_count,
     };
-    let mut bulk = Bulk::new(TenantId::SYSTEM, envelope, &request);
-    let system = TenantId::SYSTEM;
-    let write = audited::write(&admin, &system, move |locked| async move {
-        if let Some(original) = bulk.original(&locked).await? {
-            return Ok(bulk.replay(original));
-        }
-        let correlation_id = bulk.correlation_id(&locked, "webhook");
+    let bulk = commands::bulk(&admin, &TenantId::SYSTEM, kind, &request);
+    let write = admin.app.audited_bulk(admin.caller(), bulk, move |locked, mut bulk| async move {
         for Subscription { subscription_id: id, tenant_id, .. } in
             bulk.gate(subscriptions::matching(&locked.tx, &filter).await?)?
         {
@@ -175,13 +171,13 @@ pub(super) async fn bulk(
             let open = owner.await?.iter().try_for_each(|tenant| tenant.require_open());
             let outcome = match found.filter(|_| open.is_ok()) {
                 None => open.map(|()| false),
-                Some(subscription) => act(&locked, subscription, action, &correlation_id)?,
+                Some(subscription) => act(&locked, subscription, action, &bulk.correlation_id)?,
             };
             bulk.record(id, outcome);
         }
-        bulk.finish(&locked, bulk::REPLAY_MS)
+        Ok(bulk)
     });
-    Ok(Json(write.await?))
+    Ok(Json(write.await?.into()))
 }
 
 /// The inner result is the row's outcome.
@@ -260,16 +256,19 @@ pub(super) async fn visible(call: &Call, id: &str) -> Result<Subscription, ApiEr
 }
 
 /// The URL stays out of the audit log, since many receivers put a token in it.
-pub(super) fn deed(call: &Call, verb: &str, subscription: &Subscription) -> Deed {
-    let noun =
-        if call.actor_type() == ActorType::Admin { "WebhookSubscription" } else { "TenantWebhook" };
-    let deed = Deed::new(
+pub(super) fn note(caller: &Caller, verb: &str, subscription: &Subscription) -> AuditNote {
+    let noun = if caller.origin.actor.r#type == ActorType::Admin {
+        "WebhookSubscription"
+    } else {
+        "TenantWebhook"
+    };
+    let note = AuditNote::new(
         &[verb, noun].concat(),
         audited_owner(subscription),
         "webhook",
         &subscription.subscription_id,
     );
-    deed.with(json!({"name": subscription.name}))
+    note.with(json!({"name": subscription.name}))
 }
 
 pub(super) fn audited_owner(subscription: &Subscription) -> &str {

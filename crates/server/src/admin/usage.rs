@@ -15,10 +15,10 @@ use cyclesd_store::{Error, Result, Tx, charges};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::csv::{self, Table};
-use super::ownership::tenant_to_read;
 use super::report_text::ReportText;
 use crate::auth::{AdminOrKey, may};
 use crate::http::{Call, Failure, Json, Query};
+use crate::ownership::tenant_to_read;
 
 const MOST_BUCKETS: usize = 10_000;
 const MOST_ROWS: usize = 250_000;

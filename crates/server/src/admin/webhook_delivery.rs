@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use cyclesd_ledger::Occurrence;
+use cyclesd_engine::events::{new_id, wants};
+use cyclesd_ledger::{AuditNote, Occurrence};
 use cyclesd_protocol::admin::{
     AdminPageQuery, DeliveryFilter, Event, EventFilter, EventSort, EventType, ReplayRequest,
     ReplayResponse, Sort, Subscription, TenantId, WebhookStatus, WebhookTestResponse,
@@ -15,10 +16,8 @@ use cyclesd_store::events::{self, Selection};
 use cyclesd_store::{Result, Tx, deliveries, system, tenants};
 use serde_json::json;
 
-use super::subscriptions::{audited_owner, deed, find, visible};
-use super::{Deed, audited};
+use super::subscriptions::{audited_owner, find, note, visible};
 use crate::auth::{Admin, SignedIn};
-use crate::events::{Origin, delivery, new_id, wants};
 use crate::http::{Answer, Body, Failure, Id, Json, Query};
 
 const TEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -44,20 +43,20 @@ pub(super) async fn test<C: SignedIn>(caller: C, Id(id): Id) -> Answer<WebhookTe
         tenants::rules(&tx, &owner).await?.iter().try_for_each(|tenant| tenant.require_open())?;
         system::webhook_security(&tx).await
     });
-    let sender = app.senders.under(app, security.await?)?;
+    let sender = app.senders.under(security.await?)?;
     let data = json!({
         "component": "webhook_dispatcher", "severity": "info", "message": "A test of this subscription",
         "subscription_id": subscription.subscription_id, "test": true,
     });
     let occurrence = Occurrence::new(EventType::SystemWebhookTest, data);
-    let event = Origin::of(&caller).event(
+    let event = caller.origin().event(
         &subscription.tenant_id,
         Timestamp(app.store.clock().now_ms()),
         occurrence,
     );
 
     let (started, timeout) =
-        (Instant::now(), TEST_TIMEOUT.min(app.settings.webhooks.response_timeout));
+        (Instant::now(), TEST_TIMEOUT.min(app.settings.engine.webhooks.response_timeout));
     let sent = sender.send(&app.vault, &subscription, &event, timeout).await;
     let error_message = match &sent {
         Ok(200..300) => None,
@@ -71,9 +70,12 @@ pub(super) async fn test<C: SignedIn>(caller: C, Id(id): Id) -> Answer<WebhookTe
         error_message,
         event_id: event.event_id,
     };
-    let deed = deed(&caller, "test", &subscription).with(json!({"success": response.success}));
+    let note =
+        note(&caller.caller(), "test", &subscription).with(json!({"success": response.success}));
     Ok(Json(
-        audited::write(&caller, &subscription.tenant_id, |_| async { Ok((response, deed)) })
+        caller
+            .app
+            .audited(caller.caller(), &subscription.tenant_id, |_| async { Ok((response, note)) })
             .await?,
     ))
 }
@@ -89,18 +91,15 @@ pub(super) async fn replay(
     let owner = subscription.tenant_id.clone();
     let selected =
         admin.app.store.scan(admin.party(), |tx| select(tx, subscription, request)).await?;
-    let write = audited::write(&admin, &owner, |locked| async move {
+    let write = admin.app.audited(admin.caller(), &owner, |locked| async move {
         locked.require_open()?;
         let subscription = find(&locked.tx, &id, None).await?;
         let wanted = selected.iter().filter(|_| subscription.status == WebhookStatus::Active);
-        let queued: Vec<_> =
-            wanted.map(|event| delivery(&subscription, event, locked.now)).collect();
-        deliveries::insert(&locked.tx, &queued)?;
-        queued.iter().for_each(|_| locked.queued_for(&id));
-        let response = ReplayResponse { replay_id: new_id("replay"), events_queued: queued.len() };
-        let deed = Deed::new("replayEvents", audited_owner(&subscription), "webhook", id)
+        let events_queued = wanted.inspect(|event| locked.deliver(&subscription, event)).count();
+        let response = ReplayResponse { replay_id: new_id("replay"), events_queued };
+        let note = AuditNote::new("replayEvents", audited_owner(&subscription), "webhook", id)
             .with(json!(response));
-        Ok((response, deed.answered(202)))
+        Ok((response, note.answered(202)))
     });
     Ok((StatusCode::ACCEPTED, Json(write.await?)))
 }

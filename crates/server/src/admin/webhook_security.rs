@@ -1,11 +1,11 @@
+use cyclesd_engine::webhooks::Guard;
+use cyclesd_ledger::AuditNote;
 use cyclesd_protocol::admin::{ADMIN_SENTINEL, TenantId, WebhookSecurity};
 use cyclesd_store::system;
 use serde_json::json;
 
-use super::{Deed, audited};
 use crate::auth::Admin;
 use crate::http::{Answer, Body, Json};
-use crate::webhooks::Guard;
 
 pub(super) async fn get(admin: Admin) -> Answer<WebhookSecurity> {
     Ok(Json(admin.app.store.read(|tx| system::webhook_security(&tx)).await?))
@@ -17,12 +17,16 @@ pub(super) async fn put(
 ) -> Answer<WebhookSecurity> {
     Guard::new(&security, false)?;
     let system = TenantId::SYSTEM;
-    let write = audited::write(&admin, &system, |locked| async move {
+    let write = admin.app.audited(admin.caller(), &system, |locked| async move {
         system::set_webhook_security(&locked.tx, &security)?;
-        let deed =
-            Deed::new("updateWebhookSecurityConfig", ADMIN_SENTINEL, "config", "webhook-security");
-        let deed = deed.with(json!(security));
-        Ok((security, deed))
+        let note = AuditNote::new(
+            "updateWebhookSecurityConfig",
+            ADMIN_SENTINEL,
+            "config",
+            "webhook-security",
+        );
+        let note = note.with(json!(security));
+        Ok((security, note))
     });
     Ok(Json(write.await?))
 }

@@ -8,6 +8,7 @@ use axum::extract::{FromRequestParts, OptionalFromRequestParts};
 use axum::http::HeaderName;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use cyclesd_engine::keys::unknown_key;
 use cyclesd_ledger::{Credential, hash_secret};
 use cyclesd_protocol::{ApiError, ErrorCode};
 use secrecy::ExposeSecret;
@@ -15,7 +16,6 @@ use subtle::ConstantTimeEq;
 
 use super::may::{self, Right};
 use super::sessions::Holder;
-use super::unknown_key;
 use crate::app::App;
 use crate::http::{Call, Caller, Failure, Principal};
 

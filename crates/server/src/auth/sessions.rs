@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use aws_lc_rs::hmac;
+use cyclesd_engine::random_secret;
 use cyclesd_ledger::hash_secret;
 use cyclesd_protocol::admin::ActorType;
 use cyclesd_protocol::{ApiError, HOUR_MS};
@@ -11,7 +12,6 @@ use cyclesd_store::{Tx, keys};
 use subtle::ConstantTimeEq;
 
 use super::callers::{admin_key_hashes, identify};
-use super::random_secret;
 use crate::app::App;
 use crate::http::Call;
 
@@ -86,6 +86,7 @@ pub(crate) async fn end(app: &App, token: &str) -> Result<(), ApiError> {
 /// and the store has neither.
 fn binding(app: &App, token: &str, secret_hash: [u8; 32]) -> [u8; 32] {
     let key = hmac::Key::new(hmac::HMAC_SHA256, token.as_bytes());
-    let tag = hmac::sign(&key, &[app.settings.webhooks.encryption_key, secret_hash].concat());
+    let tag =
+        hmac::sign(&key, &[app.settings.engine.webhooks.encryption_key, secret_hash].concat());
     tag.as_ref().try_into().expect("SHA-256 has 32 bytes")
 }

@@ -10,13 +10,14 @@ use axum::extract::Request;
 use axum::http::header::USER_AGENT;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use cyclesd_engine::log;
 use cyclesd_protocol::ApiError;
 use tower_service::Service;
 
 use super::{Call, Plane, Port, RawBody};
 use crate::app::App;
 use crate::auth::sessions::{self, Holder};
-use crate::{admin, log};
+use crate::failures::record_failure;
 
 const API_ROOTS: [&str; 4] = ["v1", "v3", "actuator", "api-docs"];
 
@@ -80,9 +81,7 @@ impl Loopback {
     /// Begins a session and returns its token. A wrong key is recorded and rationed as in the API.
     pub async fn sign_in(&self, secret: &str) -> Result<String, ApiError> {
         match sessions::begin(&self.call, secret).await.inspect_err(log_fault) {
-            Err(error) => {
-                Err(admin::record_failure(&self.call, &Method::POST, "/sign-in", error).await)
-            }
+            Err(error) => Err(record_failure(&self.call, &Method::POST, "/sign-in", error).await),
             token => token,
         }
     }

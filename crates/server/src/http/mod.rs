@@ -3,6 +3,7 @@
 mod call;
 mod correlation;
 mod extract;
+mod failure_limits;
 mod front_end;
 mod listener;
 mod memory;
@@ -16,6 +17,7 @@ mod socket;
 
 pub(crate) use call::{Call, Principal};
 pub(crate) use extract::{Body, Id, OptionalBody, Query, RawBody};
+pub(crate) use failure_limits::FailureLimits;
 pub(crate) use front_end::FrontEnd;
 pub use front_end::Loopback;
 pub(crate) use listener::serve;

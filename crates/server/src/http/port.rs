@@ -10,6 +10,7 @@ use axum::http::{HeaderName, Method, Request, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{BoxError, Router};
+use cyclesd_engine::log;
 use cyclesd_protocol::{ApiError, ErrorCode, ErrorResponse, RawJson};
 use foldhash::HashSet;
 use tower_http::cors::{AllowOrigin, CorsLayer};
@@ -18,7 +19,7 @@ use tower_service::Service;
 use super::{Call, Failure, FrontEnd, Json, Routes};
 use crate::app::App;
 use crate::auth::Admin;
-use crate::{actuator, admin, log, runtime};
+use crate::{actuator, admin, failures, runtime};
 
 const TENANT: HeaderName = HeaderName::from_static("x-cycles-tenant");
 const RATE_LIMIT_RESET: HeaderName = HeaderName::from_static("x-ratelimit-reset");
@@ -121,7 +122,7 @@ impl Port {
             headers.insert(TENANT, tenant);
         }
         let route = call.route.get().and_then(|route| self.paths.get(route.as_str())).copied();
-        self.app.metrics.time_request(
+        self.app.port_metrics.time_request(
             self.plane,
             &method,
             route,
@@ -148,7 +149,7 @@ async fn refuse(
     } else {
         tracing::debug!(request_id, trace_id, %method, path = safe(path), status, cause = safe(cause), "request refused");
     }
-    let error = admin::record_failure(call, method, path, error).await;
+    let error = failures::record_failure(call, method, path, error).await;
 
     let mut envelope = ErrorResponse::new(&error, request_id, trace_id);
     envelope.reason = error.reason.as_deref().filter(|_| call.wants_typed_refusals);

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::response::Response;
+use cyclesd_engine::keys::unknown_key;
 use cyclesd_ledger::Need;
 use cyclesd_protocol::ApiError;
 use hyper::body::{Frame, SizeHint};
 
 use super::memory::{Party, Purpose, Room};
 use super::{Call, Principal};
-use crate::auth::unknown_key;
 
 /// A body this small takes no room and never waits. The limit on connections bounds those.
 pub(super) const SMALL_BODY: usize = 8 << 10;

@@ -6,22 +6,20 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use cyclesd_ledger::{Command, Reply, Witness};
-use cyclesd_protocol::admin::{AuditEntry, TenantId};
+use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{
     ApiError, CommitRequest, DecideRequest, DirectEventRequest, DirectEventResponse, Evaluation,
     ExtendRequest, ExtendResponse, Mendable, ReleaseRequest, ReserveAnswer, ReserveRequest,
-    SettleResponse, Shaped, Timestamp,
+    SettleResponse, Shaped,
 };
 use schemars::JsonSchema;
 use serde_json::json;
 use uuid::Uuid;
 
 use super::{reads, reservation_id};
-use crate::admin::Deed;
 use crate::auth::may::{self, Right};
 use crate::auth::{Admin, AdminOrKey, Spender};
 use crate::http::{Answer, Call, Caller, Described, Failure, Id, Json, Operation, RawBody};
-use crate::metrics::CommandKind;
 
 type Replied<Shape> = Answer<Shaped<Shape, Reply>>;
 
@@ -29,7 +27,6 @@ type Replied<Shape> = Answer<Shaped<Shape, Reply>>;
 pub(super) struct Sent<T> {
     request: Result<T, ApiError>,
     key_header: Option<HeaderValue>,
-    size: usize,
 }
 
 impl<T: Mendable> FromRequest<()> for Sent<T> {
@@ -39,7 +36,6 @@ impl<T: Mendable> FromRequest<()> for Sent<T> {
         let (mut head, body) = request.into_parts();
         let body = RawBody::read(&Call::of(&head), body).await;
         Ok(Self {
-            size: body.as_ref().map_or(0, |RawBody(bytes)| bytes.len()),
             request: body.and_then(|RawBody(bytes)| T::parse_mending(&bytes)),
             key_header: head.headers.remove("x-idempotency-key"),
         })
@@ -90,27 +86,16 @@ async fn submit<T: Mendable, Shape>(
     attested: Attested,
     make: impl FnOnce(&str, T) -> Result<Command, ApiError>,
 ) -> Replied<Shape> {
-    let (holder, size) = (&spender.0, sent.size);
+    let holder = &spender.0;
     let tenant_id = &holder.key.tenant_id;
     match sent.into_command(holder, attested, |request| make(tenant_id, request)) {
-        Ok(command) => run(holder, tenant_id, command, size, None).await,
+        Ok(command) => run(holder, tenant_id.clone(), command).await,
         Err(error) => Err(Box::pin(spender.refuse(error)).await.into()),
     }
 }
 
-async fn run<Shape>(
-    call: &Arc<Call>,
-    tenant_id: &TenantId,
-    command: Command,
-    size: usize,
-    audit: Option<Box<AuditEntry>>,
-) -> Replied<Shape> {
-    let (app, kind) = (&call.app, CommandKind::of(&command.operation, audit.is_some()));
-    let result = app.writer.run(tenant_id.clone(), call.clone(), command, size, audit).await;
-    if let Some(kind) = kind {
-        app.metrics.runtime.count(kind, app.metrics.tenant(tenant_id), &result);
-    }
-    Ok(Json(result?.reply.into()))
+async fn run<Shape>(call: &Arc<Call>, tenant_id: TenantId, command: Command) -> Replied<Shape> {
+    Ok(Json(call.app.writer.run(tenant_id, call.caller(), command).await?.reply.into()))
 }
 
 pub(super) async fn decide(
@@ -185,11 +170,8 @@ pub(super) async fn release(
         Releaser::Key(spender) => return submit(spender, sent, Attested::Yes, make).await,
         Releaser::Admin(call) => call,
     };
-    let (reason, size) = (sent.request.as_ref().map_err(Clone::clone)?.reason.clone(), sent.size);
+    sent.request.as_ref().map_err(Clone::clone)?;
     let tenant_id = call.app.store.read(move |tx| reads::find(tx, id)).await?.tenant_id;
     let command = sent.into_command(&call, Attested::Yes, |request| make(&tenant_id, request))?;
-    let deed = Deed::new("releaseReservation", &tenant_id, "reservation", id)
-        .with(json!({"reason": reason}));
-    let entry = deed.into_entry(&call, Timestamp(call.app.store.clock().now_ms()));
-    run(&call, &tenant_id, command, size, Some(entry.into())).await
+    run(&call, tenant_id, command).await
 }

@@ -1,5 +1,6 @@
 //! Requests that change nothing.
 
+use cyclesd_engine::ledgers::up_to_date;
 use cyclesd_ledger::{Attached, Reservation};
 use cyclesd_protocol::{
     ApiError, BalanceList, BalanceQuery, Level, PageQuery, PageRequest, ReservationDetail,
@@ -9,9 +10,9 @@ use cyclesd_store::{Result, Tx, attachments, budgets, reservations};
 use uuid::Uuid;
 
 use super::reservation_id;
-use crate::admin::{read_renewed, tenant_to_read};
 use crate::auth::{AdminOrKey, KeyHolder, may};
 use crate::http::{Answer, Id, Json, Query};
+use crate::ownership::tenant_to_read;
 
 const SHOWN: [Attached; 2] = [Attached::Metadata, Attached::CommittedMetadata];
 
@@ -80,15 +81,12 @@ pub(super) async fn balances(
         return Err(ApiError::invalid("query", Level::AT_LEAST_ONE).into());
     }
     let tenant_id = tenant_to_read(&holder, subject.tenant.as_deref())?;
-    let page = PageRequest::from(page);
-    let read = || {
-        let (tenant_id, page) = (tenant_id.clone(), page.clone());
-        let (permitted, asked) = (holder.scope_filter(), asked.clone());
-        holder.app.store.scan(holder.party(), |tx| async move {
-            let now_ms = tx.now_ms();
-            let page = budgets::balances(&tx, &tenant_id, [&permitted, &asked], &page).await?;
-            Ok((page, now_ms.await?))
-        })
-    };
-    Ok(Json(read_renewed(&holder, read).await?.map(|budget| budget.balance()).into()))
+    let permitted = holder.scope_filter();
+    let read = holder.app.store.scan(holder.party(), |tx| async move {
+        let stored = budgets::balances(&tx, &tenant_id, [&permitted, &asked], &page.into()).await?;
+        up_to_date(&tx, stored).await
+    });
+    let page = read.await?;
+    holder.app.note_read(&page.items).await?;
+    Ok(Json(page.map(|budget| budget.balance()).into()))
 }

@@ -133,3 +133,34 @@ async fn idle_and_slow_connections_cannot_starve_a_real_client() {
         acme.at(&newcomer).reserve(ACME, 1).await.id();
     }
 }
+
+#[tokio::test]
+async fn a_key_that_is_revoked_between_headers_and_body_changes_nothing() {
+    let (app, _) = App::with_acme().await;
+    let fund = format!("/v1/admin/budgets/fund?scope={ACME}&unit={UNIT}");
+    let budget = json!({"scope": BOT, "unit": UNIT, "allocated": amount(5)});
+    for (path, body) in [
+        (&*fund, json!({"operation": "CREDIT", "amount": amount(5)})),
+        ("/v1/admin/budgets", budget),
+        ("/v1/admin/policies", json!({"name": "late", "scope_pattern": ACME})),
+    ] {
+        let permissions = json!(["budgets:write", "policies:write"]);
+        let key = app.admin.create_key("acme").set("permissions", permissions).await.created();
+        let (secret, body) = (key["key_secret"].as_str().unwrap(), body.to_string());
+        let head = format!(
+            "POST {path} HTTP/1.1\r\nX-Cycles-API-Key: {secret}\r\nContent-Length: {}\r\n\
+             Expect: 100-continue\r\nConnection: close\r\n\r\n",
+            body.len()
+        );
+        let mut connection = Connection::open(app.server.admin_addr(), &head).await;
+        let mut go_on = [0; "HTTP/1.1 100 Continue\r\n\r\n".len()];
+        eventually(connection.0.read_exact(&mut go_on)).await.unwrap();
+
+        app.admin.revoke_key(key["key_id"].as_str().unwrap()).await.ok();
+        connection.0.write_all(body.as_bytes()).await.unwrap();
+        let answer = connection.last_words().await;
+        assert!(answer.starts_with("HTTP/1.1 401") && answer.contains("KEY_REVOKED"), "{answer}");
+    }
+    assert_eq!(app.figures(ACME).await, [1_000, 0, 0, 0]);
+    app.admin.lookup_budget(BOT).await.refused(404, "BUDGET_NOT_FOUND");
+}

@@ -100,3 +100,13 @@ async fn a_fund_key_never_answers_for_another_budget() {
     credit(BOT).await.refused(409, "IDEMPOTENCY_MISMATCH");
     assert_eq!(credit("tenant:globex").await.ok()["new_allocated"], amount(35));
 }
+
+#[tokio::test]
+async fn a_debit_is_not_refused_for_a_hold_that_has_lapsed() {
+    let (app, acme) = App::with_acme().await;
+    acme.reserve(ACME, 900).await.id();
+    app.admin.fund(ACME, "DEBIT", 500).await.refused(409, "BUDGET_EXCEEDED");
+    app.set_time(TTL + GRACE + 1);
+    app.admin.fund(ACME, "DEBIT", 500).await.ok();
+    assert_eq!(app.figures(ACME).await, [500, 0, 0, 0]);
+}

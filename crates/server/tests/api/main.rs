@@ -18,6 +18,7 @@ mod connections;
 mod correlation;
 mod denials;
 mod expiry;
+mod fairness;
 mod funding;
 mod governance;
 mod idempotency;

@@ -1,7 +1,8 @@
 //! Writes whose rows are not there.
 
+use cyclesd_ledger::{Budget, Changes};
 use cyclesd_protocol::admin::Delivery;
-use cyclesd_store::{Error, budgets, deliveries};
+use cyclesd_store::{Error, budgets, changes, deliveries};
 
 use crate::harness::*;
 
@@ -9,11 +10,13 @@ use crate::harness::*;
 async fn a_write_that_misses_a_row_fails_its_whole_transaction() {
     let (app, _) = App::with_acme().await;
     app.budget(BOT, 10).await;
-    for write in [budgets::update, budgets::delete] {
+    let dropping = |dropped_budgets| Changes { dropped_budgets, ..Changes::default() };
+    let restating = |restated_budgets| Changes { restated_budgets, ..Changes::default() };
+    for change in [restating as fn(Vec<Budget>) -> Changes, dropping] {
         let attempt = app.store.write(move |tx| async move {
-            let both = budgets::of_tenant(&tx, "acme").await?;
-            budgets::delete(&tx, &both[1..])?;
-            write(&tx, &both)
+            let both = budgets::at_scopes(&tx, [("acme", ACME), ("acme", BOT)]).await?;
+            changes::write(&tx, &dropping(both[1..].to_vec()))?;
+            changes::write(&tx, &change(both))
         });
         let Err(Error::Fault(cause)) = attempt.await else { panic!("it did not fail") };
         assert!(cause.contains("a write to budgets did not find"), "{cause}");

@@ -31,7 +31,7 @@ async fn a_finished_reservation_and_its_replays_last_thirty_days() {
 
 #[tokio::test]
 async fn retention_is_a_setting_and_spares_active_holds() {
-    let app = App::start_with(|settings| settings.retention_days = 10).await;
+    let app = App::start_with(|settings| settings.engine.retention_days = 10).await;
     let acme = app.tenant("acme", json!({ "max_reservation_extensions": 20 })).await;
     let expired = acme.reserve(ACME, 10).await.id();
     let active = acme.reserve(ACME, 100).await.id();
@@ -63,7 +63,8 @@ async fn stored_answers_are_deleted_with_their_window() {
 async fn audit_entries_have_their_own_retention() {
     for (setting, days) in [(None, 400), (Some(2), 2)] {
         let app = App::start_with(|settings| {
-            settings.audit.retention_days = setting.unwrap_or(settings.audit.retention_days);
+            settings.engine.audit.retention_days =
+                setting.unwrap_or(settings.engine.audit.retention_days);
         })
         .await;
         app.admin.create_tenant("acme").await.created();

@@ -8,8 +8,8 @@ const BOUND: i64 = 30_000;
 
 async fn bounded() -> (App, Client) {
     let app = App::start_with(|settings| {
-        settings.stored_bytes_per_hour = Some(BOUND);
-        settings.evidence = Some(EvidenceSettings {
+        settings.engine.stored_bytes_per_hour = Some(BOUND);
+        settings.engine.evidence = Some(EvidenceSettings {
             server_id: "https://cycles.example.com/v1".into(),
             seed: [1; 32],
             signer_did: None,
@@ -33,7 +33,8 @@ async fn past_the_bound_new_spend_waits_and_spent_money_is_booked_with_a_marker(
     let early = bulky(acme.reserve(ACME, 100));
     let held = early.send().await.id();
     bulky(acme.event(ACME, 0)).await.created();
-    let app = app.restart_with(|settings| settings.stored_bytes_per_hour = Some(BOUND)).await;
+    let app =
+        app.restart_with(|settings| settings.engine.stored_bytes_per_hour = Some(BOUND)).await;
     let (acme, early) = (acme.at(&app.anonymous), early.at(&app.anonymous));
 
     for request in [acme.reserve(ACME, 1), acme.dry_run(ACME, 1), acme.decide(ACME, 1)] {

@@ -5,6 +5,7 @@ mod text;
 
 use std::marker::PhantomData;
 
+use cyclesd_ledger::{MOST_MATCHES, Matches};
 use cyclesd_protocol::Timestamp;
 use cyclesd_protocol::admin::AnyOf;
 use uuid::Uuid;
@@ -12,15 +13,6 @@ use uuid::Uuid;
 pub(crate) use self::page::SortKey;
 use crate::record::Record;
 use crate::{Result, ToValue, Tx, Value};
-
-/// The most rows that one bulk action changes.
-pub const MOST_MATCHES: usize = 500;
-
-pub struct Matches<R> {
-    pub total: usize,
-    /// Empty if `total` is above [`MOST_MATCHES`].
-    pub rows: Vec<R>,
-}
 
 pub(crate) struct List<R> {
     conditions: Vec<String>,

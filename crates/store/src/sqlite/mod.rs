@@ -5,8 +5,8 @@ mod checkpoint;
 mod disk;
 mod durability;
 mod file;
+mod group_commit;
 mod session;
-mod side_door;
 mod volume;
 pub(crate) mod whole;
 
@@ -25,8 +25,8 @@ use tokio::sync::{OwnedRwLockReadGuard, oneshot};
 use self::ballast::Ballast;
 use self::disk::Disk;
 pub use self::file::DATABASE_FILE;
+use self::group_commit::GroupCommit;
 pub(crate) use self::session::Session;
-use self::side_door::SideDoor;
 use self::volume::{MIB, Volume};
 use crate::store::{Access, READ_DEADLINE, Work};
 use crate::tx::Arm;
@@ -49,7 +49,7 @@ pub(crate) struct Sqlite {
     reads: RwLock<Option<Sender<Read>>>,
     threads: Mutex<Option<Threads>>,
     disk: Mutex<Option<Disk>>,
-    side_door: SideDoor,
+    group_commit: GroupCommit,
     scan_gate: checkpoint::ScanGate,
 }
 
@@ -87,7 +87,7 @@ impl Sqlite {
             reads: RwLock::new(Some(reads)),
             threads: Mutex::new(Some(Threads { handles, database, folder_lock })),
             disk: Mutex::new(Some(Disk::watch(folder, volume, ballast)?)),
-            side_door: SideDoor::default(),
+            group_commit: GroupCommit::default(),
             scan_gate,
         })
     }
@@ -121,7 +121,7 @@ impl Sqlite {
             Access::Batch => {
                 transact(self.writer.lock().as_ref().ok_or_else(closed)?, None, clock, work)
             }
-            Access::Write => self.side_door.write(&self.writer, clock, work).await,
+            Access::Write => self.group_commit.write(&self.writer, clock, work).await,
         }
     }
 

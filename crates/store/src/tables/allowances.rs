@@ -1,6 +1,6 @@
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use cyclesd_ledger::Budget;
+use cyclesd_ledger::{Budget, Edition};
 use cyclesd_protocol::admin::{Allowance, TenantId};
 use cyclesd_protocol::{Page, PageRequest, SortDirection};
 
@@ -8,24 +8,33 @@ use crate::list::{List, SortKey};
 use crate::record::{Record, record};
 use crate::{Result, Rows, ToValue, Tx, params, tenants};
 
-record!(Allowance in "allowances" { tenant_id, name, ledgers, created_at, updated_at, rule });
+record!(Edition in "allowances" {
+    revision, first_revision, former_carry_over, is_deleted;
+    allowance: Allowance { tenant_id, name, ledgers, created_at, updated_at, rule }
+});
 
-const KEY: &[&str] = &["tenant_id", "name"];
-
-/// By `(tenant, name)`.
-pub fn named<'a>(tx: &Tx, names: impl IntoIterator<Item = (&'a str, &'a str)>) -> Rows<Allowance> {
+fn named<'a>(tx: &Tx, names: impl IntoIterator<Item = (&'a str, &'a str)>) -> Rows<Edition> {
     let keys = names.into_iter().map(|(tenant, name)| [tenant.to_value(), name.to_value()]);
-    tx.query_each(&Allowance::select("WHERE tenant_id = ?1 AND name = ?2"), keys)
+    tx.query_each(&Edition::select("WHERE tenant_id = ?1 AND name = ?2"), keys)
+}
+
+pub async fn get(tx: &Tx, tenant_id: &str, name: &str) -> Result<Option<Allowance>> {
+    let found = named(tx, [(tenant_id, name)]).await?.pop();
+    Ok(found.filter(|it| !it.is_deleted).map(|it| it.allowance))
 }
 
 /// Those that the budgets belong to.
-pub fn behind(tx: &Tx, budgets: &[Budget]) -> Rows<Allowance> {
-    named(tx, tally(budgets).into_keys())
+pub fn behind(tx: &Tx, budgets: &[Budget]) -> Rows<Edition> {
+    let names = budgets.iter().filter_map(|it| Some((&*it.tenant_id, it.scope.allowance()?)));
+    named(tx, names.collect::<BTreeSet<_>>())
 }
 
-pub fn of_tenants<'a>(tx: &Tx, ids: impl IntoIterator<Item = &'a str>) -> Rows<Allowance> {
-    let sql = Allowance::select("WHERE tenant_id = ?1 ORDER BY name");
-    tx.query_each(&sql, ids.into_iter().map(|id| [id.to_value()]))
+/// Those that were made, edited or deleted at this version of the tenant or since.
+pub fn changed_since(tx: &Tx, tenant_id: &str, version: i64) -> Rows<Edition> {
+    tx.query(
+        &Edition::select("WHERE tenant_id = ?1 AND revision >= ?2"),
+        params![tenant_id, version],
+    )
 }
 
 /// Each allowance of the tenants by name, and how many ledgers it has.
@@ -38,37 +47,32 @@ pub fn ledger_counts<'a>(
 }
 
 pub async fn list(tx: &Tx, tenant_id: Option<&str>, page: &PageRequest) -> Result<Page<Allowance>> {
-    let mut list = List::new();
-    list.filter_if("tenant_id = ?", tenant_id);
-    let order = KEY.iter().copied().map(SortKey::of::<str>);
-    list.page(tx, order, SortDirection::Ascending, page).await
+    let mut list = List::<Edition>::new();
+    list.filter_if("tenant_id = ?", tenant_id).require("is_deleted = 0");
+    let order = ["tenant_id", "name"].map(SortKey::of::<str>);
+    Ok(list.page(tx, order, SortDirection::Ascending, page).await?.map(|it| it.allowance))
 }
 
-pub fn put(tx: &Tx, allowance: &Allowance) -> Result<()> {
-    let sql = "DELETE FROM allowances WHERE tenant_id = ?1 AND name = ?2";
-    tx.execute(sql, params![allowance.tenant_id, allowance.name])?;
-    tx.insert_many(std::slice::from_ref(allowance))?;
-    tenants::raise_version(tx, &allowance.tenant_id)
+pub(crate) fn put(tx: &Tx, edition: &Edition) -> Result<()> {
+    let Allowance { tenant_id, name, .. } = &edition.allowance;
+    tx.execute(
+        "DELETE FROM allowances WHERE tenant_id = ?1 AND name = ?2",
+        params![tenant_id, name],
+    )?;
+    tx.insert_many(std::slice::from_ref(edition))?;
+    tenants::raise_version(tx, tenant_id)
 }
 
-pub fn delete(tx: &Tx, allowance: &Allowance) -> Result<()> {
-    tx.delete_many(KEY, std::slice::from_ref(allowance))?;
-    tenants::raise_version(tx, &allowance.tenant_id)
+/// Removes the rows of deleted allowances whose ledgers have all been visited.
+pub fn purge(tx: &Tx, tenant_id: &str) -> Result<()> {
+    let sql = "DELETE FROM allowances WHERE tenant_id = ?1 AND is_deleted = 1
+               AND name NOT IN (SELECT name FROM chores WHERE tenant_id = ?1)";
+    tx.execute(sql, params![tenant_id])
 }
 
-/// Counts ledgers that have been made (1) or deleted (-1).
-pub(crate) fn count_ledgers(tx: &Tx, budgets: &[Budget], sign: i64) -> Result<()> {
+pub(crate) fn count_ledgers(tx: &Tx, counts: &[(TenantId, String, i64)]) -> Result<()> {
     let sql = "UPDATE allowances SET ledgers = ledgers + ?3 WHERE tenant_id = ?1 AND name = ?2";
-    let mut counts = tally(budgets).into_iter();
-    counts.try_for_each(|((tenant, name), count)| {
-        tx.execute(sql, params![tenant, name, count * sign])
-    })
-}
-
-fn tally(budgets: &[Budget]) -> BTreeMap<(&str, &str), i64> {
-    let mut counts = BTreeMap::new();
-    for key in budgets.iter().filter_map(|it| Some((&*it.tenant_id, it.scope.allowance()?))) {
-        *counts.entry(key).or_default() += 1;
-    }
     counts
+        .iter()
+        .try_for_each(|(tenant, name, added)| tx.execute(sql, params![tenant, name, added]))
 }

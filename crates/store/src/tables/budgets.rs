@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use cyclesd_ledger::{Budget, Figures, Grant};
+use cyclesd_ledger::{Budget, Changes, Figures, Grant, Matches};
 use cyclesd_protocol::admin::{BudgetFilter, BudgetSort, Sort, TenantId};
 use cyclesd_protocol::{
     ALLOWANCE_SEGMENT, BudgetScope, Fraction, Page, PageRequest, RawJson, ScopeFilter, ScopePath,
@@ -10,7 +10,7 @@ use cyclesd_protocol::{
 };
 use sha2::{Digest, Sha256};
 
-use crate::list::{List, Matches, SortKey};
+use crate::list::{List, SortKey};
 use crate::record::{Record, record};
 use crate::{Result, Rows, ToValue, Tx, Value, params};
 
@@ -18,7 +18,7 @@ record!(Budget in "budgets" {
     tenant_id, unit, ledger_id, status, commit_overage_policy, rollover_policy, period_start,
     period_end, created_at, updated_at;
     figures: Figures { allocated, spent, reserved, debt, overdraft_limit, is_over_limit };
-    grant: Grant { amount, carried, holds, used_at_ms, parked }
+    grant: Grant { amount, carried, holds, used_at_ms, parked, revision }
 } with scope = key_of with long_scope = long_scope with tend_at_ms = Budget::tend_at_ms,
 reading scope = "CASE WHEN long_scope IS NULL THEN scope ELSE long_scope END");
 
@@ -77,10 +77,6 @@ pub async fn balances(
     list.page(tx, order, SortDirection::Ascending, page).await
 }
 
-pub fn of_tenant(tx: &Tx, tenant_id: &str) -> Rows<Budget> {
-    tx.query(&Budget::select("WHERE tenant_id = ?1 ORDER BY scope, unit"), params![tenant_id])
-}
-
 /// As [`Figures::utilization`] computes it.
 const UTILIZATION: &str = "CASE allocated WHEN 0 THEN CAST(0 AS DOUBLE PRECISION)
                            ELSE CAST(spent AS DOUBLE PRECISION) / allocated END";
@@ -137,13 +133,40 @@ pub async fn matching(tx: &Tx, filter: &BudgetFilter) -> Result<Matches<Budget>>
     list.matches(tx, "scope, unit").await
 }
 
-pub async fn of_allowance(tx: &Tx, tenant_id: &str, name: &str) -> Result<Vec<Budget>> {
-    let root = format!("tenant:{tenant_id}{ALLOWANCE_SEGMENT}{name}");
-    // '0' follows '/'. The range also holds allowances whose names go on with '-' or '.'.
-    let sql = Budget::select("WHERE tenant_id = ?1 AND scope >= ?2 AND scope < ?2 || '0'");
-    let mut budgets: Vec<Budget> = tx.query_once(&sql, params![tenant_id, root]).await?;
-    budgets.retain(|budget| budget.scope.allowance() == Some(name));
-    Ok(budgets)
+/// The key of the last ledger that a walk has passed.
+#[derive(Default)]
+pub struct Cursor {
+    pub last_scope: String,
+    pub last_unit: String,
+}
+
+/// The next ledgers at and below `root`. Fewer than `limit` mean that there are no more.
+pub async fn walk(
+    tx: &Tx,
+    tenant_id: &str,
+    root: &str,
+    cursor: &mut Cursor,
+    limit: usize,
+) -> Result<Vec<Budget>> {
+    let mut found = Vec::new();
+    if cursor.last_scope.is_empty() {
+        found = at_scopes(tx, [(tenant_id, root)]).await?;
+        cursor.last_scope = format!("{root}/");
+    }
+    // '0' follows '/'.
+    let rest = format!(
+        "WHERE tenant_id = ?1 AND (scope, unit) > (?2, ?3) AND scope < ?4
+         ORDER BY scope, unit LIMIT {limit}"
+    );
+    let (Cursor { last_scope, last_unit }, end) = (&*cursor, format!("{root}0"));
+    let sql = Budget::select(&rest);
+    let below: Vec<Budget> =
+        tx.query_once(&sql, params![tenant_id, last_scope, last_unit, end]).await?;
+    if let Some(last) = below.last() {
+        *cursor = Cursor { last_scope: key_of(last).into(), last_unit: last.unit.to_string() };
+    }
+    found.extend(below);
+    Ok(found)
 }
 
 /// A slice of the allowances' ledgers that are due for renewal or deletion.
@@ -155,16 +178,17 @@ pub fn to_tend(tx: &Tx, now_ms: i64) -> Rows<(TenantId, ScopePath)> {
     tx.query(&sql, params![now_ms])
 }
 
-pub fn delete(tx: &Tx, budgets: &[Budget]) -> Result<()> {
-    tx.delete_many(KEY, budgets)
-}
-
 pub fn insert(tx: &Tx, budget: &Budget) -> Result<()> {
     tx.insert_many(std::slice::from_ref(budget))
 }
 
-pub fn update(tx: &Tx, budgets: &[Budget]) -> Result<()> {
+pub fn restate(tx: &Tx, budgets: &[Budget]) -> Result<()> {
     tx.replace(KEY, budgets)
+}
+
+pub async fn metadata(tx: &Tx, budget: &Budget) -> Result<Option<RawJson>> {
+    let sql = "SELECT metadata FROM budget_metadata WHERE ledger_id = ?1";
+    Ok(tx.query(sql, params![budget.ledger_id]).await?.pop())
 }
 
 pub fn set_metadata(tx: &Tx, budget: &Budget, metadata: &RawJson) -> Result<()> {
@@ -173,7 +197,11 @@ pub fn set_metadata(tx: &Tx, budget: &Budget, metadata: &RawJson) -> Result<()> 
     tx.execute(sql, params![budget.ledger_id, budget.tenant_id, metadata])
 }
 
-/// Writes the figures that spending moves.
-pub(crate) fn update_spend(tx: &Tx, budgets: &[Budget]) -> Result<()> {
-    tx.update_many(KEY, &["spent", "reserved", "debt", "is_over_limit", "holds"], budgets)
+pub(crate) fn write(tx: &Tx, changes: &Changes) -> Result<()> {
+    let spend = ["spent", "reserved", "debt", "is_over_limit", "holds", "revision"];
+    tx.update_many(KEY, &spend, &changes.budgets)?;
+    restate(tx, &changes.restated_budgets)?;
+    tx.insert_many(&changes.new_budgets)?;
+    tx.delete_many(KEY, &changes.dropped_budgets)?;
+    changes.budget_metadata.iter().try_for_each(|(budget, it)| set_metadata(tx, budget, it))
 }

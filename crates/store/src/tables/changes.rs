@@ -3,7 +3,10 @@
 use cyclesd_ledger::{Changes, DirectEvent, Tokens};
 
 use crate::record::record;
-use crate::{Result, Tx, allowances, answers, budgets, holds, rate_windows, reservations, usage};
+use crate::{
+    Result, Tx, allowances, answers, budgets, evidence, holds, rate_windows, reservations, tenants,
+    usage,
+};
 
 record!(DirectEvent in "direct_events" {
     event_id, tenant_id, created_at_ms, idempotency_key, unit, actual, charged, scope_path,
@@ -12,12 +15,10 @@ record!(DirectEvent in "direct_events" {
 });
 
 pub fn write(tx: &Tx, changes: &Changes) -> Result<()> {
-    budgets::update_spend(tx, &changes.budgets)?;
-    budgets::update(tx, &changes.restated_budgets)?;
-    tx.insert_many(&changes.new_budgets)?;
-    budgets::delete(tx, &changes.dropped_budgets)?;
-    allowances::count_ledgers(tx, &changes.new_budgets, 1)?;
-    allowances::count_ledgers(tx, &changes.dropped_budgets, -1)?;
+    changes.tenants.iter().try_for_each(|tenant| tenants::update(tx, tenant))?;
+    changes.allowances.iter().try_for_each(|edition| allowances::put(tx, edition))?;
+    allowances::count_ledgers(tx, &changes.ledger_counts)?;
+    budgets::write(tx, changes)?;
     rate_windows::put(tx, &changes.windows)?;
     usage::add(tx, &changes.usage)?;
     reservations::update_lifecycle(tx, &changes.changed_reservations)?;
@@ -26,5 +27,6 @@ pub fn write(tx: &Tx, changes: &Changes) -> Result<()> {
     tx.insert_many(&changes.new_holds)?;
     tx.insert_many(&changes.direct_events)?;
     tx.insert_many(&changes.attachments)?;
+    evidence::insert(tx, &changes.evidence)?;
     answers::insert(tx, &changes.answers)
 }

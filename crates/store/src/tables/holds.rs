@@ -7,20 +7,16 @@ use crate::{Result, Rows, ToValue, Tx, params};
 
 record!(Hold in "holds" { tenant_id, lapses_at_ms, reservation_id });
 
-/// The most holds of one tenant that one transaction expires.
-pub const SLICE: usize = 500;
+/// The tenant's lapsed holds, oldest first.
+pub fn lapsed(tx: &Tx, tenant_id: &str, now_ms: i64, limit: usize) -> Rows<Hold> {
+    let rest = "WHERE tenant_id = ?1 AND lapses_at_ms < ?2 AND set_aside = 0 ORDER BY lapses_at_ms LIMIT ?3";
+    tx.query(&Hold::select(rest), params![tenant_id, now_ms, limit as i64])
+}
 
-/// Up to a slice of each tenant's lapsed holds, oldest first.
-pub fn lapsed<'a>(
-    tx: &Tx,
-    tenant_ids: impl IntoIterator<Item = &'a str>,
-    now_ms: i64,
-) -> Rows<Hold> {
-    let sql = Hold::select(&format!(
-        "WHERE tenant_id = ?1 AND lapses_at_ms < ?2 AND set_aside = 0 \
-         ORDER BY lapses_at_ms LIMIT {SLICE}"
-    ));
-    tx.query_each(&sql, tenant_ids.into_iter().map(|id| [id.to_value(), now_ms.to_value()]))
+/// Any of the tenant's holds, in whatever state.
+pub fn some_of(tx: &Tx, tenant_id: &str, limit: usize) -> Rows<Hold> {
+    let rest = "WHERE tenant_id = ?1 ORDER BY lapses_at_ms LIMIT ?2";
+    tx.query(&Hold::select(rest), params![tenant_id, limit as i64])
 }
 
 /// The tenants that a sweep has work for. It steps from one tenant's holds to the next's, so it
@@ -33,11 +29,12 @@ pub fn tenants_with_lapsed(tx: &Tx, now_ms: i64) -> Rows<TenantId> {
                SELECT id FROM holders
                WHERE (SELECT 1 FROM holds WHERE tenant_id = id AND lapses_at_ms < ?1 AND set_aside = 0
                       LIMIT 1) = 1
-                 AND (SELECT reservation_expiry_policy FROM tenants WHERE tenant_id = id) <> ?2";
+                 AND (SELECT reservation_expiry_policy FROM tenants
+                      WHERE tenant_id = id AND status <> 'CLOSED') <> ?2";
     tx.query(sql, params![now_ms, ExpiryPolicy::ManualCleanup])
 }
 
-/// Up to a slice of each tenant's holds whose grant is further ahead than their lease is long.
+/// Some of each tenant's holds whose grant is further ahead than their lease is long.
 pub async fn postdated(tx: &Tx, now_ms: i64) -> Result<Vec<(TenantId, Uuid)>> {
     const AHEAD: &str = "created_at_ms > ?1 AND status = 'ACTIVE'
                          AND expires_at_ms - created_at_ms BETWEEN 1 AND created_at_ms - ?1";
@@ -47,7 +44,7 @@ pub async fn postdated(tx: &Tx, now_ms: i64) -> Result<Vec<(TenantId, Uuid)>> {
     );
     let owners: Vec<TenantId> = tx.query(&owners, params![now_ms]).await?;
     let sql = format!(
-        "SELECT tenant_id, reservation_id FROM reservations WHERE tenant_id = ?2 AND {AHEAD} LIMIT {SLICE}"
+        "SELECT tenant_id, reservation_id FROM reservations WHERE tenant_id = ?2 AND {AHEAD} LIMIT 500"
     );
     tx.query_each(&sql, owners.iter().map(|id| [now_ms.to_value(), id.to_value()])).await
 }
@@ -57,18 +54,6 @@ pub fn set_aside(tx: &Tx, hold: &Hold) -> Result<()> {
     let sql = "UPDATE holds SET set_aside = 1
                WHERE tenant_id = ?1 AND lapses_at_ms = ?2 AND reservation_id = ?3";
     tx.execute(sql, params![hold.tenant_id, hold.lapses_at_ms, hold.reservation_id])
-}
-
-/// Ends every hold of a tenant that is closing, and returns how many there were. The caller zeroes
-/// `reserved` on all its budgets.
-pub async fn release_all(tx: &Tx, tenant_id: &str, reason: &str, now_ms: i64) -> Result<i64> {
-    let count = tx.query("SELECT count(*) FROM holds WHERE tenant_id = ?1", params![tenant_id]);
-    let release =
-        "UPDATE reservations SET status = 'RELEASED', release_reason = ?2, finished_at_ms = ?3
-                   WHERE reservation_id IN (SELECT reservation_id FROM holds WHERE tenant_id = ?1)";
-    drop(tx.query_once::<i64>(release, params![tenant_id, reason, now_ms]).await?);
-    tx.execute("DELETE FROM holds WHERE tenant_id = ?1", params![tenant_id])?;
-    Ok(count.await?[0])
 }
 
 pub(crate) fn delete(tx: &Tx, holds: &[Hold]) -> Result<()> {

@@ -53,8 +53,9 @@ pub fn update(tx: &Tx, key: &ApiKey) -> Result<()> {
     tenants::raise_version(tx, &key.tenant_id)
 }
 
-pub fn unrevoked_of(tx: &Tx, tenant_id: &str) -> Rows<ApiKey> {
-    tx.query(&ApiKey::select("WHERE tenant_id = ?1 AND status <> 'REVOKED'"), params![tenant_id])
+pub fn unrevoked_of(tx: &Tx, tenant_id: &str, limit: usize) -> Rows<ApiKey> {
+    let sql = ApiKey::select("WHERE tenant_id = ?1 AND status <> 'REVOKED' LIMIT ?2");
+    tx.query(&sql, params![tenant_id, limit as i64])
 }
 
 const NEWLY_EXPIRED: &str = "WHERE status = 'ACTIVE' AND expires_at < ?1";

@@ -8,6 +8,7 @@ pub mod audit;
 pub mod budgets;
 pub mod changes;
 pub mod charges;
+pub mod chores;
 pub mod deliveries;
 pub mod events;
 pub mod evidence;

@@ -51,12 +51,12 @@ pub async fn backlogs(tx: &Tx, keep: Periods, now_ms: i64) -> Result<Vec<Backlog
     // These are indexed by tenant first.
     let before = now_ms - keep.history_ms;
     for (table, condition) in [
-        ("reservations", "tenant_id = ?2 AND created_at_ms < ?1 AND finished_at_ms < ?1"),
-        ("direct_events", "tenant_id = ?2 AND created_at_ms < ?1"),
+        ("reservations", "created_at_ms < ?1 AND finished_at_ms < ?1"),
+        ("direct_events", "created_at_ms < ?1"),
     ] {
-        let of_tenant = condition.replace("?2", "t.tenant_id");
         let due = format!(
-            "SELECT tenant_id FROM tenants t WHERE (SELECT 1 FROM {table} WHERE {of_tenant} LIMIT 1) = 1"
+            "SELECT tenant_id FROM tenants t WHERE
+             (SELECT 1 FROM {table} WHERE tenant_id = t.tenant_id AND {condition} LIMIT 1) = 1"
         );
         for tenant_id in tx.query(&due, params![before]).await? {
             backlogs.push(Backlog { table, condition, before, tenant_id: Some(tenant_id) });
@@ -70,8 +70,10 @@ pub async fn delete_slice(tx: &Tx, backlog: &Backlog) -> Result<bool> {
     // A batch may be noting a late commit on a reservation, however old.
     tenants::lock(tx, backlog.tenant_id.as_deref(), Lock::Wait).await?;
     let params = params![backlog.before, backlog.tenant_id];
-    let params = if backlog.tenant_id.is_some() { &params[..] } else { &params[..1] };
+    let (condition, params) = match backlog.tenant_id {
+        Some(_) => (format!("tenant_id = ?2 AND {}", backlog.condition), &params[..]),
+        None => (backlog.condition.into(), &params[..1]),
+    };
     let row_key = if backlog.table == USAGE { usage::KEY } else { "rowid" };
-    Ok(tx.delete_slice((backlog.table, row_key), backlog.condition, params, SLICE).await?.len()
-        == SLICE)
+    Ok(tx.delete_slice((backlog.table, row_key), &condition, params, SLICE).await?.len() == SLICE)
 }

@@ -1,7 +1,8 @@
+use cyclesd_ledger::Matches;
 use cyclesd_protocol::admin::{Sort, Subscription, TenantId, WebhookFilter, WebhookSort};
 use cyclesd_protocol::{Page, PageRequest, ScopeFilter};
 
-use crate::list::{List, Matches, SortKey};
+use crate::list::{List, SortKey};
 use crate::record::{Record, record};
 use crate::{Lock, Result, Rows, ToValue, Tx, params, system, tenants};
 
@@ -43,9 +44,9 @@ pub fn active_with_thresholds(tx: &Tx) -> Rows<Subscription> {
     tx.query(&select_lean("WHERE status = 'ACTIVE' AND thresholds IS NOT NULL"), &[])
 }
 
-pub fn of_owner(tx: &Tx, owner: &str) -> Rows<Subscription> {
-    let sql = Subscription::select("WHERE tenant_id = ?1 ORDER BY subscription_id");
-    tx.query(&(sql + tx.locking(Lock::Wait)), params![owner])
+pub fn undisabled_of(tx: &Tx, owner: &str, limit: usize) -> Rows<Subscription> {
+    let rest = "WHERE tenant_id = ?1 AND status <> 'DISABLED' ORDER BY subscription_id LIMIT ?2";
+    tx.query(&(Subscription::select(rest) + tx.locking(Lock::Wait)), params![owner, limit as i64])
 }
 
 pub async fn count(tx: &Tx, owner: &str) -> Result<i64> {

@@ -1,8 +1,8 @@
-use cyclesd_ledger::TenantRules;
+use cyclesd_ledger::{Matches, TenantRules};
 use cyclesd_protocol::admin::{Sort, Tenant, TenantFilter, TenantSort};
 use cyclesd_protocol::{Page, PageRequest};
 
-use crate::list::{List, Matches, SortKey};
+use crate::list::{List, SortKey};
 use crate::record::{Record, record};
 use crate::tx::numbered;
 use crate::{Lock, Result, Rows, ToValue, Tx, params};

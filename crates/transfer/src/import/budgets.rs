@@ -57,7 +57,8 @@ impl Importer {
                 "{} was {} with reserved {}, and is now closed with none, as its tenant is",
                 record.key, budget.status, budget.figures.reserved
             ));
-            budget.close(self.now);
+            (budget.status, budget.updated_at) = (BudgetStatus::Closed, self.now);
+            budget.figures.reserved = 0;
         }
         budgets::insert(&self.tx, &budget)?;
         metadata.map(|metadata| budgets::set_metadata(&self.tx, &budget, &metadata)).transpose()?;
@@ -179,7 +180,7 @@ impl Importer {
             Ok(budget)
         };
         for (budget, held) in recount.miscounted {
-            budgets::update(&self.tx, &[holding(budget, held)?])?;
+            budgets::restate(&self.tx, &[holding(budget, held)?])?;
         }
         for (key, held) in recount.missing {
             budgets::insert(&self.tx, &holding(self.stand_in(key), held)?)?;

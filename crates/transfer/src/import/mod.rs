@@ -23,11 +23,11 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use anyhow::{Context, Result, ensure};
+use cyclesd_engine::Vault;
 use cyclesd_evidence::Envelope;
 use cyclesd_ledger::Changes;
 use cyclesd_protocol::admin::{AuditEntry, Delivery, Event, Tenant, TenantId, TenantStatus};
 use cyclesd_protocol::{Timestamp, inert};
-use cyclesd_server::Vault;
 use cyclesd_store::whole::{Draft, Location, Schema};
 use cyclesd_store::{Tx, audit, changes, deliveries, events, evidence};
 use foldhash::{HashMap, HashSet};

@@ -55,7 +55,7 @@ impl Importer {
                 .transpose()?,
             thresholds: json.optional("thresholds")?,
             signing_secret: self
-                .sealed(secret.clone().unwrap_or_else(cyclesd_server::random_secret))?,
+                .sealed(secret.clone().unwrap_or_else(cyclesd_engine::random_secret))?,
             headers: headers.collect::<Result<_>>()?,
             status: json.required("status")?,
             retry_policy: json.optional("retry_policy")?.unwrap_or_default(),

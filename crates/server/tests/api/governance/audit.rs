@@ -86,8 +86,8 @@ async fn each_entry_is_kept_as_long_as_its_tier_said_when_it_was_written() {
         if let Some([signed_in, stranger]) = days {
             app = app
                 .restart_with(|settings| {
-                    settings.audit.retention_days = signed_in;
-                    settings.audit.unauthenticated_retention_days = stranger;
+                    settings.engine.audit.retention_days = signed_in;
+                    settings.engine.audit.unauthenticated_retention_days = stranger;
                 })
                 .await;
         }

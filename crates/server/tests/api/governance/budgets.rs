@@ -71,3 +71,14 @@ async fn a_replayed_fund_keeps_its_timestamp_and_emits_nothing() {
     assert_eq!(event_types(&app, &replay).await, [""; 0]);
     assert_eq!(entry_of(&app, &replay).await["metadata"]["replayed"], true);
 }
+
+#[tokio::test]
+async fn the_metadata_that_a_budget_was_last_given_can_be_read() {
+    let (app, _) = App::with_acme().await;
+    assert_eq!(metadata_of(&app.admin, ACME).await.ok(), json!({}));
+    app.admin.create_budget(BOT, 5).set("metadata.team", "search").await.created();
+    assert_eq!(metadata_of(&app.admin, BOT).await.ok(), json!({"team": "search"}));
+    patch_budget(&app.admin, BOT, json!({"metadata": {"cost_center": 7}})).await.ok();
+    assert_eq!(metadata_of(&app.admin, BOT).await.ok(), json!({"cost_center": 7}));
+    metadata_of(&app.admin, "tenant:acme/agent:none").await.refused(404, "BUDGET_NOT_FOUND");
+}

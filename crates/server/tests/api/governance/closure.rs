@@ -128,3 +128,44 @@ async fn the_ledgers_of_an_allowance_close_too_and_renew_no_more() {
     assert_has(&ledgers[0], json!({ "spent": amount(30), "reserved": amount(0) }));
     daily.await.refused(409, "TENANT_CLOSED");
 }
+
+#[tokio::test]
+async fn a_large_closure_binds_at_once_and_ends_each_thing_once_across_a_restart() {
+    let (app, acme) = App::with_acme().await;
+    super::route_table::put_allowance(&app.admin, "each").without("match").await.created();
+    let agent = |number| format!("{ACME}/agent:a{number}");
+    let held = at_once((0..300).map(|number| acme.reserve(&agent(number), 2))).await;
+    // Stops the closure once it gets to the keys, several transactions after its first.
+    app.sql("ALTER TABLE api_keys RENAME COLUMN revoked_at TO away").await;
+    let closed = set_status(&app, "acme", "CLOSED").await;
+    closed.ok();
+
+    let id = held[0].id();
+    for late in [
+        acme.reserve(ACME, 1),
+        acme.event(ACME, 1),
+        acme.commit(&id, 1),
+        acme.release(&id),
+        acme.extend(&id, 1_000),
+    ] {
+        late.await.refused(409, "TENANT_CLOSED");
+    }
+    app.admin.fund(ACME, "CREDIT", 1).await.refused(409, "TENANT_CLOSED");
+    assert_eq!(count(&rows(&app.admin, EVENTS, "event_type=tenant.closed").await), 0);
+
+    app.sql("ALTER TABLE api_keys RENAME COLUMN away TO revoked_at").await;
+    let app = app.restart().await;
+    app.sweep_at(HOUR).await;
+    let ledgers = rows(&app.admin, BUDGETS, "").await;
+    assert_eq!(column(&ledgers, "status"), ["CLOSED"; 301]);
+    assert!(ledgers.as_array().unwrap().iter().all(|it| it["reserved"] == amount(0)));
+    assert_eq!(app.figures(ACME).await, [1_000, 0, 0, 0]);
+    let events = written_by(&app, EVENTS, &closed).await;
+    assert_eq!(count(&events), 2 * 301 + 2);
+    let counts = json!({ "budgets_closed": 301, "webhooks_disabled": 0, "api_keys_revoked": 1, "reservations_released": 300 });
+    assert_has(
+        &events[2 * 301 + 1],
+        json!({"event_type": "tenant.closed", "data": {"cascade": counts}}),
+    );
+    assert_eq!(count(&written_by(&app, AUDIT, &closed).await), 301 + 2);
+}

@@ -22,7 +22,7 @@ async fn stored(app: &App, tenant_id: &str) -> usize {
 
 #[tokio::test]
 async fn only_strangers_are_sampled() {
-    let app = App::start_with(|settings| settings.audit.unauthenticated_sample = 10).await;
+    let app = App::start_with(|settings| settings.engine.audit.unauthenticated_sample = 10).await;
     for _ in 0..30 {
         bad_key(&app).await.refused(401, "UNAUTHORIZED");
         app.admin.get("/v1/admin/tenants/nobody").await.refused(404, "TENANT_NOT_FOUND");
@@ -54,7 +54,7 @@ async fn a_forwarded_address_is_believed_only_as_far_as_trusted_proxies_vouch_fo
     let app = App::start_with(|settings| {
         settings.trusted_proxies =
             ["127.0.0.1/32", "10.0.0.0/8"].map(|it| it.parse().unwrap()).into();
-        settings.audit.failures_per_minute = Some(1);
+        settings.engine.audit.failures_per_minute = Some(1);
     })
     .await;
     for (forwarded, source) in [

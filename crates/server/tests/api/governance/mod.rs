@@ -67,6 +67,14 @@ fn set_status(app: &App, tenant: &str, status: &str) -> Request {
     app.admin.patch(&format!("{TENANTS}/{tenant}"), json!({ "status": status }))
 }
 
+fn metadata_of(caller: &Client, scope: &str) -> Request {
+    caller
+        .get("/v1/x-cyclesd/budgets/metadata")
+        .on(Plane::Admin)
+        .query("scope", scope)
+        .query("unit", UNIT)
+}
+
 fn patch_budget(caller: &Client, scope: &str, body: Value) -> Request {
     caller.patch(BUDGETS, body).query("scope", scope).query("unit", UNIT)
 }
@@ -101,8 +109,8 @@ async fn indebt(app: &App, acme: &Client, scope: &str, debt: i64) {
 async fn with_silent_receiver() -> (App, String, std::net::TcpListener) {
     let app = App::start_with(|settings| {
         settings.api_docs = true;
-        settings.webhooks.allow_private_networks = true;
-        settings.webhooks.response_timeout = std::time::Duration::from_millis(20);
+        settings.engine.webhooks.allow_private_networks = true;
+        settings.engine.webhooks.response_timeout = std::time::Duration::from_millis(20);
     })
     .await;
     allow_loopback(&app.admin).await.ok();

@@ -71,6 +71,7 @@ pub fn walk(c: &Client, targets: &Targets) -> Vec<(Who, Request)> {
         (AdminOrKey("budgets:write"), c.create_budget(&format!("{BOT}/toolset:new"), 1)),
         (AdminOrKey("budgets:read"), of_acme(BUDGETS)),
         (AdminOrKey("budgets:read"), c.lookup_budget(BOT)),
+        (AdminOrKey("budgets:read"), metadata_of(c, BOT)),
         (AdminOrKey("budgets:write"), c.fund(BOT, "CREDIT", 1).query("tenant_id", "acme")),
         (Admin, patch_budget(c, BOT, json!({ "overdraft_limit": amount(1) }))),
         (Admin, c.freeze(BOT)),

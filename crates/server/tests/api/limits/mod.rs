@@ -2,6 +2,7 @@
 
 mod allowances;
 mod clock;
+mod large_edits;
 mod policies;
 mod renewal;
 mod usage;

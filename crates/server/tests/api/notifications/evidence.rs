@@ -18,7 +18,7 @@ pub(super) fn signing(seed: u8) -> EvidenceSettings {
 }
 
 pub(super) async fn start_signing() -> (App, Client) {
-    start_with(|settings| settings.evidence = Some(signing(1))).await
+    start_with(|settings| settings.engine.evidence = Some(signing(1))).await
 }
 
 fn fetch(app: &App, answer: &Value) -> Request {
@@ -107,7 +107,7 @@ async fn retries_point_to_the_first_envelope_even_after_a_restart() {
         assert!(copies.iter().all(|copy| copy.ok()["cycles_evidence"] == first));
         firsts.push((request, first));
     }
-    let app = app.restart_with(|settings| settings.evidence = Some(signing(1))).await;
+    let app = app.restart_with(|settings| settings.engine.evidence = Some(signing(1))).await;
     app.set_time(1_000);
     for (request, first) in firsts {
         assert_eq!(request.at(&app.admin).await.ok()["cycles_evidence"], first);
@@ -228,7 +228,7 @@ async fn an_envelope_is_cacheable_until_its_retention_ends() {
 #[tokio::test]
 async fn each_address_has_one_limit_for_envelopes_and_keys() {
     let (app, acme) = start_with(|settings| {
-        settings.evidence = Some(signing(1));
+        settings.engine.evidence = Some(signing(1));
         settings.public_requests_per_minute = Some(2);
         settings.trusted_proxies = vec!["127.0.0.1/32".parse().unwrap()];
     })

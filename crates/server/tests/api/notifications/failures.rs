@@ -96,7 +96,8 @@ async fn only_a_2xx_is_a_success_and_no_redirect_is_followed() {
 
 #[tokio::test]
 async fn a_receiver_that_never_answers_times_out() {
-    let (app, _) = start_with(|it| it.webhooks.response_timeout = Duration::from_millis(50)).await;
+    let (app, _) =
+        start_with(|it| it.engine.webhooks.response_timeout = Duration::from_millis(50)).await;
     let hook = subscribe(&app, "acme", json!({})).await;
     hook.receiver.answer(Answer::Hang);
     fund(&app).await;

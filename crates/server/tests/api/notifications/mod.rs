@@ -25,7 +25,7 @@ const WEBHOOKS: &str = "/v1/admin/webhooks";
 const SECURITY: &str = "/v1/admin/config/webhook-security";
 
 fn allow_loopback(settings: &mut Settings) {
-    settings.webhooks.allow_private_networks = true;
+    settings.engine.webhooks.allow_private_networks = true;
 }
 
 /// A server that sends to loopback, and a key holder of the tenant `acme`, whose budget is 1,000.

@@ -38,7 +38,7 @@ async fn after_any_rotations_exactly_its_signer_covers_each_envelope() {
     // Some come within one millisecond, and one returns to the first key.
     for (seed, ms) in [(1, 0), (2, 0), (3, 0), (3, 5_000), (1, 9_000)] {
         app.set_time(ms);
-        app = app.restart_with(|settings| settings.evidence = Some(signing(seed))).await;
+        app = app.restart_with(|settings| settings.engine.evidence = Some(signing(seed))).await;
         envelopes.push(envelope(&app, &acme.at(&app.admin).decide(BOT, 1).await.ok()).await);
     }
     // With evidence off.
@@ -69,9 +69,10 @@ async fn keys_from_before_the_store_are_published_and_remembered() {
     let retired_keys = vec![retired(8, 100, 200), retired(9, 0, 100), retired(9, 200, 300)];
     let first =
         EvidenceSettings { retired_keys, kid: Some("own".into()), nbf_ms: 250, ..signing(1) };
-    let app = app.restart_with(|settings| settings.evidence = Some(first)).await;
+    let app = app.restart_with(|settings| settings.engine.evidence = Some(first)).await;
     let keys =
-        published(&app.restart_with(|settings| settings.evidence = Some(signing(1))).await).await;
+        published(&app.restart_with(|settings| settings.engine.evidence = Some(signing(1))).await)
+            .await;
 
     assert_eq!(each(&keys, "/kid"), json!(["old-0", "old-100", "old-200", "own"]));
     assert_eq!(each(&keys, "/cycles_nbf_ms"), json!([0, 100, 200, 300]));
@@ -96,15 +97,16 @@ async fn settings_that_would_misstate_a_keys_time_stop_the_start() {
     ] {
         let mut settings = Settings::new(ADMIN_KEY.into(), [7; 32]);
         (settings.runtime_addr, settings.admin_addr) = ("127.0.0.1:0".into(), "127.0.0.1:0".into());
-        settings.evidence = Some(evidence);
+        settings.engine.evidence = Some(evidence);
         let refusal =
             Server::start(app.store.clone(), settings).await.err().expect(cause).to_string();
         assert!(refusal.contains(cause), "{refusal}");
     }
     assert_eq!(published(&app).await, before);
 
-    let app =
-        app.restart_with(|it| it.evidence = Some(with_history(vec![retired(9, 0, T0)]))).await;
+    let app = app
+        .restart_with(|it| it.engine.evidence = Some(with_history(vec![retired(9, 0, T0)])))
+        .await;
     assert_eq!(each(&published(&app).await, "/cycles_nbf_ms"), json!([0, T0]));
 }
 
@@ -113,9 +115,10 @@ async fn settings_that_would_misstate_a_keys_time_stop_the_start() {
 async fn a_replica_whose_key_is_retired_signs_no_more() {
     let (old, acme) = start_signing().await;
     acme.reserve(BOT, 1).await.id();
-    let new =
-        App::start_on(old.storage.clone(), old.clock.clone(), |it| it.evidence = Some(signing(2)))
-            .await;
+    let new = App::start_on(old.storage.clone(), old.clock.clone(), |it| {
+        it.engine.evidence = Some(signing(2))
+    })
+    .await;
 
     let reserve = acme.reserve(BOT, 1);
     reserve.send().await.refused(503, "INTERNAL_ERROR").naming("retired");

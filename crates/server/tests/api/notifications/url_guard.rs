@@ -12,7 +12,8 @@ async fn loopback_needs_both_the_switch_and_the_configuration() {
         (true, json!({ "blocked_cidr_ranges": [] }), "https"),
     ] {
         let app =
-            App::start_with(|settings| settings.webhooks.allow_private_networks = switch).await;
+            App::start_with(|settings| settings.engine.webhooks.allow_private_networks = switch)
+                .await;
         secure(&app, security).await.ok();
         for host in ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]", "2130706433"] {
             let body = json!({ "url": receiver.url.replace("127.0.0.1", host), "event_types": ["budget.funded"] });

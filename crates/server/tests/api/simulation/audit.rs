@@ -27,7 +27,13 @@ pub(super) fn in_order(mut rows: Vec<Value>) -> Vec<Ledger> {
 impl Simulator {
     /// Through the admin's list, which unlike a lookup counts as no use of a period.
     pub async fn audit_ledgers(&self) {
-        let ledgers = self.app().admin.get("/v1/admin/budgets").rows("ledgers").await;
+        let ledgers = self
+            .app()
+            .admin
+            .get("/v1/admin/budgets")
+            .query("tenant_id", &self.id)
+            .rows("ledgers")
+            .await;
         assert_eq!(in_order(ledgers), self.model.ledgers());
     }
 
@@ -38,8 +44,9 @@ impl Simulator {
     }
 
     async fn audit_reservations(&self) {
-        let listed =
-            Value::from(self.app().admin.reservations("tenant=acme").rows("reservations").await);
+        let listed = Value::from(
+            self.app().admin.reservations(&self.own("tenant=acme")).rows("reservations").await,
+        );
         let found: BTreeMap<_, _> =
             column(&listed, "reservation_id").into_iter().zip(column(&listed, "status")).collect();
         let statuses = self.model.leases.iter().map(|lease| lease.status.to_owned());
@@ -47,14 +54,15 @@ impl Simulator {
     }
 
     async fn audit_line_items(&self) {
-        let list = self.app().admin.get("/v1/x-cyclesd/charges").on(Plane::Admin);
+        let list =
+            self.app().admin.get(&self.own("/v1/x-cyclesd/charges?tenant=acme")).on(Plane::Admin);
         let shown = |it: &Value| {
             let figures = [&it["charged"], &it["uncharged"]].map(number);
             (text(&it["scope_path"]), text(&it["unit"]), figures)
         };
         let owed = |Bill { scope, unit, cost, charged }: &Bill| {
             let charged = charged.unwrap_or(0);
-            (scope.to_string(), unit.to_string(), [charged, cost - charged])
+            (self.own(scope), unit.to_string(), [charged, cost - charged])
         };
         let mut found: Vec<_> = list.rows("charges").await.iter().map(shown).collect();
         let mut expected: Vec<_> = self.model.bills().iter().map(owed).collect();
@@ -66,7 +74,7 @@ impl Simulator {
     async fn audit_totals(&self) {
         let mut expected = BTreeMap::<_, [i128; 3]>::new();
         for Bill { scope, unit, cost, charged } in self.model.bills() {
-            let sums = expected.entry((scope.to_owned(), unit.to_string())).or_default();
+            let sums = expected.entry((self.own(scope), unit.to_string())).or_default();
             sums[0] += charged.unwrap_or(0);
             sums[1] += cost - charged.unwrap_or(0);
             sums[2] += i128::from(charged.is_some());
@@ -77,6 +85,7 @@ impl Simulator {
         let beyond: BTreeMap<_, _> = beyond.collect();
 
         let report = self.app().admin.get("/v1/x-cyclesd/usage?group_by=tenant,workspace,agent");
+        let report = report.query("tenant", &self.id);
         let report = report.on(Plane::Admin).await.ok();
         let rows = report["rows"].as_array().unwrap().iter().filter_map(|row| {
             let segment = |level| Some(format!("{level}:{}", row[level].as_str()?));

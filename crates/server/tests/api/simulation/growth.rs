@@ -44,12 +44,12 @@ async fn row_counts(app: &App) -> BTreeMap<String, i64> {
 async fn over_ten_retention_windows_the_sqlite_file_levels_off() {
     let storage = Arc::new(Storage::Sqlite(TempDir::new().unwrap()));
     let app = App::start_on(storage, Clock::manual(T0), |settings| {
-        settings.retention_days = RETENTION_DAYS;
-        settings.event_retention_days = RETENTION_DAYS;
-        settings.usage_retention_days = RETENTION_DAYS;
-        settings.evidence_retention_days = RETENTION_DAYS;
-        settings.audit.retention_days = RETENTION_DAYS;
-        settings.evidence = Some(EvidenceSettings {
+        settings.engine.retention_days = RETENTION_DAYS;
+        settings.engine.event_retention_days = RETENTION_DAYS;
+        settings.engine.usage_retention_days = RETENTION_DAYS;
+        settings.engine.evidence_retention_days = RETENTION_DAYS;
+        settings.engine.audit.retention_days = RETENTION_DAYS;
+        settings.engine.evidence = Some(EvidenceSettings {
             server_id: "https://cycles.example/v1".into(),
             seed: [1; 32],
             signer_did: None,

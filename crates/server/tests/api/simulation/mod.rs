@@ -4,6 +4,7 @@ mod audit;
 mod faults;
 mod fuzz;
 mod growth;
+mod histories;
 #[expect(dead_code, unused_imports, reason = "the ledger's tests use more of it")]
 #[path = "../../../../ledger/tests/rules/oracle/mod.rs"]
 mod oracle;
@@ -15,7 +16,8 @@ use futures_util::FutureExt;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use self::simulator::{Simulator, histories};
+use self::histories::histories;
+use self::simulator::Simulator;
 
 const USUAL_HISTORIES: u64 = 8;
 
@@ -53,7 +55,8 @@ async fn the_server_agrees_with_the_model() {
     #[rustfmt::skip]
     let essentials = [
         "ALLOW", "COMMITTED", "APPLIED", "replayed ALLOW", "409 BUDGET_EXCEEDED",
-        "429 LIMIT_EXCEEDED", "capped", "swept", "carried over", "failed with 500", "failed with 503",
+        "429 LIMIT_EXCEEDED", "capped", "swept", "carried over", "allowance deleted",
+        "failed with 500", "failed with 503",
     ];
     for outcome in essentials.into_iter().filter(|_| first.is_none() && length.is_none()) {
         assert!(reached.contains_key(outcome), "no history reached {outcome}");

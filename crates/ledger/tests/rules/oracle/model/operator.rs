@@ -24,12 +24,13 @@ impl Model {
         by: i128,
         spent: Option<i128>,
     ) -> Result<(), Refusal> {
+        refuse_if(self.born(scope)?.frozen, FROZEN)?;
+        let is_debit = operation == FundingOperation::Debit;
+        refuse_if(is_debit && self.short(&[(scope, Tokens)], by), EXCEEDED)?;
         let account = self.born(scope)?;
-        refuse_if(account.frozen, FROZEN)?;
         let mut it = account.ledger;
         match operation {
             FundingOperation::Credit => it.allocated += by,
-            FundingOperation::Debit if by > it.remaining => return Err(EXCEEDED),
             FundingOperation::Debit => it.allocated -= by,
             FundingOperation::Reset => it.allocated = by,
             FundingOperation::ResetSpent => (it.allocated, it.spent) = (by, spent.unwrap_or(0)),
@@ -46,7 +47,13 @@ impl Model {
     }
 
     pub fn edit_allowance(&mut self, new: Allowance) {
-        let Some(old) = self.allowance.replace(new) else { return };
+        let Some(old) = self.allowance.replace(new) else {
+            for account in self.accounts.values_mut().filter(|it| it.carried.is_some()) {
+                let ledger = funds(new.amount).reserved(account.ledger.reserved);
+                *account = Account { ledger, carried: Some(0), used: true, ..Account::default() };
+            }
+            return;
+        };
         self.accounts.retain(|_, account| !account.unborn);
         for Account { ledger, carried, .. } in self.accounts.values_mut() {
             let Some(carried) = carried else { continue };
@@ -55,6 +62,37 @@ impl Model {
             let allocated = (new.amount + *carried + funded).clamp(0, MAX);
             *ledger = funds(allocated).spent(ledger.spent).reserved(ledger.reserved);
         }
+    }
+
+    /// Without an allowance, its ledgers last as long as their holds.
+    pub fn forget_orphans(&mut self) {
+        let active = || self.leases.iter().filter(|it| it.status == "ACTIVE");
+        self.accounts.retain(|name, account| {
+            let is_held = active().any(|it| it.accounts.contains(name));
+            self.allowance.is_some() || account.carried.is_none() || is_held
+        });
+    }
+
+    pub fn patch(
+        &mut self,
+        scope: Scope,
+        limit: i128,
+        policy: Option<OveragePolicy>,
+    ) -> Result<(), Refusal> {
+        let account = self.born(scope)?;
+        (account.ledger.limit, account.ledger.flagged) = (limit, account.ledger.debt > limit);
+        account.policy = policy.or(account.policy);
+        Ok(())
+    }
+
+    pub fn close(&mut self) {
+        for id in 0..self.leases.len() {
+            if self.leases[id].status == "ACTIVE" {
+                self.refund(id, "RELEASED");
+            }
+        }
+        self.forget_orphans();
+        self.allowance = None;
     }
 
     /// A period in which a balance is read is not skipped.

@@ -1,0 +1,136 @@
+//! Making a budget, and changing its settings and its status.
+
+use cyclesd_protocol::admin::{
+    BudgetCreateRequest, BudgetQuery, BudgetStatus, BudgetUpdateRequest, EventType,
+    StatusChangeRequest, TenantStatus,
+};
+use cyclesd_protocol::{ApiError, ErrorCode, Metadata, Timestamp};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::conflict;
+use crate::budget::in_unit;
+use crate::ledgers::Ledger;
+use crate::{AuditNote, Book, Budget, Reply};
+
+pub fn no_budget(BudgetQuery { scope, unit, .. }: &BudgetQuery) -> ApiError {
+    let message = format!("Scope {} has no budget in {unit}", scope.path());
+    ApiError::new(ErrorCode::BudgetNotFound, message)
+}
+
+fn note(operation: &str, budget: &Budget) -> AuditNote {
+    AuditNote::new(operation, &budget.tenant_id, "budget", budget.ledger_id)
+        .with(json!({"scope": budget.scope, "unit": budget.unit}))
+}
+
+impl Book {
+    pub(super) fn create_budget(
+        &mut self,
+        id: Uuid,
+        request: &BudgetCreateRequest,
+    ) -> Result<Reply, ApiError> {
+        let tenant_id = self.tenant.tenant_id.clone();
+        self.tenant.require_open()?;
+        if self.tenant.status == TenantStatus::Suspended {
+            let message = format!("Tenant {tenant_id} is suspended");
+            return Err(ApiError::new(ErrorCode::TenantSuspended, message));
+        }
+        let budget = Budget::new(id, tenant_id, request, Timestamp(self.now_ms))?;
+        if self.ledger(&budget.scope, budget.unit).is_some() {
+            let message = format!("Scope {} already has a budget in {}", budget.scope, budget.unit);
+            return Err(ApiError::new(ErrorCode::DuplicateResource, message));
+        }
+        self.occurrences.push(budget.report_creation());
+        let note =
+            note("createBudget", &budget).with(json!({"allocated": budget.figures.allocated}));
+        self.notes.push(note.answered(201));
+        self.label(&budget, &request.metadata);
+        self.ledgers.add(budget.clone(), None, true);
+        Ok(Reply::Budget(Box::new(budget.into())))
+    }
+
+    pub(super) fn update_budget(
+        &mut self,
+        query: &BudgetQuery,
+        request: &BudgetUpdateRequest,
+    ) -> Result<Reply, ApiError> {
+        if query.scope.path().allowance().is_some() {
+            return Err(ApiError::invalid("scope", "belongs to an allowance; edit that instead"));
+        }
+        let (ledger, mut budget) = self.budget_to_change(query)?;
+        let figures = &mut budget.figures;
+        if let Some(limit) = request.overdraft_limit {
+            figures.overdraft_limit = in_unit("overdraft_limit", limit, budget.unit)?;
+        }
+        figures.is_over_limit = figures.debt > figures.overdraft_limit;
+        budget.commit_overage_policy =
+            request.commit_overage_policy.or(budget.commit_overage_policy);
+        self.label(&budget, &request.metadata);
+        self.notes.push(note("updateBudget", &budget).with(json!({
+            "overdraft_limit": request.overdraft_limit.map(|limit| limit.amount),
+            "commit_overage_policy": request.commit_overage_policy,
+        })));
+        self.restate(ledger, budget, EventType::BudgetUpdated, json!({"operation": "UPDATE"}));
+        Ok(Reply::Budget(Box::new(self.budget(ledger).clone().into())))
+    }
+
+    /// Freezes or unfreezes the ledger.
+    pub(super) fn set_status(
+        &mut self,
+        query: &BudgetQuery,
+        status: BudgetStatus,
+        request: &StatusChangeRequest,
+    ) -> Result<Reply, ApiError> {
+        let (ledger, budget) = self.budget_to_change(query)?;
+        if budget.status == status {
+            return Err(conflict(format!(
+                "The budget of scope {} is already {status}",
+                budget.scope
+            )));
+        }
+        let (operation, event_type) = match status {
+            BudgetStatus::Frozen => ("freezeBudget", EventType::BudgetFrozen),
+            _ => ("unfreezeBudget", EventType::BudgetUnfrozen),
+        };
+        let note = note(operation, &budget).with(json!({"reason": request.reason}));
+        self.notes.push(note.noting(request.metadata.clone()));
+        let data = json!({"operation": "STATUS_CHANGE", "reason": request.reason});
+        self.restate(ledger, Budget { status, ..budget }, event_type, data);
+        Ok(Reply::Budget(Box::new(self.budget(ledger).clone().into())))
+    }
+
+    pub(super) fn existing(&self, query: &BudgetQuery) -> Result<Ledger, ApiError> {
+        let found = self.ledger(query.scope.path(), query.unit).filter(|&it| self.exists(it));
+        found.ok_or_else(|| no_budget(query))
+    }
+
+    /// With a copy to work on, so that a refusal changes nothing.
+    fn budget_to_change(&self, query: &BudgetQuery) -> Result<(Ledger, Budget), ApiError> {
+        let ledger = self.existing(query)?;
+        self.tenant.require_open()?;
+        let budget = self.budget(ledger).clone();
+        if budget.status == BudgetStatus::Closed {
+            let message = format!("The budget of scope {} is closed", budget.scope);
+            return Err(ApiError::new(ErrorCode::BudgetClosed, message));
+        }
+        Ok((ledger, budget))
+    }
+
+    /// Puts an operator's change in place, and reports it.
+    pub(super) fn restate(
+        &mut self,
+        ledger: Ledger,
+        budget: Budget,
+        event_type: EventType,
+        data: serde_json::Value,
+    ) {
+        let budget = Budget { updated_at: Timestamp(self.now_ms), ..budget };
+        self.occurrences.push(budget.report_change(event_type, Some(self.budget(ledger)), data));
+        *self.budget_mut(ledger) = budget;
+        self.note_use(ledger);
+    }
+
+    fn label(&mut self, budget: &Budget, metadata: &Option<Metadata>) {
+        self.changes.budget_metadata.extend(metadata.clone().map(|it| (budget.clone(), it.into())));
+    }
+}

@@ -1,0 +1,158 @@
+//! The five funding operations, on one budget or on many.
+
+use cyclesd_protocol::admin::{
+    BudgetQuery, EventType, FundRequest, FundResponse, FundingOperation,
+};
+use cyclesd_protocol::{ApiError, DAY_MS, RawJson, ScopePath, Timestamp, Unit};
+use serde_json::json;
+
+use super::{Bulk, Matches};
+use crate::apply::Stop;
+use crate::budget::{in_unit, overflow};
+use crate::ledgers::Ledger;
+use crate::{AuditNote, Book, Budget, Idempotency, Reply};
+
+/// For bulk actions too, since money is at stake.
+const REPLAY_MS: i64 = DAY_MS;
+
+pub(super) fn note(tenant_id: &str, budget: &BudgetQuery, request: &FundRequest) -> AuditNote {
+    let (scope, unit) = (budget.scope.path(), budget.unit);
+    AuditNote::new("fundBudget", tenant_id, "budget", format!("{scope}:{unit}")).with(json!({
+        "scope": scope, "unit": unit, "funding_operation": request.operation,
+        "amount": request.amount.amount, "reason": request.reason,
+        "idempotency_key": request.idempotency_key,
+    }))
+}
+
+impl Book {
+    pub(super) fn fund_one(
+        &mut self,
+        key: &Idempotency,
+        budget: &BudgetQuery,
+        request: &FundRequest,
+    ) -> Result<Reply, Stop> {
+        let ledger = self.existing(budget)?;
+        self.tenant.require_open()?;
+        self.sweep_before_debit(&[ledger], request)?;
+        let response = self.fund(ledger, request)?;
+        let note = note(&self.tenant.tenant_id, budget, request).of_amount(request.amount);
+        self.notes.push(note.noting(request.metadata.clone()).with(json!({
+            "previous_spent": response.previous_spent.amount,
+            "new_spent": response.new_spent.amount,
+            "spent_override_provided": request.spent.is_some(),
+        })));
+        Ok(self.remember(key, RawJson::of(&response), REPLAY_MS))
+    }
+
+    pub(super) fn fund_many(
+        &mut self,
+        mut bulk: Bulk,
+        matches: &Matches<(ScopePath, Unit)>,
+        request: &FundRequest,
+    ) -> Result<Reply, Stop> {
+        let found = matches.rows.iter().filter_map(|(scope, unit)| self.ledger(scope, *unit));
+        let rows: Vec<_> = found.filter(|&it| self.exists(it)).collect();
+        let total = matches.total - (matches.rows.len() - rows.len());
+        let ledgers = bulk.gate(Matches { total, rows })?;
+        self.sweep_before_debit(&ledgers, request)?;
+        for ledger in ledgers {
+            let Budget { ledger_id, figures, .. } = *self.budget(ledger);
+            let outcome = self.tenant.require_open().and_then(|()| {
+                if request.operation == FundingOperation::RepayDebt && figures.debt == 0 {
+                    return Ok(false);
+                }
+                self.fund(ledger, request)?;
+                let funded = self.occurrences.last_mut().expect("a funding is reported");
+                funded.correlation_id = Some(bulk.correlation_id.clone());
+                Ok(true)
+            });
+            bulk.record(ledger_id, outcome);
+        }
+        let key = bulk.idempotency.clone();
+        let (body, note) = bulk.finish(self.now_ms);
+        self.notes.push(note);
+        Ok(self.remember(&key, body, REPLAY_MS))
+    }
+
+    /// A hold that has lapsed does not stand in a debit's way.
+    fn sweep_before_debit(&self, ledgers: &[Ledger], request: &FundRequest) -> Result<(), Stop> {
+        let is_short = |&it: &Ledger| {
+            let (budget, amount) = (self.budget(it), request.amount.amount.get());
+            budget.require_active(amount).is_ok() && budget.short_of(amount).is_some()
+        };
+        if request.operation == FundingOperation::Debit && ledgers.iter().any(is_short) {
+            self.require_swept()?;
+        }
+        Ok(())
+    }
+
+    fn fund(&mut self, ledger: Ledger, request: &FundRequest) -> Result<FundResponse, ApiError> {
+        let mut budget = self.budget(ledger).clone();
+        let response = budget.fund(request, Timestamp(self.now_ms))?;
+        let event_type = match request.operation {
+            FundingOperation::Credit => EventType::BudgetFunded,
+            FundingOperation::Debit => EventType::BudgetDebited,
+            FundingOperation::Reset => EventType::BudgetReset,
+            FundingOperation::ResetSpent => EventType::BudgetResetSpent,
+            FundingOperation::RepayDebt => EventType::BudgetDebtRepaid,
+        };
+        let overridden =
+            (event_type == EventType::BudgetResetSpent).then_some(request.spent.is_some());
+        let data = json!({
+            "operation": request.operation, "reason": request.reason,
+            "spent_override_provided": overridden,
+        });
+        self.restate(ledger, budget, event_type, data);
+        Ok(response)
+    }
+}
+
+impl Budget {
+    fn fund(&mut self, request: &FundRequest, now: Timestamp) -> Result<FundResponse, ApiError> {
+        let unit = self.unit;
+        let amount = in_unit("amount", request.amount, unit)?;
+        request.check()?;
+        let spent = request.spent.map(|spent| in_unit("spent", spent, unit)).transpose()?;
+        self.require_active(amount)?;
+
+        let before = self.figures;
+        let mut after = before;
+        let too_large = || overflow("amount", &self.scope);
+        let credited = |amount| before.allocated.checked_add(amount).ok_or_else(too_large);
+        match request.operation {
+            FundingOperation::Credit => after.allocated = credited(amount)?,
+            FundingOperation::Debit => match self.short_of(amount) {
+                Some(denial) => return Err(denial.into()),
+                None => after.allocated -= amount,
+            },
+            FundingOperation::Reset => after.allocated = amount,
+            FundingOperation::ResetSpent => {
+                after.allocated = amount;
+                after.spent = spent.unwrap_or(0);
+            }
+            FundingOperation::RepayDebt => {
+                let repaid = amount.min(before.debt);
+                after.debt -= repaid;
+                after.allocated = credited(amount - repaid)?;
+            }
+        }
+        if !after.fits() {
+            return Err(overflow(if spent.is_some() { "spent" } else { "amount" }, &self.scope));
+        }
+        after.is_over_limit = after.debt > after.overdraft_limit;
+        self.figures = after;
+
+        Ok(FundResponse {
+            operation: request.operation,
+            previous_allocated: unit.of(before.allocated),
+            new_allocated: unit.of(after.allocated),
+            previous_remaining: unit.of(before.remaining()),
+            new_remaining: unit.of(after.remaining()),
+            previous_debt: unit.of(before.debt),
+            new_debt: unit.of(after.debt),
+            previous_spent: unit.of(before.spent),
+            new_spent: unit.of(after.spent),
+            timestamp: now,
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! An operator's commands. A tenant's key may give two of them.
+
+mod allowances;
+mod budgets;
+mod bulk;
+mod closure;
+mod fund;
+mod patch;
+mod tenant;
+
+use cyclesd_protocol::admin::{
+    AllowanceRule, BudgetCreateRequest, BudgetQuery, BudgetStatus, BudgetUpdateRequest,
+    FundRequest, StatusChangeRequest, TenantUpdateRequest,
+};
+use cyclesd_protocol::{ApiError, ErrorCode, ScopePath, Unit};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use uuid::Uuid;
+
+pub use self::allowances::no_allowance;
+pub use self::budgets::no_budget;
+pub use self::bulk::{Bulk, BulkKind, MOST_MATCHES, Matches};
+pub use self::closure::{CASCADE, Closure};
+pub use self::patch::Patch;
+pub use self::tenant::{Amendment, amend_tenant, no_tenant};
+use crate::apply::Stop;
+use crate::{Actor, AuditNote, Book, Idempotency, Namespace, Reply};
+
+#[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "an operation has it in a box")]
+pub enum Admin {
+    CreateBudget(Uuid, BudgetCreateRequest),
+    UpdateBudget(BudgetQuery, BudgetUpdateRequest),
+    SetBudgetStatus(BudgetQuery, BudgetStatus, StatusChangeRequest),
+    Fund(BudgetQuery, FundRequest),
+    FundMany(Bulk, Matches<(ScopePath, Unit)>, FundRequest),
+    PutAllowance(String, AllowanceRule),
+    DeleteAllowance(String),
+    /// With the id of the request, which joins the events of a closure.
+    UpdateTenant(TenantUpdateRequest, String),
+}
+
+/// Work that grows with the data. The command that causes it binds at once, and this follows in
+/// slices.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Chore {
+    /// Loading each ledger of the allowance with this name.
+    Revise(String),
+    Close(Closure),
+}
+
+impl Admin {
+    pub(crate) fn scopes(&self) -> Vec<&ScopePath> {
+        match self {
+            Self::CreateBudget(_, request) => vec![request.scope.path()],
+            Self::UpdateBudget(it, _) | Self::SetBudgetStatus(it, ..) | Self::Fund(it, _) => {
+                vec![it.scope.path()]
+            }
+            Self::FundMany(_, matches, _) => matches.rows.iter().map(|(scope, _)| scope).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(crate) fn is_open_to_keys(&self) -> bool {
+        matches!(self, Self::CreateBudget(..) | Self::Fund(..))
+    }
+
+    pub(crate) fn changes_terms(&self) -> bool {
+        matches!(self, Self::PutAllowance(..) | Self::DeleteAllowance(_) | Self::UpdateTenant(..))
+    }
+
+    /// The refusal when the tenant has no book.
+    pub fn without_tenant(&self, tenant_id: &str) -> ApiError {
+        match self {
+            Self::CreateBudget(..) => no_tenant(tenant_id).with_status(400),
+            Self::UpdateBudget(it, _) | Self::SetBudgetStatus(it, ..) | Self::Fund(it, _) => {
+                no_budget(it)
+            }
+            _ => no_tenant(tenant_id),
+        }
+    }
+
+    pub(crate) fn idempotency(&self) -> Idempotency {
+        match self {
+            // The budget is part of the request, so that a key never replays another ledger's answer.
+            Self::Fund(BudgetQuery { scope, unit, .. }, request) => {
+                match &request.idempotency_key {
+                    Some(key) => Idempotency::new(
+                        scope.tenant(),
+                        Namespace::Fund,
+                        key,
+                        &(scope, unit, request),
+                    ),
+                    None => Idempotency::unkeyed(request),
+                }
+            }
+            Self::FundMany(bulk, ..) => bulk.idempotency.clone(),
+            Self::CreateBudget(_, request) => Idempotency::unkeyed(request),
+            _ => Idempotency::unkeyed(&()),
+        }
+    }
+
+    pub(crate) fn note_of_replay(&self, tenant_id: &str) -> Option<AuditNote> {
+        match self {
+            Self::Fund(budget, request) => {
+                Some(fund::note(tenant_id, budget, request).with(json!({"replayed": true})))
+            }
+            Self::FundMany(bulk, ..) => Some(bulk.note_of_replay()),
+            _ => None,
+        }
+    }
+}
+
+impl Book {
+    pub(crate) fn administer(
+        &mut self,
+        actor: &Actor,
+        key: &Idempotency,
+        admin: &Admin,
+    ) -> Result<Reply, Stop> {
+        if let Actor::Key(_) = actor {
+            self.require_storage()?;
+        }
+        Ok(match admin {
+            Admin::CreateBudget(id, request) => self.create_budget(*id, request)?,
+            Admin::UpdateBudget(budget, request) => self.update_budget(budget, request)?,
+            Admin::SetBudgetStatus(budget, to, request) => self.set_status(budget, *to, request)?,
+            Admin::Fund(budget, request) => self.fund_one(key, budget, request)?,
+            Admin::FundMany(bulk, rows, request) => self.fund_many(bulk.clone(), rows, request)?,
+            Admin::PutAllowance(name, rule) => self.put_allowance(name, rule)?,
+            Admin::DeleteAllowance(name) => self.delete_allowance(name)?,
+            Admin::UpdateTenant(request, request_id) => self.update_tenant(request, request_id)?,
+        })
+    }
+}
+
+fn conflict(message: impl Into<String>) -> ApiError {
+    ApiError::new(ErrorCode::InvalidRequest, message).with_status(409)
+}
