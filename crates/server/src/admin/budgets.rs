@@ -1,5 +1,5 @@
 use axum::http::StatusCode;
-use cyclesd_engine::ledgers::up_to_date;
+use cyclesd_engine::ledgers::{Shown, up_to_date};
 use cyclesd_ledger::Admin::{CreateBudget, SetBudgetStatus, UpdateBudget};
 use cyclesd_ledger::{Budget, no_budget};
 use cyclesd_protocol::admin::{
@@ -29,9 +29,8 @@ pub(super) async fn lookup(
     Query(query): Query<BudgetQuery>,
 ) -> Answer<BudgetLedger> {
     caller.require_access(query.scope.tenant(), query.scope.path())?;
-    let budget = caller.app.store.read(|tx| find(tx, query)).await?;
-    caller.app.note_read(std::slice::from_ref(&budget)).await?;
-    Ok(Json(budget.into()))
+    let found = caller.app.store.read(|tx| find(tx, query)).await?;
+    Ok(Json(caller.app.note_read(found).await?.items.remove(0).into()))
 }
 
 /// The protocol lets a budget be given metadata, and has no place that shows it.
@@ -40,8 +39,9 @@ pub(super) async fn metadata(
     Query(query): Query<BudgetQuery>,
 ) -> Answer<Shaped<Metadata>> {
     caller.require_access(query.scope.tenant(), query.scope.path())?;
-    let read =
-        |tx: Tx| async move { budgets::metadata(&tx, &find(tx.clone(), query).await?).await };
+    let read = |tx: Tx| async move {
+        budgets::metadata(&tx, &find(tx.clone(), query).await?.page.items[0]).await
+    };
     let stored = caller.app.store.read(read).await?;
     Ok(Json(stored.unwrap_or_else(|| RawJson::of(&serde_json::Map::new())).into()))
 }
@@ -75,7 +75,8 @@ async fn visible<L: From<Page<Budget>>>(
     call.app.await_edits(filter.tenant_id.as_deref()).await?;
     let permitted = call.scope_filter();
     call.list(move |tx| async move {
-        up_to_date(&tx, budgets::list(&tx, &filter, &permitted, &sort, &page.into()).await?).await
+        let stored = budgets::list(&tx, &filter, &permitted, &sort, &page.into()).await?;
+        Ok(up_to_date(&tx, stored).await?.page)
     })
     .await
 }
@@ -106,8 +107,9 @@ pub(super) async fn unfreeze(
     commands::answer(&admin, query.scope.tenant(), command).await
 }
 
-async fn find(tx: Tx, query: BudgetQuery) -> Result<Budget> {
+/// A page of one.
+async fn find(tx: Tx, query: BudgetQuery) -> Result<Shown> {
     let items = budgets::get(&tx, &query.scope, query.unit).await?.into_iter().collect();
-    let mut found = up_to_date(&tx, Page { items, next_cursor: None }).await?;
-    Ok(found.items.pop().ok_or_else(|| no_budget(&query))?)
+    let found = up_to_date(&tx, Page { items, next_cursor: None }).await?;
+    if found.page.items.is_empty() { Err(no_budget(&query).into()) } else { Ok(found) }
 }

@@ -86,7 +86,6 @@ pub(super) async fn balances(
         let stored = budgets::balances(&tx, &tenant_id, [&permitted, &asked], &page.into()).await?;
         up_to_date(&tx, stored).await
     });
-    let page = read.await?;
-    holder.app.note_read(&page.items).await?;
+    let page = holder.app.note_read(read.await?).await?;
     Ok(Json(page.map(|budget| budget.balance()).into()))
 }
