@@ -16,8 +16,10 @@ impl Transport for InProcess {
         let plane = if port == Port::Runtime { Plane::Runtime } else { Plane::Admin };
         Box::pin(async move {
             let (head, body) = self.0.send(plane, request.map(Body::from)).await.into_parts();
-            let body = to_bytes(body, usize::MAX).await;
-            Ok((head.status.as_u16(), body.map_err(|it| Error::Unanswered(it.to_string()))?.into()))
+            let body =
+                to_bytes(body, usize::MAX).await.map_err(|it| Error::Unanswered(it.to_string()))?;
+            self.0.keep(body.len()).map_err(|full| Error::Unanswered(full.message.to_string()))?;
+            Ok((head.status.as_u16(), body.into()))
         })
     }
 }

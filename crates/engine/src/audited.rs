@@ -4,16 +4,16 @@
 use std::sync::Arc;
 
 use cyclesd_ledger::{
-    AuditNote, Bulk, Chore, Closure, Credential, Need, Occurrence, TenantRules, no_tenant,
+    AuditNote, Bulk, Chore, Closure, Credential, Need, Occurrence, Room, TenantRules, no_tenant,
 };
 use cyclesd_protocol::admin::{Event, Subscription, TenantId};
 use cyclesd_protocol::{ApiError, MINUTE_MS, RawJson, Timestamp};
 use cyclesd_store::{Lock, Result, Tx, answers, chores, keys, system, tenants};
 use parking_lot::Mutex;
 
+use crate::chore::begin_chore;
 use crate::events::Outbox;
 use crate::keys::unknown_key;
-use crate::writer::begin_chore;
 use crate::{Caller, Engine};
 
 const BULK_REPLAY_MS: i64 = 15 * MINUTE_MS;
@@ -80,6 +80,7 @@ impl Engine {
         Fut: Future<Output = Result<(T, AuditNote)>> + Send,
     {
         let (context, caller, owner) = (self.context.clone(), Arc::new(caller), owner.to_owned());
+        let room = self.store.room();
         let audited = move |tx: Tx| async move {
             if *owner == *TenantId::SYSTEM {
                 system::lock(&tx)?;
@@ -89,6 +90,7 @@ impl Engine {
             let locked = Locked { tx, now, caller, owner, tenant, outbox: Arc::default() };
             if let Some(key) = locked.caller.key() {
                 locked.recheck(key).await?;
+                room.require(Room::Enough)?;
             }
             let (value, note) = work(locked.clone()).await?;
             let mut outbox = std::mem::take(&mut *locked.outbox.lock());

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::AuditSettings;
-use crate::events::new_id;
+use crate::events::{new_id, new_trace_id};
 use crate::log::printable;
 use crate::settings::retention_ms;
 
@@ -50,7 +50,7 @@ impl Origin {
             source: source.into(),
             user_agent: None,
             request_id: None,
-            trace_id: Uuid::new_v4().simple().to_string(),
+            trace_id: new_trace_id().simple().to_string(),
             trace_flags: None,
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use cyclesd_ledger::{Allowances, Budget, Upkeep};
 use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{ApiError, Page, ScopePath, Timestamp};
-use cyclesd_store::{Result, Tx, allowances, chores};
+use cyclesd_store::{Result, Tx, allowances, chores, tenants};
 use foldhash::HashMap;
 
 use crate::Engine;
@@ -25,18 +25,26 @@ pub async fn up_to_date(tx: &Tx, mut page: Page<Budget>) -> Result<Shown> {
         return Ok(Shown { page, unseen: Vec::new() });
     }
     let (now_ms, pending) = (tx.now_ms(), chores::pending(tx));
-    let (now, pending) = (Timestamp(now_ms.await?), pending.await?);
+    let (now, mut pending) = (Timestamp(now_ms.await?), pending.await?);
+    pending.retain(|(tenant_id, _)| page.items.iter().any(|it| it.tenant_id == *tenant_id));
     let unseen = page.items.iter().filter(|it| it.awaits_renewal(now));
     let unseen = unseen.map(|it| it.scope.clone()).collect();
-    let is_edited = |it: &Budget| pending.iter().any(|(tenant_id, _)| *tenant_id == it.tenant_id);
-    if page.items.iter().all(|it| it.is_in_period(now) && !is_edited(it)) {
+    if pending.is_empty() && page.items.iter().all(|it| it.is_in_period(now)) {
         return Ok(Shown { page, unseen });
     }
     let mut rules = HashMap::<TenantId, Allowances>::default();
     for edition in allowances::behind(tx, &page.items).await? {
         rules.entry(edition.allowance.tenant_id.clone()).or_default().put(edition);
     }
-    let current = |it: Budget| rules.entry(it.tenant_id.clone()).or_default().current(it, now);
+    let mut times = HashMap::default();
+    for (tenant_id, _) in &pending {
+        let tenant = tenants::rules(tx, tenant_id).await?.pop();
+        times.extend(tenant.map(|it| (tenant_id, it.ledger_time(now.0))));
+    }
+    let current = |it: Budget| {
+        let time = times.get(&it.tenant_id).copied().unwrap_or(now);
+        rules.entry(it.tenant_id.clone()).or_default().current(it, time)
+    };
     page.items = page.items.into_iter().filter_map(current).collect();
     Ok(Shown { page, unseen })
 }
@@ -59,6 +67,8 @@ impl Engine {
         let late = |_| {
             ApiError::unavailable("An edit of an allowance is still reaching its ledgers; retry")
         };
-        tokio::time::timeout(PATIENCE, finish).await.map_err(late)?
+        // A row that cannot be read stops its tenant's edit, but should not hide every list.
+        let finished = tokio::time::timeout(PATIENCE, finish).await.map_err(late)?;
+        finished.or_else(|error| if error.status == 500 { Ok(()) } else { Err(error) })
     }
 }

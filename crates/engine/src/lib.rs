@@ -7,6 +7,7 @@ mod activity;
 mod audited;
 mod background;
 mod caller;
+mod chore;
 mod context;
 mod engine;
 pub mod events;

@@ -31,9 +31,15 @@ pub struct TenantRules {
     pub max_reservation_ttl_ms: i64,
     pub max_reservation_extensions: i64,
     pub reservation_expiry_policy: ExpiryPolicy,
+    pub closed_at: Option<Timestamp>,
 }
 
 impl TenantRules {
+    /// The time that its ledgers follow, which stops when it is closed.
+    pub fn ledger_time(&self, now_ms: i64) -> Timestamp {
+        self.closed_at.unwrap_or(Timestamp(now_ms))
+    }
+
     pub fn require_open(&self) -> Result<(), ApiError> {
         if self.status == TenantStatus::Closed {
             let message = format!("Tenant {} is closed", self.tenant_id);
@@ -114,7 +120,7 @@ impl Credential {
                 ErrorCode::KeyExpired => format!("this API key expired at {}", self.expires_at),
                 _ => format!("tenant {} may only read, commit and release", self.tenant_id),
             };
-            return Err(ApiError::new(ErrorCode::Unauthorized, format!("{reason}: {why}")));
+            return Err(ApiError::bad_key(reason.as_str(), why));
         }
         match need.permission {
             Some(needed) if !self.permissions.iter().any(|held| held.grants(needed)) => {

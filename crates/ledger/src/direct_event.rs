@@ -39,7 +39,7 @@ impl Book {
         debit: &Debit,
         met: &[ScopePath],
     ) -> Result<Success, Stop> {
-        self.require_disk(Room::Low)?;
+        self.room.require(Room::Low)?;
         let intent = &debit.intent;
         let actual = intent.amount;
         let ledgers = self.open_ledgers(intent, met)?;

@@ -102,7 +102,7 @@ impl Book {
         if self.ledger(&stored.scope, stored.unit).is_some() {
             return;
         }
-        let (mut budget, now) = (stored.clone(), Timestamp(self.now_ms));
+        let (mut budget, now) = (stored.clone(), self.tenant.ledger_time(self.now_ms));
         let thresholds = &self.terms.thresholds;
         let standing =
             self.allowances.catch_up(&mut budget, now, thresholds, &mut self.occurrences);

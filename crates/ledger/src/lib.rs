@@ -60,4 +60,4 @@ pub use reservation::{Attached, Attachment, Hold, Reservation};
 pub use room::Room;
 pub use throttle::Throttle;
 pub use usage::{Refusal, Tokens, Usage};
-pub use window::{Slice, Window};
+pub use window::{Counter, Slice, Window};

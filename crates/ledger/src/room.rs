@@ -1,5 +1,7 @@
 use std::fmt::{self, Display, Formatter};
 
+use cyclesd_protocol::ApiError;
+
 /// How much more the store can take, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Room {
@@ -20,5 +22,15 @@ impl Display for Room {
                 "free disk space is below half the floor, so new spend and direct events are refused"
             }
         })
+    }
+}
+
+impl Room {
+    pub fn require(self, needed: Self) -> Result<(), ApiError> {
+        if self > needed {
+            Err(ApiError::unavailable("The server's disk is nearly full"))
+        } else {
+            Ok(())
+        }
     }
 }

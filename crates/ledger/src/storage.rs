@@ -58,16 +58,9 @@ impl Book {
         }
     }
 
-    pub(crate) fn require_disk(&self, needed: Room) -> Result<(), ApiError> {
-        if self.room > needed {
-            return Err(ApiError::unavailable("The server's disk is nearly full"));
-        }
-        Ok(())
-    }
-
     /// For a request that has spent nothing yet.
     pub(crate) fn require_storage(&mut self) -> Result<(), ApiError> {
-        self.require_disk(Room::Enough)?;
+        self.room.require(Room::Enough)?;
         let Some(wait_ms) = self.storage_wait_ms(FREE_FORM).filter(|_| self.abridging) else {
             return Ok(());
         };

@@ -25,7 +25,7 @@ pub struct Slice(i64, [i64; 2]);
 
 /// One of the counts of a kind of window.
 #[derive(Clone, Copy)]
-pub(crate) struct Counter {
+pub struct Counter {
     pub span_ms: i64,
     pub index: usize,
 }
@@ -35,6 +35,30 @@ impl Counter {
     fn sees(self, Slice(at_ms, _): &Slice, now_ms: i64) -> bool {
         (now_ms - at_ms).abs() < self.span_ms
     }
+
+    /// How long it takes until the count is below `limit`, if it is not now.
+    pub fn wait_ms(self, slices: &[Slice], limit: i64, now_ms: i64) -> Option<i64> {
+        let mut count = 0;
+        let Slice(at_ms, _) =
+            slices.iter().rev().filter(|it| self.sees(it, now_ms)).find(|it| {
+                count += it.1[self.index];
+                count >= limit
+            })?;
+        Some(at_ms + self.span_ms - now_ms)
+    }
+
+    /// Returns when the addition is forgotten.
+    pub fn add(self, slices: &mut Vec<Slice>, amount: i64, now_ms: i64) -> i64 {
+        let slice_ms = self.span_ms / SLICES;
+        slices.retain(|it| self.sees(it, now_ms));
+        let Slice(at_ms, counts) = match slices.last_mut() {
+            Some(last) if last.0 / slice_ms >= now_ms / slice_ms => last,
+            _ => slices.push_mut(Slice(now_ms, [0, 0])),
+        };
+        counts[self.index] += amount;
+        *at_ms = now_ms.max(*at_ms);
+        *at_ms + self.span_ms
+    }
 }
 
 impl Book {
@@ -42,15 +66,8 @@ impl Book {
         self.windows.entry(window.scope.clone()).or_insert((window, false));
     }
 
-    /// How long it takes until the count is below `limit`, if it is not now.
     pub(crate) fn wait_ms(&self, scope: &str, counter: Counter, limit: i64) -> Option<i64> {
-        let slices = self.windows.get(scope)?.0.slices.iter().rev();
-        let mut count = 0;
-        let Slice(at_ms, _) = slices.filter(|it| counter.sees(it, self.now_ms)).find(|it| {
-            count += it.1[counter.index];
-            count >= limit
-        })?;
-        Some(at_ms + counter.span_ms - self.now_ms)
+        counter.wait_ms(&self.windows.get(scope)?.0.slices, limit, self.now_ms)
     }
 
     pub(crate) fn count(&mut self, scope: &ScopePath, counter: Counter, amount: i64) {
@@ -58,15 +75,7 @@ impl Book {
             let (tenant_id, scope) = (self.tenant.tenant_id.clone(), scope.clone());
             (Window { tenant_id, scope, ends_at_ms: 0, slices: Vec::new() }, true)
         });
-        let (slices, now_ms, slice_ms) =
-            (&mut window.slices, self.now_ms, counter.span_ms / SLICES);
-        slices.retain(|it| counter.sees(it, now_ms));
-        let Slice(at_ms, counts) = match slices.last_mut() {
-            Some(last) if last.0 / slice_ms >= now_ms / slice_ms => last,
-            _ => slices.push_mut(Slice(now_ms, [0, 0])),
-        };
-        counts[counter.index] += amount;
-        *at_ms = now_ms.max(*at_ms);
-        (window.ends_at_ms, *changed) = (*at_ms + counter.span_ms, true);
+        (window.ends_at_ms, *changed) =
+            (counter.add(&mut window.slices, amount, self.now_ms), true);
     }
 }

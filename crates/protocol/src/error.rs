@@ -91,6 +91,11 @@ impl ApiError {
         Self { reason: Some(Box::new(Reason::Invalid { field, problem })), ..error }
     }
 
+    pub fn bad_key(defect: &str, problem: String) -> Self {
+        let error = Self::new(ErrorCode::Unauthorized, format!("{defect}: {problem}"));
+        Self { reason: Some(Box::new(Reason::BadKey { defect: defect.into(), problem })), ..error }
+    }
+
     /// The request may or may not have taken effect; a retry with the same key finds out.
     pub fn unavailable(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::InternalError, message).with_status(503).retry_after(1_000)

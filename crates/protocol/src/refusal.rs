@@ -15,7 +15,15 @@ pub const TYPED_REFUSALS: &str = "x-cyclesd-typed-refusals";
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     Denied(Denial),
-    Invalid { field: String, problem: String },
+    Invalid {
+        field: String,
+        problem: String,
+    },
+    /// A tenant's key is of no use. `defect` is a code such as `KEY_REVOKED`.
+    BadKey {
+        defect: String,
+        problem: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -65,7 +73,9 @@ impl Reason {
     pub fn for_people(&self) -> String {
         match self {
             Self::Denied(denial) => denial.for_people(),
-            Self::Invalid { field, problem } => format!("{field}: {problem}"),
+            Self::Invalid { field: about, problem } | Self::BadKey { defect: about, problem } => {
+                format!("{about}: {problem}")
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ use cyclesd_ledger::{AuditNote, Credential, Occurrence};
 use cyclesd_protocol::admin::{
     ADMIN_SENTINEL, AuditEntry, Event, EventType, TenantId, UNAUTHENTICATED_SENTINEL,
 };
-use cyclesd_protocol::{ApiError, Timestamp};
+use cyclesd_protocol::{ApiError, Reason, Timestamp};
 use serde_json::json;
 
 use crate::http::{Call, Plane};
@@ -29,9 +29,10 @@ pub(crate) async fn record_failure(
     let now = Timestamp(app.store.clock().now_ms());
     if error.status == 401 {
         app.activity.note_failed_sign_in(now.0);
-        // The message of a tenant key's refusal begins with the reason.
-        let reason =
-            error.message.split_once(':').map_or("missing_or_invalid_key", |(reason, _)| reason);
+        let reason = match error.reason.as_deref() {
+            Some(Reason::BadKey { defect, .. }) => defect,
+            _ => "missing_or_invalid_key",
+        };
         outbox.unrouted.extend(failed_sign_in(call, call.key().map(|key| &**key), reason));
     }
     if call.plane == Plane::Admin {

@@ -5,7 +5,7 @@ ALTER TABLE allowances ADD COLUMN former_carry_over INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE allowances ADD COLUMN is_deleted INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE budgets ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
 
--- Edits and closures that are finishing in slices. A closure's name is empty.
+-- Edits, closures and floods of events that are finishing in slices.
 CREATE TABLE chores (
     tenant_id TEXT NOT NULL,
     name TEXT NOT NULL,

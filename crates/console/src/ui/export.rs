@@ -19,11 +19,15 @@ pub(crate) fn is_wanted(session: &Session) -> bool {
 }
 
 pub(crate) fn download(session: &Session, rows: &[impl Serialize]) -> Response {
-    let (format, rows) = (session.param("export"), Vec::from_iter(rows.iter().map(json)));
+    let format = session.param("export");
     let (kind, content) = match format {
-        "csv" => ("text/csv; charset=utf-8", to_csv(&rows).expect("it is written to memory")),
-        _ => ("application/json", format!("{:#}\n", Value::from(rows)).into_bytes()),
+        "csv" => ("text/csv; charset=utf-8", to_csv(rows).ok()),
+        _ => (
+            "application/json",
+            serde_json::to_vec_pretty(rows).ok().map(|it| [it, b"\n".into()].concat()),
+        ),
     };
+    let content = content.expect("it is written to memory");
     let name = session.path.split('/').nth(1).unwrap_or_default();
     let attachment = format!("attachment; filename=\"{name}.{format}\"");
     ([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, &attachment)], content).into_response()
@@ -38,12 +42,14 @@ pub(crate) fn links(session: &Session) -> Markup {
     }
 }
 
-fn to_csv(rows: &[Value]) -> csv::Result<Vec<u8>> {
-    let names: BTreeSet<_> = rows.iter().flat_map(members).map(|it| it.0).collect();
+/// A row is large as a `Value`, so only one at a time is.
+fn to_csv(rows: &[impl Serialize]) -> csv::Result<Vec<u8>> {
+    let names_in = |row: Value| Vec::from_iter(members(&row).map(|it| it.0.clone()));
+    let names: BTreeSet<_> = rows.iter().map(json).flat_map(names_in).collect();
     let mut content = Vec::new();
     let mut file = csv::Writer::from_writer(&mut content);
     file.write_record(&names)?;
-    for row in rows {
+    for row in rows.iter().map(json) {
         file.write_record(names.iter().map(|name| match &row[name] {
             Value::String(text) => spreadsheet_text(text),
             // An amount in the row's own unit is a number that a spreadsheet can add up.

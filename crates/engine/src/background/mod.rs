@@ -37,7 +37,7 @@ const JOBS: [(Job, &str, u32); 10] = [
     (Job::ExpireHolds, "reservation_expiry", 1),
     (Job::ExpireKeys, "key_expiry", 1),
     (Job::TendLedgers, "allowance_renewal", 1),
-    (Job::FinishChores, "edits_and_closures", 1),
+    (Job::FinishChores, "chores", 1),
     (Job::NoteKeyUse, "key_use", 10),
     (Job::WatchActivity, "anomaly_detection", 2),
     (Job::Deliver, "webhook_poll", 1),

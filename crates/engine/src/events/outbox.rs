@@ -1,11 +1,22 @@
+use std::collections::BTreeMap;
+
+use cyclesd_ledger::Chore;
 use cyclesd_protocol::Timestamp;
 use cyclesd_protocol::admin::{
     AuditEntry, Delivery, DeliveryStatus, Event, EventType, Subscription, TenantId,
 };
-use cyclesd_store::{Result, Tx, audit, deliveries, events, subscriptions};
+use cyclesd_store::{Result, Tx, audit, chores, deliveries, events, subscriptions};
 use foldhash::HashSet;
 
 use super::{new_id, wants};
+use crate::Origin;
+use crate::chore::begin_chore;
+
+/// Past these, a transaction leaves its further events to chores.
+const MOST_DELIVERIES: usize = 2_048;
+
+/// A chore's list of events is written again with each slice.
+const EVENTS_TO_A_CHORE: usize = 256;
 
 /// What one transaction writes besides its changes.
 #[derive(Default)]
@@ -15,6 +26,7 @@ pub struct Outbox {
     pub unrouted: Vec<Event>,
     events: Vec<Event>,
     deliveries: Vec<Delivery>,
+    deferred: BTreeMap<TenantId, Vec<Event>>,
 }
 
 /// What a transaction wrote, to be announced once it has committed.
@@ -38,9 +50,18 @@ impl Outbox {
         event: Event,
         active: impl IntoIterator<Item = &'a Subscription>,
     ) {
+        // Only tenants have chores.
+        if self.deliveries.len() >= MOST_DELIVERIES && event.tenant_id != TenantId::SYSTEM {
+            return self.defer(event);
+        }
         let receivers = active.into_iter().filter(|subscription| wants(subscription, &event));
         receivers.for_each(|receiver| self.deliver(receiver, &event, event.timestamp));
         self.events.push(event);
+    }
+
+    /// The event is as durable as any, but is listed and delivered a little later.
+    pub(crate) fn defer(&mut self, event: Event) {
+        self.deferred.entry(event.tenant_id.clone()).or_default().push(event);
     }
 
     pub(crate) fn deliver(&mut self, receiver: &Subscription, event: &Event, now: Timestamp) {
@@ -48,14 +69,19 @@ impl Outbox {
     }
 
     pub(crate) fn rows(&self) -> usize {
-        self.entries.len() + self.events.len() + self.deliveries.len()
+        self.entries.len()
+            + self.events.len()
+            + self.deliveries.len()
+            + self.deferred.values().map(Vec::len).sum::<usize>()
     }
 
+    /// Takes in another tenant's.
     pub(crate) fn absorb(&mut self, other: Self) {
         self.entries.extend(other.entries);
         self.unrouted.extend(other.unrouted);
         self.events.extend(other.events);
         self.deliveries.extend(other.deliveries);
+        self.deferred.extend(other.deferred);
     }
 
     pub(crate) async fn write(mut self, tx: &Tx) -> Result<Published> {
@@ -67,6 +93,13 @@ impl Outbox {
         audit::insert(tx, &self.entries)?;
         events::insert(tx, &self.events)?;
         deliveries::insert(tx, &self.deliveries)?;
+        for (tenant_id, events) in &self.deferred {
+            for some in events.chunks(EVENTS_TO_A_CHORE) {
+                let whole = some.iter().map(|it| (it.clone(), it.trigger, it.trace_flags.clone()));
+                let (chore, origin) = (Chore::Publish(whole.collect()), Origin::background(""));
+                chores::put(tx, begin_chore(tenant_id, chore, &origin))?;
+            }
+        }
         Ok(Published {
             entries: self.entries,
             event_types: self.events.iter().map(|event| event.event_type).collect(),

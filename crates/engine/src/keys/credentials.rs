@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use cyclesd_ledger::{Credential, hash_secret};
+use cyclesd_protocol::ApiError;
 use cyclesd_protocol::admin::KeyStatus;
-use cyclesd_protocol::{ApiError, ErrorCode};
 use cyclesd_store::{Store, imported_keys, keys};
 use foldhash::HashMap;
 use parking_lot::RwLock;
@@ -83,5 +83,5 @@ impl Credentials {
 }
 
 pub fn unknown_key() -> ApiError {
-    ApiError::new(ErrorCode::Unauthorized, "KEY_NOT_FOUND: this API key is not known")
+    ApiError::bad_key("KEY_NOT_FOUND", "this API key is not known".into())
 }

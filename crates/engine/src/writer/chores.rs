@@ -1,28 +1,16 @@
-//! One slice of an edit or a closure. The first is in the transaction of its command, so a small one
-//! is all or nothing. A large one goes on from its stored cursor, on any replica and after any crash.
+//! One slice of a chore. An edit or a closure begins in the transaction of its command, so a small one
+//! is all or nothing.
+//! A large one goes on from its stored cursor, on any replica and after any crash.
 
 use cyclesd_ledger::{Chore, Closure, Operation, Upkeep};
-use cyclesd_protocol::admin::TenantId;
+use cyclesd_protocol::admin::Event;
 use cyclesd_protocol::{ALLOWANCE_SEGMENT, RawJson};
 use cyclesd_store::budgets::{self, Cursor};
 use cyclesd_store::chores::{self, Progress};
 use cyclesd_store::{Error, Result, Tx, holds, keys, subscriptions};
-use serde::{Deserialize, Serialize};
 
 use super::open_book::OpenBook;
-use crate::Origin;
-
-#[derive(Serialize, Deserialize)]
-struct State {
-    chore: Chore,
-    origin: Origin,
-}
-
-pub(crate) fn begin_chore(tenant_id: &TenantId, chore: Chore, origin: &Origin) -> Progress {
-    let name = if let Chore::Revise(name) = &chore { name.clone() } else { String::new() };
-    let state = RawJson::of(&State { chore, origin: origin.clone() });
-    Progress { tenant_id: tenant_id.clone(), name, state, cursor: Cursor::default() }
-}
+use crate::chore::{State, begin_chore};
 
 impl OpenBook {
     /// The one that the book's command has begun, or asks to continue.
@@ -42,6 +30,13 @@ impl OpenBook {
         let is_done = match &mut state.chore {
             Chore::Revise(name) => self.revise(tx, tenant_id, name, cursor).await?,
             Chore::Close(closure) => self.close(tx, tenant_id, closure, cursor).await?,
+            Chore::Publish(events) => {
+                while !self.is_full() && !events.is_empty() {
+                    let (event, trigger, trace_flags) = events.remove(0);
+                    self.publish(Event { trigger, trace_flags, ..event });
+                }
+                events.is_empty()
+            }
         };
         self.record(&state.origin);
         match is_done {
@@ -60,7 +55,7 @@ impl OpenBook {
         Ok(is_done)
     }
 
-    /// Each kind begins once the one before it is done.
+    /// Keys and subscriptions end with the first slice, however long the ledgers take.
     async fn close(
         &mut self,
         tx: &Tx,
@@ -70,37 +65,35 @@ impl OpenBook {
     ) -> Result<bool> {
         let room = self.setup.slice();
         let ledgers = budgets::walk(tx, id, &format!("tenant:{id}"), cursor, room).await?;
-        let has_more = ledgers.len() >= room;
+        let mut has_more = ledgers.len() >= room;
         ledgers.into_iter().for_each(|ledger| closure.close_budget(&mut self.book, ledger));
-        if has_more {
-            return Ok(false);
+        if !has_more {
+            let held = holds::some_of(tx, id, self.holds_at_once()).await?;
+            let fitting = self.load_holds(tx, &held).await?;
+            fitting.iter().for_each(|hold| closure.release_hold(&mut self.book, hold.clone()));
+            has_more = fitting.len() < held.len() || held.len() == self.holds_at_once();
         }
 
-        let held = holds::some_of(tx, id, self.holds_at_once()).await?;
-        let fitting = self.load_holds(tx, &held).await?;
-        fitting.iter().for_each(|hold| closure.release_hold(&mut self.book, hold.clone()));
-        if fitting.len() < held.len() || held.len() == self.holds_at_once() {
-            return Ok(false);
-        }
-
-        let mut webhooks = subscriptions::undisabled_of(tx, id, room).await?;
+        let (webhooks, api_keys) =
+            (subscriptions::undisabled_of(tx, id, room), keys::unrevoked_of(tx, id, room));
+        let (mut webhooks, mut api_keys) = (webhooks.await?, api_keys.await?);
         for webhook in &mut webhooks {
             closure.disable_webhook(&mut self.book, webhook);
             subscriptions::update(tx, webhook)?;
         }
-        if webhooks.len() == room {
-            return Ok(false);
-        }
-
-        let mut api_keys = keys::unrevoked_of(tx, id, room).await?;
         for key in &mut api_keys {
             closure.revoke_key(&mut self.book, key);
             keys::update(tx, key)?;
         }
-        let is_done = api_keys.len() < room;
+        let is_done = !has_more && webhooks.len() < room && api_keys.len() < room;
         if is_done {
             closure.finish(&mut self.book);
         }
         Ok(is_done)
+    }
+
+    fn publish(&mut self, event: Event) {
+        let (all, at) = (self.setup.receivers(self.book.tenant().status), event.timestamp);
+        self.outbox.route(event, all.filter(|it| it.created_at <= at));
     }
 }

@@ -1,13 +1,17 @@
 //! Taking batches from the queue, and what happens when one cannot be written as it is.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use cyclesd_ledger::{Operation, no_tenant};
 use cyclesd_store::{Error, Lock};
 
 use super::Writer;
 use super::batch::{Batch, Served};
-use super::queue::{Pace, Turn};
+use super::queue::{HEAVY, Pace, Turn};
+
+/// A heavy turn that takes longer is followed by a rest.
+const LONG: Duration = Duration::from_millis(25);
 
 #[derive(Clone)]
 pub(super) struct Lane(pub Arc<Writer>);
@@ -36,8 +40,15 @@ impl Lane {
         self.0.queue.give_back(turn);
     }
 
+    /// Lets SQLite copy a heavy turn's pages out of its log, which everyone would otherwise wait for.
+    async fn rest(self, turn: Turn, time: Duration) {
+        tokio::time::sleep(time).await;
+        self.0.queue.give_back(turn);
+    }
+
     /// Answers the turns' jobs, and returns the turns whose tenant another replica has locked.
     async fn serve(&self, turns: Vec<Turn>, lock: Lock) -> Vec<Turn> {
+        let (started, is_shared) = (Instant::now(), self.0.context.store.is_shared());
         let served = match Batch::of(self.0.clone(), &turns, lock).commit().await {
             Ok(served) => served,
             Err(error) => {
@@ -53,12 +64,16 @@ impl Lane {
                     turn.answer(verdicts);
                     let singly = turn.pace.singly.saturating_sub(1);
                     turn.pace = Pace { heft, singly, ..Pace::default() };
+                    if heft >= HEAVY && !is_shared && started.elapsed() > LONG {
+                        self.0.tasks.spawn(self.clone().rest(turn, 2 * started.elapsed()));
+                        continue;
+                    }
                 }
                 Served::Stale => {
                     self.0.tasks.spawn(self.clone().reload(turn));
                     continue;
                 }
-                Served::NotLocked if lock == Lock::Skip && self.0.context.store.is_shared() => {
+                Served::NotLocked if lock == Lock::Skip && is_shared => {
                     skipped.push(turn);
                     continue;
                 }

@@ -22,7 +22,6 @@ use cyclesd_protocol::{ApiError, ScopePath};
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::task::TaskTracker;
 
-pub(crate) use self::chores::begin_chore;
 use self::lane::Lane;
 use self::queue::{Job, Queue};
 use self::setups::Setups;
@@ -127,7 +126,7 @@ impl Writer {
     }
 
     /// Works at the chores of the tenants that are `wanted` until none is left. `wanted` also hears
-    /// whether an edit of an allowance is among them.
+    /// whether an edit of an allowance comes first.
     pub async fn finish_chores(&self, wanted: impl Fn(&str, bool) -> bool) -> Result<(), ApiError> {
         let mut failures = Vec::new();
         loop {

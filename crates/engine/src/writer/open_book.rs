@@ -5,7 +5,6 @@ use std::sync::Arc;
 use cyclesd_ledger::{
     Actor, Book, EventThrottle, Hold, Needs, Operation, Outcome, Reservation, TenantRules,
 };
-use cyclesd_protocol::admin::TenantStatus;
 use cyclesd_protocol::{ApiError, Timestamp};
 use cyclesd_store::{Result, Tx, budgets, holds, reservations};
 use foldhash::{HashMap, HashSet};
@@ -17,6 +16,9 @@ use super::{BATCH_WORK, ROWS_TO_WORK};
 use crate::events::Outbox;
 use crate::keys::unknown_key;
 use crate::{Context, Origin};
+
+/// A command with more leaves them all to chores, since each event dirties a page of its own.
+const MOST_EVENTS: usize = 640;
 
 pub(super) struct OpenBook {
     pub book: Book,
@@ -48,12 +50,14 @@ impl OpenBook {
     pub fn plan(&mut self, tasks: &[Arc<Task>]) {
         for task in tasks {
             let needs = self.book.needs(&task.command);
-            self.work += task.weight + (needs.ledgers.len() + needs.windows.len()) / ROWS_TO_WORK;
-            self.planned.push((task.clone(), needs));
-            self.verdicts.push(None);
-            if self.work >= BATCH_WORK + BATCH_WORK / 2 {
+            let work = task.weight + (needs.ledgers.len() + needs.windows.len()) / ROWS_TO_WORK;
+            // The queue has filled the batch by weight, which a few allowances need not undo.
+            if self.work > 0 && self.work + work > BATCH_WORK + BATCH_WORK / 2 {
                 break;
             }
+            self.work += work;
+            self.planned.push((task.clone(), needs));
+            self.verdicts.push(None);
         }
     }
 
@@ -75,7 +79,7 @@ impl OpenBook {
         self.work / planned.max(1) + self.outbox.rows() / ROWS_TO_WORK / decided.max(1)
     }
 
-    fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.outbox.rows() >= BATCH_WORK * ROWS_TO_WORK
     }
 
@@ -126,11 +130,13 @@ impl OpenBook {
     /// Moves the book's occurrences and notes to the outbox.
     pub fn record(&mut self, origin: &Origin) {
         let TenantRules { tenant_id, status, .. } = self.book.tenant().clone();
-        // A closed tenant's subscriptions are as good as disabled.
-        let own = if status == TenantStatus::Closed { &[] } else { &self.setup.subscriptions[..] };
+        let is_flood = self.book.occurrences.len() > MOST_EVENTS;
         for occurrence in self.book.occurrences.drain(..) {
-            let receivers = own.iter().chain(&self.setup.system.subscriptions);
-            self.outbox.route(origin.event(&tenant_id, self.now, occurrence), receivers);
+            let event = origin.event(&tenant_id, self.now, occurrence);
+            match is_flood {
+                true => self.outbox.defer(event),
+                false => self.outbox.route(event, self.setup.receivers(status)),
+            }
         }
         let entry = |note| origin.entry(note, self.now, &self.context.settings.audit);
         self.outbox.entries.extend(self.book.notes.drain(..).map(entry));
@@ -182,7 +188,7 @@ impl OpenBook {
         let mut found: HashMap<_, _> =
             found.into_iter().flatten().map(|it| (it.reservation_id, it)).collect();
         let (mut scopes, mut fitting) = (HashSet::default(), 0);
-        while fitting < holds.len() && scopes.len() < BATCH_WORK * ROWS_TO_WORK {
+        while fitting < holds.len() && scopes.len() < BATCH_WORK {
             if let Some(reservation) = found.remove(&holds[fitting].reservation_id) {
                 scopes.extend(reservation.held_scopes.iter().cloned());
                 self.book.load_reservation(reservation);

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use cyclesd_ledger::{Allowances, EventThrottle, Policies, TenantRules, Terms};
-use cyclesd_protocol::admin::{Subscription, TenantId};
+use cyclesd_protocol::admin::{Subscription, TenantId, TenantStatus};
 use cyclesd_store::{Result, Tx, allowances, evidence, policies, subscriptions, system, tenants};
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
@@ -22,7 +22,7 @@ const MOST_RELOADS: usize = 3;
 
 pub(super) struct SystemSetup {
     version: i64,
-    pub subscriptions: Vec<Subscription>,
+    subscriptions: Vec<Subscription>,
     /// When this replica's signing key became the active one, unless another has since.
     pub signing_since_ms: Option<i64>,
 }
@@ -30,15 +30,21 @@ pub(super) struct SystemSetup {
 pub(super) struct Setup {
     version: i64,
     pub system: Arc<SystemSetup>,
-    pub subscriptions: Vec<Subscription>,
+    subscriptions: Vec<Subscription>,
     pub terms: Arc<Terms>,
 }
 
 impl Setup {
-    /// How many ledgers one batch can take, if each has events for every subscription.
+    /// A closed tenant's own are as good as disabled.
+    pub fn receivers(&self, status: TenantStatus) -> impl Iterator<Item = &Subscription> {
+        let own = if status == TenantStatus::Closed { &[] } else { &self.subscriptions[..] };
+        own.iter().chain(&self.system.subscriptions)
+    }
+
+    /// How many ledgers one batch can visit, if each has a few events.
     pub fn slice(&self) -> usize {
-        let receivers = self.subscriptions.len() + self.system.subscriptions.len();
-        (BATCH_WORK * ROWS_TO_WORK / (8 + 2 * receivers)).max(1)
+        let rows = 5 + self.terms.thresholds.len() + 2 * self.system.subscriptions.len();
+        (BATCH_WORK * ROWS_TO_WORK / rows).max(8)
     }
 }
 

@@ -30,9 +30,10 @@ impl Task {
         Self { weight: weight + command.idempotency.request_bytes / 4_096, caller, command }
     }
 
-    /// An operator must be able to stop a tenant that floods its own line.
+    /// An operator must be able to stop a tenant that floods its own line, and every tenant's chores
+    /// wait for the one slice that is on its way.
     pub fn is_urgent(&self) -> bool {
-        matches!(self.caller.actor, Actor::Operator)
+        matches!(self.caller.actor, Actor::Operator) || self.command.operation.stands_alone()
     }
 
     /// Nothing has to wait for a sweep of a long backlog but the commands that need its funds.

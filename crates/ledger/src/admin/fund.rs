@@ -1,7 +1,7 @@
 //! The five funding operations, on one budget or on many.
 
 use cyclesd_protocol::admin::{
-    BudgetQuery, EventType, FundRequest, FundResponse, FundingOperation,
+    BudgetFilter, BudgetQuery, EventType, FundRequest, FundResponse, FundingOperation,
 };
 use cyclesd_protocol::{ApiError, DAY_MS, RawJson, ScopePath, Timestamp, Unit};
 use serde_json::json;
@@ -47,11 +47,13 @@ impl Book {
     pub(super) fn fund_many(
         &mut self,
         mut bulk: Bulk,
+        filter: &BudgetFilter,
         matches: &Matches<(ScopePath, Unit)>,
         request: &FundRequest,
     ) -> Result<Reply, Stop> {
         let found = matches.rows.iter().filter_map(|(scope, unit)| self.ledger(scope, *unit));
-        let rows: Vec<_> = found.filter(|&it| self.exists(it)).collect();
+        let rows: Vec<_> =
+            found.filter(|&it| self.exists(it) && self.budget(it).still_meets(filter)).collect();
         let total = matches.total - (matches.rows.len() - rows.len());
         let ledgers = bulk.gate(Matches { total, rows })?;
         self.sweep_before_debit(&ledgers, request)?;
@@ -108,6 +110,16 @@ impl Book {
 }
 
 impl Budget {
+    /// The conditions that another command can have changed.
+    fn still_meets(&self, filter: &BudgetFilter) -> bool {
+        let (figures, utilization) = (self.figures, self.figures.utilization());
+        filter.status.is_none_or(|it| it == self.status)
+            && filter.over_limit.is_none_or(|it| it == figures.is_over_limit)
+            && filter.has_debt.is_none_or(|it| it == (figures.debt > 0))
+            && filter.utilization_min.is_none_or(|it| utilization >= it.get())
+            && filter.utilization_max.is_none_or(|it| utilization <= it.get())
+    }
+
     fn fund(&mut self, request: &FundRequest, now: Timestamp) -> Result<FundResponse, ApiError> {
         let unit = self.unit;
         let amount = in_unit("amount", request.amount, unit)?;

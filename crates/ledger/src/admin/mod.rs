@@ -9,8 +9,8 @@ mod patch;
 mod tenant;
 
 use cyclesd_protocol::admin::{
-    AllowanceRule, BudgetCreateRequest, BudgetQuery, BudgetStatus, BudgetUpdateRequest,
-    FundRequest, StatusChangeRequest, TenantUpdateRequest,
+    AllowanceRule, BudgetCreateRequest, BudgetFilter, BudgetQuery, BudgetStatus,
+    BudgetUpdateRequest, Event, FundRequest, StatusChangeRequest, TenantUpdateRequest, Trigger,
 };
 use cyclesd_protocol::{ApiError, ErrorCode, ScopePath, Unit};
 use serde::{Deserialize, Serialize};
@@ -33,7 +33,8 @@ pub enum Admin {
     UpdateBudget(BudgetQuery, BudgetUpdateRequest),
     SetBudgetStatus(BudgetQuery, BudgetStatus, StatusChangeRequest),
     Fund(BudgetQuery, FundRequest),
-    FundMany(Bulk, Matches<(ScopePath, Unit)>, FundRequest),
+    /// With what the filter matched a moment ago.
+    FundMany(Bulk, BudgetFilter, Matches<(ScopePath, Unit)>, FundRequest),
     PutAllowance(String, AllowanceRule),
     DeleteAllowance(String),
     /// With the id of the request, which joins the events of a closure.
@@ -47,6 +48,8 @@ pub enum Chore {
     /// Loading each ledger of the allowance with this name.
     Revise(String),
     Close(Closure),
+    /// Storing and delivering events, each with what its JSON leaves out.
+    Publish(Vec<(Event, Option<Trigger>, Option<String>)>),
 }
 
 impl Admin {
@@ -56,7 +59,9 @@ impl Admin {
             Self::UpdateBudget(it, _) | Self::SetBudgetStatus(it, ..) | Self::Fund(it, _) => {
                 vec![it.scope.path()]
             }
-            Self::FundMany(_, matches, _) => matches.rows.iter().map(|(scope, _)| scope).collect(),
+            Self::FundMany(_, _, matches, _) => {
+                matches.rows.iter().map(|(scope, _)| scope).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -126,7 +131,9 @@ impl Book {
             Admin::UpdateBudget(budget, request) => self.update_budget(budget, request)?,
             Admin::SetBudgetStatus(budget, to, request) => self.set_status(budget, *to, request)?,
             Admin::Fund(budget, request) => self.fund_one(key, budget, request)?,
-            Admin::FundMany(bulk, rows, request) => self.fund_many(bulk.clone(), rows, request)?,
+            Admin::FundMany(bulk, filter, rows, request) => {
+                self.fund_many(bulk.clone(), filter, rows, request)?
+            }
             Admin::PutAllowance(name, rule) => self.put_allowance(name, rule)?,
             Admin::DeleteAllowance(name) => self.delete_allowance(name)?,
             Admin::UpdateTenant(request, request_id) => self.update_tenant(request, request_id)?,

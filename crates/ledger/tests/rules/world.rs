@@ -51,6 +51,7 @@ impl World {
                 max_reservation_ttl_ms: MAX_TTL,
                 max_reservation_extensions: MAX_EXTENSIONS,
                 reservation_expiry_policy: ExpiryPolicy::AutoRelease,
+                closed_at: None,
             },
             events: Vec::new(),
             charged: 0,

@@ -54,5 +54,10 @@ pub(super) async fn bulk(
     let matching = |tx| async move { budgets::matching(&tx, &filter).await };
     let Matches { total, rows } = admin.app.store.scan(admin.party(), matching).await?;
     let rows = rows.into_iter().map(|budget| (budget.scope, budget.unit)).collect();
-    commands::answer(&admin, &tenant_id, FundMany(bulk, Matches { total, rows }, funding)).await
+    commands::answer(
+        &admin,
+        &tenant_id,
+        FundMany(bulk, request.filter, Matches { total, rows }, funding),
+    )
+    .await
 }

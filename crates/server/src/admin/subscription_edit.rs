@@ -11,9 +11,16 @@ use cyclesd_protocol::admin::{
     EventCategory, MASK, RetryPolicy, Subscription, TenantId, WebhookRequest, WebhookStatus,
 };
 use cyclesd_protocol::{AnyText, ApiError, ErrorCode, Int, RawJson, ScopePath, Text, Timestamp};
-use cyclesd_store::system;
+use cyclesd_store::{Tx, subscriptions, system};
+use foldhash::HashSet;
 
 use crate::http::Call;
+
+const MOST_OF_ONE_OWNER: usize = 1_000;
+const MOST_METADATA_MIB: i64 = 16;
+
+/// Each is an event of its own for every ledger that crosses it.
+const MOST_LEVELS: usize = 100;
 
 pub(super) fn blank(tenant_id: TenantId, now: Timestamp) -> Subscription {
     Subscription {
@@ -107,6 +114,29 @@ impl Edit {
         call.require_access(&to.tenant_id, &confinement(to))?;
         Ok(patch.changed)
     }
+}
+
+/// Holds the subscription, together with its owner's others, against the limits.
+pub(super) async fn require_room(
+    tx: &Tx,
+    subscription: &Subscription,
+) -> cyclesd_store::Result<()> {
+    let own_bytes = subscription.metadata.as_ref().map_or(0, |it| it.as_str().len() as i64);
+    let mut all = subscriptions::others_like(tx, subscription).await?;
+    all.push((subscription.thresholds.clone(), own_bytes));
+    let levels = all.iter().filter_map(|(it, _)| it.as_ref()?.budget_utilization.as_ref());
+    let levels: HashSet<_> = levels.flat_map(|it| it.iter()).map(|it| it.get().to_bits()).collect();
+    let most = if all.len() > MOST_OF_ONE_OWNER {
+        format!("{MOST_OF_ONE_OWNER} subscriptions")
+    } else if levels.len() > MOST_LEVELS {
+        format!("{MOST_LEVELS} different budget_utilization thresholds")
+    } else if all.iter().map(|(_, bytes)| bytes).sum::<i64>() > MOST_METADATA_MIB << 20 {
+        format!("{MOST_METADATA_MIB} MiB of metadata in its subscriptions")
+    } else {
+        return Ok(());
+    };
+    let message = format!("An owner can have at most {most}");
+    Err(ApiError::new(ErrorCode::LimitExceeded, message).with_status(400).into())
 }
 
 /// The scope that every event it receives is at or below. A key with a `scope_filter` can only have

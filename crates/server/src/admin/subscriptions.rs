@@ -13,13 +13,11 @@ use cyclesd_protocol::{ApiError, ErrorCode, Shaped, Timestamp, WebhookList};
 use cyclesd_store::{Lock, Result, Tx, subscriptions, tenants};
 use serde_json::json;
 
-use super::subscription_edit::{Edit, blank, confinement};
+use super::subscription_edit::{Edit, blank, confinement, require_room};
 use super::{WebhookReader, commands};
 use crate::auth::{Admin, SignedIn};
 use crate::http::{Answer, Body, Call, Failure, Id, Json, Query};
 use crate::ownership::tenant_to_read;
-
-const MOST_OF_ONE_OWNER: i64 = 1_000;
 
 pub(super) async fn create<C: SignedIn>(
     caller: C,
@@ -38,10 +36,7 @@ pub(super) async fn create<C: SignedIn>(
         locked.require_open()?;
         let mut subscription = blank(tenant_id, locked.now);
         edit.apply(&mut subscription)?;
-        if subscriptions::count(&locked.tx, &subscription.tenant_id).await? >= MOST_OF_ONE_OWNER {
-            let message = format!("An owner can have at most {MOST_OF_ONE_OWNER} subscriptions");
-            return Err(ApiError::new(ErrorCode::LimitExceeded, message).with_status(400).into());
-        }
+        require_room(&locked.tx, &subscription).await?;
         subscriptions::insert(&locked.tx, &subscription)?;
         let created =
             lifecycle(EventType::WebhookCreated, &subscription, json!({"changed_fields": []}));
@@ -129,6 +124,9 @@ pub(super) async fn update<C: SignedIn>(
         let mut subscription = find(&locked.tx, &id, Some(Lock::Wait)).await?;
         let before = subscription.status;
         let changed = edit.apply(&mut subscription)?;
+        if changed.contains(&"thresholds") || changed.contains(&"metadata") {
+            require_room(&locked.tx, &subscription).await?;
+        }
         save(&locked, &mut subscription, before, &changed, &correlation_id)?;
         let note = note(&locked.caller, "update", &subscription);
         let note = note.with(json!({"changed_fields": changed, "new_status": subscription.status}));

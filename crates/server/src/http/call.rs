@@ -14,7 +14,7 @@ use ipnet::IpNet;
 use parking_lot::Mutex;
 
 use super::correlation::Correlation;
-use super::memory::Room;
+use super::memory::{Party, Room};
 use super::{Answer, Json, Plane};
 use crate::app::App;
 
@@ -37,6 +37,8 @@ pub(crate) struct Call {
     /// Set once the caller is known.
     pub principal: OnceLock<Principal>,
     pub(super) route: OnceLock<MatchedPath>,
+    /// Whose share of memory a page takes, once its session is known.
+    pub(super) page_party: OnceLock<Party>,
     /// Held for a large body.
     pub(super) room: Mutex<Option<Room>>,
 }
@@ -52,6 +54,7 @@ impl Call {
             wants_typed_refusals: headers.contains_key(TYPED_REFUSALS),
             principal: OnceLock::new(),
             route: OnceLock::new(),
+            page_party: OnceLock::new(),
             room: Mutex::default(),
         })
     }

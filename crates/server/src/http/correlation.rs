@@ -1,6 +1,7 @@
 //! The two ids that tie a response to its log lines and audit entries.
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
+use cyclesd_engine::events::new_trace_id;
 use cyclesd_protocol::admin::is_lowercase_hex;
 use uuid::Uuid;
 
@@ -23,7 +24,7 @@ impl Correlation {
         let (sent, trace_flags) = sent.unzip();
         let trace_id = sent.or_else(|| text(TRACE_ID).filter(|id| is_id(id, 32)));
         let trace_id =
-            trace_id.unwrap_or_else(|| Uuid::new_v4().simple().encode_lower(&mut buffer));
+            trace_id.unwrap_or_else(|| new_trace_id().simple().encode_lower(&mut buffer));
         let header = |id: &str| HeaderValue::from_str(id).expect("hex digits and hyphens");
         Self {
             trace_id: header(trace_id),

@@ -3,6 +3,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::Router;
 use axum::body::Body;
@@ -14,6 +15,8 @@ use cyclesd_engine::log;
 use cyclesd_protocol::ApiError;
 use tower_service::Service;
 
+use super::memory::Party;
+use super::room::COPIES;
 use super::{Call, Plane, Port, RawBody};
 use crate::app::App;
 use crate::auth::sessions::{self, Holder};
@@ -60,6 +63,7 @@ impl FrontEnd {
             call: call.clone(),
             backing: self.backing.clone(),
             holder: None,
+            kept_bytes: Arc::default(),
         });
         let request = Request::from_parts(head, Body::from(body));
         let Ok(mut response) = self.pages.clone().call(request).await;
@@ -75,6 +79,7 @@ pub struct Loopback {
     backing: Arc<Backing>,
     /// Without one, the API sees no caller.
     holder: Option<Holder>,
+    kept_bytes: Arc<AtomicUsize>,
 }
 
 impl Loopback {
@@ -89,6 +94,13 @@ impl Loopback {
     /// A way to the APIs as whoever began the session, unless it has ended.
     pub async fn resume(&self, token: &str) -> Result<Option<Self>, ApiError> {
         let holder = sessions::holder_of(&self.call.app, token).await.inspect_err(log_fault)?;
+        let party = holder.and_then(|holder| match holder {
+            Holder::Admin => Some(Party::Operator),
+            Holder::Key(hash) => {
+                Some(Party::Tenant(self.call.app.credentials.last_seen(&hash)?.tenant_id.clone()))
+            }
+        });
+        party.into_iter().for_each(|party| _ = self.call.page_party.set(party));
         Ok(holder.is_some().then(|| Self { holder, ..self.clone() }))
     }
 
@@ -107,6 +119,12 @@ impl Loopback {
             Plane::Admin => &self.backing.admin,
         };
         Box::pin(port.answer(self.call.source, request)).await
+    }
+
+    /// Charges the page for an answer of the API, which it keeps until it has been built.
+    pub fn keep(&self, bytes: usize) -> Result<(), ApiError> {
+        let kept = self.kept_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        self.call.make_room_for_answer(COPIES * kept)
     }
 
     pub fn runtime_addr(&self) -> SocketAddr {

@@ -27,4 +27,5 @@ pub use port::Plane;
 pub(crate) use port::Port;
 pub(crate) use rate_limit::RateLimiter;
 pub(crate) use reply::{Answer, Failure, Json};
+pub(crate) use room::SMALL_BODY;
 pub(crate) use routes::{Caller, Routes};

@@ -1,10 +1,13 @@
 use std::net::{IpAddr, Ipv6Addr};
 
+use cyclesd_ledger::{Counter, Slice};
 use cyclesd_protocol::{ApiError, ErrorCode, MINUTE_MS};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-/// Counts each source's requests in the current minute, in bounded memory.
+const LAST_MINUTE: Counter = Counter { span_ms: MINUTE_MS, index: 0 };
+
+/// Counts each source's requests in the last minute, in bounded memory.
 pub(crate) struct RateLimiter {
     per_minute: Option<u32>,
     most_sources: usize,
@@ -13,9 +16,10 @@ pub(crate) struct RateLimiter {
 
 #[derive(Default)]
 struct Window {
+    /// When quiet sources were last forgotten.
     minute: i64,
     /// The sources that found no room share the count of `None`.
-    counts: HashMap<Option<(IpAddr, u16)>, u32>,
+    counts: HashMap<Option<(IpAddr, u16)>, Vec<Slice>>,
 }
 
 impl RateLimiter {
@@ -27,19 +31,18 @@ impl RateLimiter {
     pub fn count(&self, source: IpAddr, class: u16, now_ms: i64) -> Result<(), ApiError> {
         let Some(limit) = self.per_minute else { return Ok(()) };
         let mut window = self.window.lock();
-        if window.minute != now_ms / MINUTE_MS {
-            *window = Window { minute: now_ms / MINUTE_MS, ..Window::default() };
+        if std::mem::replace(&mut window.minute, now_ms / MINUTE_MS) != now_ms / MINUTE_MS {
+            window.counts.retain(|_, slices| LAST_MINUTE.wait_ms(slices, 1, now_ms).is_some());
         }
         let counts = &mut window.counts;
         let key = Some((network(source), class));
         let key = key.filter(|_| counts.len() < self.most_sources || counts.contains_key(&key));
-        let count = counts.entry(key).or_default();
-        *count = count.saturating_add(1);
-        if *count > limit {
+        let slices = counts.entry(key).or_default();
+        if let Some(wait_ms) = LAST_MINUTE.wait_ms(slices, limit.into(), now_ms) {
             let message = format!("More than {limit} such requests in a minute from this address");
-            return Err(ApiError::new(ErrorCode::LimitExceeded, message)
-                .retry_after(MINUTE_MS - now_ms % MINUTE_MS));
+            return Err(ApiError::new(ErrorCode::LimitExceeded, message).retry_after(wait_ms));
         }
+        LAST_MINUTE.add(slices, 1, now_ms);
         Ok(())
     }
 }

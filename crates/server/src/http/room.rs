@@ -16,10 +16,10 @@ use super::memory::{Party, Purpose, Room};
 use super::{Call, Principal};
 
 /// A body this small takes no room and never waits. The limit on connections bounds those.
-pub(super) const SMALL_BODY: usize = 8 << 10;
+pub(crate) const SMALL_BODY: usize = 8 << 10;
 
 /// A command holds its body's content, the text of its fingerprint, and that of its evidence.
-const COPIES: usize = 3;
+pub(super) const COPIES: usize = 3;
 
 /// Just inside the five seconds that the SDKs wait for an answer.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -29,7 +29,7 @@ impl Call {
         match self.principal.get() {
             Some(Principal::Key(key)) => Party::Tenant(key.tenant_id.clone()),
             Some(_) => Party::Operator,
-            None => Party::at(self.source),
+            None => self.page_party.get().cloned().unwrap_or_else(|| Party::at(self.source)),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
@@ -10,16 +11,19 @@ use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{
     ApiError, CommitRequest, DecideRequest, DirectEventRequest, DirectEventResponse, Evaluation,
     ExtendRequest, ExtendResponse, Mendable, ReleaseRequest, ReserveAnswer, ReserveRequest,
-    SettleResponse, Shaped,
+    SettleResponse, Shaped, parse_json,
 };
 use schemars::JsonSchema;
 use serde_json::json;
+use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use super::{reads, reservation_id};
 use crate::auth::may::{self, Right};
 use crate::auth::{Admin, AdminOrKey, Spender};
-use crate::http::{Answer, Call, Caller, Described, Failure, Id, Json, Operation, RawBody};
+use crate::http::{
+    Answer, Call, Caller, Described, Failure, Id, Json, Operation, RawBody, SMALL_BODY,
+};
 
 type Replied<Shape> = Answer<Shaped<Shape, Reply>>;
 
@@ -29,17 +33,27 @@ pub(super) struct Sent<T> {
     key_header: Option<HeaderValue>,
 }
 
-impl<T: Mendable> FromRequest<()> for Sent<T> {
+impl<T: Mendable + Send + 'static> FromRequest<()> for Sent<T> {
     type Rejection = Failure;
 
     async fn from_request(request: Request, _: &()) -> Result<Self, Failure> {
         let (mut head, body) = request.into_parts();
-        let body = RawBody::read(&Call::of(&head), body).await;
-        Ok(Self {
-            request: body.and_then(|RawBody(bytes)| T::parse_mending(&bytes)),
-            key_header: head.headers.remove("x-idempotency-key"),
-        })
+        let request = match RawBody::read(&Call::of(&head), body).await {
+            Ok(RawBody(bytes)) if bytes.len() <= SMALL_BODY => T::parse_mending(&bytes),
+            Ok(RawBody(bytes)) if let Ok(request) = parse_json(&bytes) => Ok(request),
+            Ok(RawBody(bytes)) => Box::pin(mend_aside(bytes)).await,
+            Err(error) => Err(error),
+        };
+        Ok(Self { request, key_header: head.headers.remove("x-idempotency-key") })
     }
+}
+
+/// Mending takes many times the body's size, and long enough to hold up other requests.
+async fn mend_aside<T: Mendable + Send + 'static>(body: Bytes) -> Result<T, ApiError> {
+    static TURN: Semaphore = Semaphore::const_new(1);
+    let turn = TURN.acquire().await;
+    let mended = tokio::task::spawn_blocking(move || (T::parse_mending(&body), turn).0).await;
+    mended.unwrap_or_else(|_| Err(ApiError::unavailable("The server is stopping")))
 }
 
 impl<T: JsonSchema> Described for Sent<T> {

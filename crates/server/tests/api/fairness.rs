@@ -65,3 +65,28 @@ async fn an_unreadable_row_costs_other_tenants_no_more_than_one_batch() {
     let batches = runtime_metric(&app, "cyclesd_batch_size_count", &[]).await - batches_before;
     assert!(batches < 40, "{batches} batches");
 }
+
+#[tokio::test]
+async fn a_flood_of_deliveries_is_queued_in_slices_and_each_once() {
+    let app = App::start_with(|it| it.engine.webhooks.allow_private_networks = true).await;
+    let acme = app.admin.provision("acme", 1_000).await;
+    let security = json!({"allow_http": true, "blocked_cidr_ranges": []});
+    app.admin.request("PUT", "/v1/admin/config/webhook-security").json(security).await.ok();
+    // It never answers.
+    let receiver = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", receiver.local_addr().unwrap());
+    let rule = json!({"per": ["agent"], "unit": UNIT, "amount": 100});
+    for number in 0..70 {
+        let path = format!("/v1/x-cyclesd/tenants/acme/allowances/a{number}");
+        app.admin.request("PUT", &path).on(Plane::Admin).json(rule.clone()).await.created();
+        let hook = json!({"url": url, "event_types": ["budget.created"]});
+        app.admin.post("/v1/admin/webhooks?tenant_id=acme", hook).await.created();
+    }
+    let queued = async || app.select("SELECT event_id || subscription_id FROM deliveries").await;
+
+    acme.reserve(BOT, 1).await.id();
+    assert!((1..70 * 70 / 2).contains(&queued().await.len()));
+    app.sweep_at(0).await;
+    let all = queued().await;
+    assert_eq!([all.len(), std::collections::BTreeSet::from_iter(&all).len()], [70 * 70; 2]);
+}

@@ -65,7 +65,11 @@ impl Verifier {
             ));
         } else if tbs.version != Version::V1 || tbs.extensions.is_some() {
             return Err(refusal);
-        } else if !self.own.iter().any(|issuer| self.has_issued(issuer, server) == Some(true)) {
+        } else if !self
+            .own
+            .iter()
+            .any(|it| in_date(it, now).is_ok() && self.has_issued(it, server) == Some(true))
+        {
             return Err(explained(&format!(
                 "the server's certificate is of X.509 version 1, so sslrootcert must hold the very \
                  authority that signed it, {}, with no name constraints. Add that one's \
@@ -73,15 +77,7 @@ impl Verifier {
                 tbs.issuer
             )));
         }
-        match now.as_secs() {
-            now if now < tbs.validity.not_before.to_unix_duration().as_secs() => {
-                Err(CertificateError::NotValidYet.into())
-            }
-            now if now > tbs.validity.not_after.to_unix_duration().as_secs() => {
-                Err(CertificateError::Expired.into())
-            }
-            _ => Ok(()),
-        }
+        in_date(server, now)
     }
 
     /// `None` if a part of either cannot be read.
@@ -187,6 +183,19 @@ pub(super) fn public_key(
     match ParsedCertificate::try_from(certificate) {
         Ok(parsed) => Ok(parsed.subject_public_key_info()),
         Err(error) => of_any_version().map(Into::into).ok_or(error),
+    }
+}
+
+fn in_date(certificate: &Certificate, now: UnixTime) -> Result<(), Error> {
+    let tbs = &certificate.tbs_certificate;
+    match now.as_secs() {
+        now if now < tbs.validity.not_before.to_unix_duration().as_secs() => {
+            Err(CertificateError::NotValidYet.into())
+        }
+        now if now > tbs.validity.not_after.to_unix_duration().as_secs() => {
+            Err(CertificateError::Expired.into())
+        }
+        _ => Ok(()),
     }
 }
 

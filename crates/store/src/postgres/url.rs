@@ -62,8 +62,8 @@ impl FromStr for DatabaseUrl {
                 _ => others.push(pair),
             }
         }
-        if needs_tls && matches!(mode.as_deref(), None | Some("disable" | "allow" | "prefer")) {
-            mode = Some("require".into());
+        if needs_tls && matches!(mode.as_deref(), Some("disable" | "allow" | "prefer")) {
+            mode = None;
         }
         if !others.iter().any(|pair| pair.starts_with("keepalives_idle=")) {
             others.push("keepalives_idle=30");
@@ -81,10 +81,11 @@ impl FromStr for DatabaseUrl {
         let local = config.get_hosts().iter().all(is_local)
             && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
         let roots = tls.root_certificates.as_deref();
-        tls.by_default = mode.is_none();
+        tls.by_default = mode.is_none() && !needs_tls;
         let (ssl_mode, verify) = match mode.as_deref() {
             // libpq's default, `prefer`, would send the ledger in the clear to whoever asked.
             None if !local || roots.is_some() => (SslMode::Require, Verify::Host),
+            None if needs_tls => (SslMode::Require, Verify::Nothing),
             Some("disable") => (SslMode::Disable, Verify::Nothing),
             None | Some("allow" | "prefer") => (SslMode::Prefer, Verify::Nothing),
             Some("require") if roots.is_none() => (SslMode::Require, Verify::Nothing),
@@ -149,6 +150,7 @@ mod tests {
             ("db.example.com/db?sslmode=verify-ca&sslrootcert=ca.pem", Require, Authority),
             ("db.example.com/db?sslmode=verify-ca", Require, Host),
             ("localhost/db?ssl=true", Require, Nothing),
+            ("db.example.com/db?ssl=true", Require, Host),
             ("db.example.com/db?sslmode=verify-full&ssl=true", Require, Host),
             ("db.example.com/db?sslrootcert=system&sslmode=verify-full", Require, Host),
         ] {

@@ -78,8 +78,19 @@ impl Ballast {
     fn give_up(&self, kept: u64, log_length: u64) -> io::Result<()> {
         let log = File::options().create(true).append(true).mode(0o600).open(&self.log);
         self.file.set_len(kept)?;
-        fallocate(log?, FallocateFlags::KEEP_SIZE, 0, log_length + self.margin / 2)?;
-        let length = self.database.metadata()?.len();
-        Ok(fallocate(&*self.database, FallocateFlags::KEEP_SIZE, length, log_length.max(1))?)
+        claim(&log?, 0, log_length + self.margin / 2)?;
+        claim(&self.database, self.database.metadata()?.len(), log_length.max(1))
     }
+}
+
+/// Gives a file space that it can later grow into.
+#[cfg(target_os = "linux")]
+fn claim(file: &File, offset: u64, length: u64) -> io::Result<()> {
+    Ok(fallocate(file, FallocateFlags::KEEP_SIZE, offset, length)?)
+}
+
+/// Other systems cannot do that without lengthening the file.
+#[cfg(not(target_os = "linux"))]
+fn claim(_: &File, _: u64, _: u64) -> io::Result<()> {
+    Ok(())
 }

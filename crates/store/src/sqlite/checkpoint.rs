@@ -7,7 +7,7 @@ use std::fmt::Display;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -24,8 +24,14 @@ const PAGE_BYTES: u64 = 4_096;
 const MOST_PAGES: i32 = 8_000;
 const FEWEST_PAGES: i32 = 64;
 
+/// The most that the writer copies itself, unless the log has missed several turns to start over.
+const LAST_PAGES: i32 = 2_000;
+
 /// How long the writer waits for readers to leave the log before it leaves that for next time.
 const READER_PATIENCE: Duration = Duration::from_millis(10);
+
+/// In place of a count of copied pages that the writer has yet to act on.
+const NO_NEWS: i32 = -1;
 
 /// Scans hold this to read. Overlapping ones could keep the log from ever starting over, so when it
 /// has missed its turn, the copying thread shuts them out until it has.
@@ -40,23 +46,25 @@ struct Target {
 }
 
 impl Target {
-    fn copy(&mut self, copier: &Connection) {
-        self.heed(copier.wal_checkpoint_v2(DEFAULT_NAME, CheckpointMode::PASSIVE));
+    /// Returns how many pages of the log have now been copied.
+    fn copy(&mut self, copier: &Connection) -> i32 {
+        let copied = self.heed(copier.wal_checkpoint_v2(DEFAULT_NAME, CheckpointMode::PASSIVE));
         // SQLite syncs only after the last page, which would leave the wait to the writer.
         if let Err(error) = self.database.sync_data() {
             self.stop(&error);
         }
+        copied.map_or(0, |(_, copied)| copied.max(0))
     }
 
     fn finish(&mut self, log: &mut Wal) {
         self.heed(log.checkpoint_v2(CheckpointMode::RESTART));
     }
 
-    fn heed<T>(&mut self, checkpoint: rusqlite::Result<T>) {
-        match checkpoint {
+    fn heed<T>(&mut self, checkpoint: rusqlite::Result<T>) -> Option<T> {
+        match &checkpoint {
             Ok(_) => self.is_failing = false,
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {}
-            Err(error) if durability::is_failed_sync(&error) => self.stop(&error),
+            Err(error) if durability::is_failed_sync(error) => self.stop(error),
             Err(_) if self.is_failing => {}
             // None of this checkpoint's pages counts as copied, so the next one takes them again.
             Err(error) => {
@@ -64,6 +72,7 @@ impl Target {
                 tracing::error!(%error, "cannot copy the log into the database; the log keeps it all");
             }
         }
+        checkpoint.ok()
     }
 
     fn stop(&self, error: &dyn Display) -> ! {
@@ -88,7 +97,7 @@ pub(super) fn arrange(
     target.copy(&copier);
     let target = Arc::new(Mutex::new(target));
     let (ask, asked) = crossbeam_channel::bounded(1);
-    let copied = Arc::new(AtomicBool::new(false));
+    let copied = Arc::new(AtomicI32::new(NO_NEWS));
     writer.busy_timeout(READER_PATIENCE)?;
     writer.wal_hook(Some({
         let (folder, target, copied) = (folder.to_owned(), target.clone(), copied.clone());
@@ -96,9 +105,11 @@ pub(super) fn arrange(
         move |log: &mut Wal, pages: i32| {
             pages_at_last = if pages < pages_at_last { 0 } else { pages_at_last };
             let interval = interval(&folder);
-            if copied.swap(false, Ordering::Relaxed) {
+            if let copied @ 0.. = copied.swap(NO_NEWS, Ordering::Relaxed) {
+                if pages - copied > LAST_PAGES && pages < 4 * interval {
+                    let _ = ask.try_send(pages >= 2 * interval);
                 // If the thread is at work again, it will say so when it is done.
-                if let Some(mut target) = target.try_lock() {
+                } else if let Some(mut target) = target.try_lock() {
                     target.finish(log);
                 }
             } else if pages >= pages_at_last + interval {
@@ -120,10 +131,8 @@ pub(super) fn arrange(
         for is_overdue in asked {
             let no_scans = is_overdue.then(|| scans.blocking_write());
             // Each round copies what was appended during the one before, which is ever less.
-            for _ in 0..3 {
-                target.lock().copy(&copier);
-            }
-            copied.store(true, Ordering::Relaxed);
+            let rounds = [(); 3].map(|()| target.lock().copy(&copier));
+            copied.store(rounds[2], Ordering::Relaxed);
             if no_scans.is_some() {
                 // A writer that is busy enough to matter finishes the checkpoint within this time.
                 std::thread::sleep(5 * READER_PATIENCE);

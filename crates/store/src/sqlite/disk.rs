@@ -18,6 +18,7 @@ pub(super) struct Disk {
     ballast: Ballast,
     pub floor: u64,
     room: Room,
+    is_measured: bool,
 }
 
 impl Disk {
@@ -28,13 +29,18 @@ impl Disk {
             ballast,
             floor: (volume.size / 4).min(256 * MIB),
             room: Room::Enough,
+            is_measured: true,
         })
     }
 
     /// Also gives up the ballast, or takes it back, as the free space demands.
     pub fn room(&mut self) -> Room {
-        // A disk that cannot be measured fails its writes too, and those are logged.
-        let Ok(left) = self.left() else { return self.room };
+        let left = self.left();
+        if let (true, Err(error)) = (std::mem::replace(&mut self.is_measured, left.is_ok()), &left)
+        {
+            tracing::error!(%error, "cannot measure the free space on the disk");
+        }
+        let Ok(left) = left else { return self.room };
         let room = judge(left, self.floor, self.room);
         if room != self.room {
             self.room = room;

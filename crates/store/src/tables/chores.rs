@@ -9,7 +9,8 @@ use crate::{Result, Rows, Tx, params};
 
 pub struct Progress {
     pub tenant_id: TenantId,
-    /// That of the allowance, or empty for the tenant's closure.
+    /// Empty for the tenant's closure, an allowance's for its edit, or `~` and the first of some
+    /// events to publish. A tenant's chores are done in this order.
     pub name: String,
     pub state: RawJson,
     pub cursor: Cursor,
@@ -22,10 +23,10 @@ pub async fn first_of(tx: &Tx, tenant_id: &str) -> Result<Option<Progress>> {
     Ok(tx.query(&sql, params![tenant_id]).await?.pop())
 }
 
-/// The tenants that have some, each with whether an edit of an allowance is among them.
+/// The tenants that have some, each with whether an edit of an allowance comes first.
 pub fn pending(tx: &Tx) -> Rows<(TenantId, bool)> {
-    let sql =
-        "SELECT tenant_id, max(CASE name WHEN '' THEN 0 ELSE 1 END) FROM chores GROUP BY tenant_id";
+    let sql = "SELECT tenant_id, CASE WHEN min(name) > '' AND min(name) < '~' THEN 1 ELSE 0 END
+               FROM chores GROUP BY tenant_id";
     tx.query(sql, &[])
 }
 

@@ -1,5 +1,7 @@
 use cyclesd_ledger::Matches;
-use cyclesd_protocol::admin::{Sort, Subscription, TenantId, WebhookFilter, WebhookSort};
+use cyclesd_protocol::admin::{
+    Sort, Subscription, TenantId, Thresholds, WebhookFilter, WebhookSort,
+};
 use cyclesd_protocol::{Page, PageRequest, ScopeFilter};
 
 use crate::list::{List, SortKey};
@@ -49,9 +51,12 @@ pub fn undisabled_of(tx: &Tx, owner: &str, limit: usize) -> Rows<Subscription> {
     tx.query(&(Subscription::select(rest) + tx.locking(Lock::Wait)), params![owner, limit as i64])
 }
 
-pub async fn count(tx: &Tx, owner: &str) -> Result<i64> {
-    Ok(tx.query("SELECT count(*) FROM subscriptions WHERE tenant_id = ?1", params![owner]).await?
-        [0])
+/// The thresholds and the bytes of metadata of each of the owner's other subscriptions.
+pub fn others_like(tx: &Tx, subscription: &Subscription) -> Rows<(Option<Thresholds>, i64)> {
+    let sql =
+        "SELECT thresholds, CAST(coalesce(octet_length(metadata), 0) AS BIGINT) FROM subscriptions
+               WHERE tenant_id = ?1 AND subscription_id <> ?2";
+    tx.query(sql, params![subscription.tenant_id, subscription.subscription_id])
 }
 
 pub fn insert(tx: &Tx, subscription: &Subscription) -> Result<()> {

@@ -14,7 +14,7 @@ use super::BATCH_WORK;
 use super::task::{Task, Verdict};
 
 /// A turn whose first job is this much work gets a batch to itself, so that it slows no other.
-const HEAVY: usize = BATCH_WORK / 4;
+pub(super) const HEAVY: usize = BATCH_WORK / 4;
 
 /// How long a tenant also does, once it has made a batch fail.
 const SUSPICION: Duration = Duration::from_secs(60);

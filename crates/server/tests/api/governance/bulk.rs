@@ -168,3 +168,16 @@ async fn copies_run_once_and_replay_for_fifteen_minutes_or_a_day_where_money_mov
     }
     assert_eq!(app.admin.ledger(ACME).await.allocated, 1_200);
 }
+
+#[tokio::test]
+async fn racing_actions_fund_only_what_still_meets_their_filter() {
+    let (app, acme) = App::with_acme().await;
+    acme.event(ACME, 950).await.created();
+    let filter = json!({"tenant_id": "acme", "utilization_min": 0.9});
+    let top_up = bulk_action(&app.admin, BUDGETS, "CREDIT", filter).set("amount", amount(1_000));
+    let top_up = |number: u32| top_up.clone().set("idempotency_key", number.to_string());
+    for answer in at_once((0..16).map(top_up)).await {
+        answer.ok();
+    }
+    assert_eq!(app.figures(ACME).await, [1_050, 0, 950, 0]);
+}

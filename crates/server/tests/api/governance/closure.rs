@@ -132,34 +132,33 @@ async fn the_ledgers_of_an_allowance_close_too_and_renew_no_more() {
 #[tokio::test]
 async fn a_large_closure_binds_at_once_and_ends_each_thing_once_across_a_restart() {
     let (app, acme) = App::with_acme().await;
-    super::route_table::put_allowance(&app.admin, "each").without("match").await.created();
+    super::route_table::put_allowance(&app.admin, "each")
+        .without("match")
+        .set("renew.every", "PT1H")
+        .await
+        .created();
+    acme.event(&format!("{ACME}/agent:a99"), 7).await.created();
     let agent = |number| format!("{ACME}/agent:a{number}");
     let held = at_once((0..300).map(|number| acme.reserve(&agent(number), 2))).await;
-    // Stops the closure once it gets to the keys, several transactions after its first.
-    app.sql("ALTER TABLE api_keys RENAME COLUMN revoked_at TO away").await;
+    // Stops the closure once it gets to the holds, a few transactions after its first.
+    app.sql("ALTER TABLE holds RENAME TO away").await;
     let closed = set_status(&app, "acme", "CLOSED").await;
     closed.ok();
 
-    let id = held[0].id();
-    for late in [
-        acme.reserve(ACME, 1),
-        acme.event(ACME, 1),
-        acme.commit(&id, 1),
-        acme.release(&id),
-        acme.extend(&id, 1_000),
-    ] {
-        late.await.refused(409, "TENANT_CLOSED");
-    }
+    acme.balances("tenant=acme").await.refused(401, "UNAUTHORIZED");
+    app.admin.release(&held[0].id()).await.refused(409, "TENANT_CLOSED");
     app.admin.fund(ACME, "CREDIT", 1).await.refused(409, "TENANT_CLOSED");
     assert_eq!(count(&rows(&app.admin, EVENTS, "event_type=tenant.closed").await), 0);
 
-    app.sql("ALTER TABLE api_keys RENAME COLUMN away TO revoked_at").await;
+    app.sql("ALTER TABLE away RENAME TO holds").await;
     let app = app.restart().await;
     app.sweep_at(HOUR).await;
     let ledgers = rows(&app.admin, BUDGETS, "").await;
     assert_eq!(column(&ledgers, "status"), ["CLOSED"; 301]);
     assert!(ledgers.as_array().unwrap().iter().all(|it| it["reserved"] == amount(0)));
-    assert_eq!(app.figures(ACME).await, [1_000, 0, 0, 0]);
+    assert_eq!(app.figures(ACME).await, [993, 0, 7, 0]);
+    let last = app.figures(&format!("{ACME}/allowance:each/agent:a99")).await;
+    assert_eq!(last, [993, 0, 7, 0], "it renewed after the close");
     let events = written_by(&app, EVENTS, &closed).await;
     assert_eq!(count(&events), 2 * 301 + 2);
     let counts = json!({ "budgets_closed": 301, "webhooks_disabled": 0, "api_keys_revoked": 1, "reservations_released": 300 });

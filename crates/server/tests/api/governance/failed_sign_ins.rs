@@ -39,13 +39,15 @@ async fn past_its_limit_a_source_hears_429_for_the_minute_and_its_valid_keys_sti
         answer.refused(401, "UNAUTHORIZED");
     }
     let limited = bad_key(&app).header("X-Forwarded-For", "192.0.2.1").await;
-    assert_eq!(limited.refused(429, "LIMIT_EXCEEDED").header("Retry-After"), Some("45"));
+    assert_eq!(limited.refused(429, "LIMIT_EXCEEDED").header("Retry-After"), Some("60"));
     assert_eq!(written_by(&app, AUDIT, &limited).await, json!([]));
 
     acme.balances("").on(Plane::Admin).await.ok();
     acme.lookup_budget(ACME).await.refused(403, "INSUFFICIENT_PERMISSIONS");
     app.admin.get(TENANTS).await.ok();
     app.set_time(60_000);
+    bad_key(&app).await.refused(429, "LIMIT_EXCEEDED");
+    app.set_time(75_000);
     bad_key(&app).await.refused(401, "UNAUTHORIZED");
 }
 

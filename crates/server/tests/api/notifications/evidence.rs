@@ -244,11 +244,11 @@ async fn each_address_has_one_limit_for_envelopes_and_keys() {
     for read in &reads {
         assert_eq!(
             read.send().await.refused(429, "LIMIT_EXCEEDED").header("Retry-After"),
-            Some("45")
+            Some("60")
         );
         read.clone().header("X-Forwarded-For", "192.0.2.1").await.ok();
     }
     acme.decide(BOT, 1).await.ok();
-    app.set_time(MINUTE);
+    app.set_time(15_000 + MINUTE);
     reads[0].send().await.ok();
 }

@@ -259,3 +259,24 @@ async fn an_owner_has_at_most_a_thousand() {
     create.clone().query("tenant_id", "acme").await.refused(400, "LIMIT_EXCEEDED");
     create.await.created();
 }
+
+#[tokio::test]
+async fn an_owners_thresholds_and_metadata_are_bounded() {
+    let (app, _) = start().await;
+    let hook = json!({"url": "http://127.0.0.1:9/", "event_types": ["tenant.closed"]});
+    let create = app.admin.post("/v1/admin/webhooks?tenant_id=acme", hook);
+    let with_levels = |first: u32| {
+        let levels = Vec::from_iter((first..first + 20).map(|it| f64::from(it) / 1_000.0));
+        create.clone().set("thresholds.budget_utilization", levels)
+    };
+    for first in [1, 21, 41, 61, 81, 81] {
+        with_levels(first).await.created();
+    }
+    with_levels(82).await.refused(400, "LIMIT_EXCEEDED").naming("100 different");
+
+    let large = create.set("metadata.text", "a".repeat(1_000_000));
+    for _ in 0..16 {
+        large.send().await.created();
+    }
+    large.await.refused(400, "LIMIT_EXCEEDED").naming("16 MiB");
+}
