@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import json
 import math
+import socket
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -185,17 +186,45 @@ def measure_reserves(server: Server, options: argparse.Namespace) -> None:
     require(held == 10 * len(bodies) * (1 + options.allowances), f"the ledgers hold {held}")
 
 
+def measure_deliveries(server: Server, options: argparse.Namespace) -> None:
+    """The receiver never answers."""
+    tenant_id, key = server.add_tenant()
+    add_allowances(server, tenant_id, options.allowances)
+    count = options.allowances * options.subscriptions
+    with socket.create_server(("127.0.0.1", 0), backlog=4_096) as receiver:
+        url = f"http://127.0.0.1:{receiver.getsockname()[1]}"
+        server.admit_only(url)
+        hook = {"url": f"{url}/hook", "event_types": ["budget.created"]}
+        for _ in range(options.subscriptions):
+            server.admin.call("POST", f"/v1/admin/webhooks?tenant_id={tenant_id}", hook)
+        with watched(server, f"one reserve that gives {count:,} deliveries"):
+            spend(server, key, "reservations", wide_reserves(tenant_id, 1), connections=1)
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while server.admin.metric("cycles_admin_webhook_dispatched_total") < count:
+                require(time.monotonic() < deadline, "some deliveries were never queued")
+                time.sleep(0.25)
+
+
 def main() -> None:
-    cases = {"edit": measure_edit, "close": measure_close, "reserves": measure_reserves}
+    cases = {
+        "edit": measure_edit,
+        "close": measure_close,
+        "reserves": measure_reserves,
+        "deliveries": measure_deliveries,
+    }
     parser = common.command_line(__doc__)
     add = parser.add_argument
-    add("--only", choices=list(cases), help="run one of the three")
+    add("--only", choices=list(cases), help="run one of them")
     add("--ledgers", type=common.positive, default=200_000, help="that are edited, or closed")
     add("--holds", type=common.positive, default=20_000, help="more, of the closed tenant")
     add("--reserves", type=common.positive, default=256, help="that are sent at once")
     add("--allowances", type=common.positive, default=MOST_ALLOWANCES, help="that those meet")
+    add("--subscriptions", type=common.positive, default=1_000, help="to each new ledger")
     options = parser.parse_args()
-    settings = {"CYCLES_MAX_CONNECTIONS": str(options.reserves + 100)}
+    settings = {
+        "CYCLES_MAX_CONNECTIONS": str(options.reserves + 100),
+        "WEBHOOK_URL_GUARD_ALLOW_PRIVATE_NETWORKS": "true",
+    }
     for name, measure in cases.items():
         if options.only in {None, name}:
             with (
