@@ -61,10 +61,12 @@ impl Lane {
         for (mut turn, served) in turns.into_iter().zip(served) {
             match served {
                 Served::Decided { verdicts, heft } => {
+                    let is_heavy =
+                        turn.jobs.first().is_some_and(|it| it.task.weight * heft >= HEAVY);
                     turn.answer(verdicts);
                     let singly = turn.pace.singly.saturating_sub(1);
                     turn.pace = Pace { heft, singly, ..Pace::default() };
-                    if heft >= HEAVY && !is_shared && started.elapsed() > LONG {
+                    if is_heavy && !is_shared && started.elapsed() > LONG {
                         self.0.tasks.spawn(self.clone().rest(turn, 2 * started.elapsed()));
                         continue;
                     }

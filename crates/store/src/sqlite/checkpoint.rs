@@ -24,6 +24,9 @@ const PAGE_BYTES: u64 = 4_096;
 const MOST_PAGES: i32 = 8_000;
 const FEWEST_PAGES: i32 = 64;
 
+/// More pages than this are copied at once. Syncing several such commits would hold up the log.
+const LARGE_COMMIT: i32 = 1_500;
+
 /// The most that the writer copies itself, unless the log has missed several turns to start over.
 const LAST_PAGES: i32 = 2_000;
 
@@ -101,9 +104,11 @@ pub(super) fn arrange(
     writer.busy_timeout(READER_PATIENCE)?;
     writer.wal_hook(Some({
         let (folder, target, copied) = (folder.to_owned(), target.clone(), copied.clone());
-        let mut pages_at_last = 0;
+        let (mut pages_at_last, mut pages_before) = (0, 0);
         move |log: &mut Wal, pages: i32| {
             pages_at_last = if pages < pages_at_last { 0 } else { pages_at_last };
+            let added = if pages < pages_before { pages } else { pages - pages_before };
+            pages_before = pages;
             let interval = interval(&folder);
             if let copied @ 0.. = copied.swap(NO_NEWS, Ordering::Relaxed) {
                 if pages - copied > LAST_PAGES && pages < 4 * interval {
@@ -112,7 +117,7 @@ pub(super) fn arrange(
                 } else if let Some(mut target) = target.try_lock() {
                     target.finish(log);
                 }
-            } else if pages >= pages_at_last + interval {
+            } else if pages >= pages_at_last + interval || added > LARGE_COMMIT {
                 pages_at_last = pages;
                 let (has_room, is_overdue) = (interval == MOST_PAGES, pages >= 2 * interval);
                 if !has_room {
