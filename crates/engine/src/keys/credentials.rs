@@ -5,13 +5,17 @@ use std::sync::Arc;
 use cyclesd_ledger::{Credential, hash_secret};
 use cyclesd_protocol::ApiError;
 use cyclesd_protocol::admin::KeyStatus;
-use cyclesd_store::{Store, imported_keys, keys};
+use cyclesd_store::imported_keys::{self, ImportedKey};
+use cyclesd_store::{Store, keys};
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::imported::{self, Adoptions};
 
 const MOST_CACHED: usize = 100_000;
+
+/// The key as it is now, if there is one, and the store's time.
+type Current = (Option<Arc<Credential>>, i64);
 
 pub struct Credentials {
     store: Store,
@@ -30,27 +34,26 @@ impl Credentials {
         self.cache.read().get(secret_hash).cloned()
     }
 
-    /// The key as it is now, and the store's time.
-    pub async fn current(
-        &self,
-        secret_hash: [u8; 32],
-    ) -> Result<(Option<Arc<Credential>>, i64), ApiError> {
-        let read = self.store.read(move |tx| async move {
-            let (found, now_ms) = (keys::credentials(&tx, [&secret_hash]), tx.now_ms());
-            Ok((found.await?.pop(), now_ms.await?))
-        });
-        let (found, now_ms) = read.await?;
-        Ok((found.map(|key| self.remember(key)), now_ms))
+    pub async fn current(&self, secret_hash: [u8; 32]) -> Result<Current, ApiError> {
+        Ok(self.read(secret_hash, None).await?.0)
     }
 
     /// As [`Self::current`], and also finds an imported key on its first use.
-    pub async fn by_secret(
-        &self,
-        secret: &[u8],
-    ) -> Result<(Option<Arc<Credential>>, i64), ApiError> {
+    pub async fn by_secret(&self, secret: &[u8]) -> Result<Current, ApiError> {
         let (secret_hash, prefix) = (hash_secret(secret), imported::prefix_of(secret));
-        let prefix = prefix.map(str::to_owned);
-        // One read, so that a key that another request adopts meanwhile is seen in one of its forms.
+        let (current, candidates) = self.read(secret_hash, prefix.map(str::to_owned)).await?;
+        if !candidates.is_empty() && self.adoptions.adopt(secret, candidates).await? {
+            return self.current(secret_hash).await;
+        }
+        Ok(current)
+    }
+
+    /// One read, so that a key that another request adopts meanwhile is seen in one of its forms.
+    async fn read(
+        &self,
+        secret_hash: [u8; 32],
+        prefix: Option<String>,
+    ) -> Result<(Current, Vec<ImportedKey>), ApiError> {
         let read = self.store.read(move |tx| async move {
             let (found, now_ms) = (keys::credentials(&tx, [&secret_hash]), tx.now_ms());
             let found = found.await?.pop();
@@ -61,10 +64,7 @@ impl Credentials {
             Ok((found, candidates, now_ms.await?))
         });
         let (found, candidates, now_ms) = read.await?;
-        if !candidates.is_empty() && self.adoptions.adopt(secret, candidates).await? {
-            return self.current(secret_hash).await;
-        }
-        Ok((found.map(|key| self.remember(key)), now_ms))
+        Ok(((found.map(|key| self.remember(key)), now_ms), candidates))
     }
 
     /// A revoked key is forgotten, so that its holder takes no room in the tenant's queue.
