@@ -46,7 +46,10 @@ impl Locked {
     }
 
     pub fn emit(&self, tenant_id: &TenantId, occurrence: Occurrence) {
-        self.outbox.lock().unrouted.push(self.caller.origin.event(tenant_id, self.now, occurrence));
+        self.outbox
+            .lock()
+            .unrouted
+            .push(self.caller.origin().event(tenant_id, self.now, occurrence));
     }
 
     /// Sends a stored event again.
@@ -56,7 +59,7 @@ impl Locked {
 
     /// Leaves what a closed tenant owns for the writer to end.
     pub fn wind_up(&self, tenant_id: &TenantId, closure: Closure) -> Result<()> {
-        chores::put(&self.tx, begin_chore(tenant_id, Chore::Close(closure), &self.caller.origin))
+        chores::put(&self.tx, begin_chore(tenant_id, Chore::Close(closure), &self.caller.origin()))
     }
 
     /// The key was let in before the request's body came, and may have changed since.
@@ -94,7 +97,7 @@ impl Engine {
             }
             let (value, note) = work(locked.clone()).await?;
             let mut outbox = std::mem::take(&mut *locked.outbox.lock());
-            outbox.entries.push(locked.caller.origin.entry(note, now, &context.settings.audit));
+            outbox.entries.push(locked.caller.origin().entry(note, now, &context.settings.audit));
             Ok((value, outbox.write(&locked.tx).await?))
         };
         let (value, published) = self.store.write(audited).await?;

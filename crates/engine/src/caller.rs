@@ -15,16 +15,31 @@ use crate::events::{new_id, new_trace_id};
 use crate::log::printable;
 use crate::settings::retention_ms;
 
+/// Most commands leave no record, so their origin is worked out only when it is needed.
+pub trait Request: Send + Sync {
+    fn origin(&self) -> Origin;
+}
+
+/// A background job, by its name.
+impl Request for &'static str {
+    fn origin(&self) -> Origin {
+        Origin::background(self)
+    }
+}
+
 pub struct Caller {
     pub actor: Actor,
-    pub origin: Origin,
-    /// Whatever must outlast the work even if the client hangs up, such as its share of memory.
-    pub guard: Option<Arc<dyn Send + Sync>>,
+    /// It lives as long as the work, even if the client hangs up.
+    pub request: Arc<dyn Request>,
 }
 
 impl Caller {
-    pub(crate) fn system(source: &str) -> Self {
-        Self { actor: Actor::System, origin: Origin::background(source), guard: None }
+    pub(crate) fn system(job: &'static str) -> Self {
+        Self { actor: Actor::System, request: Arc::new(job) }
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.request.origin()
     }
 
     pub fn key(&self) -> Option<&Arc<Credential>> {
@@ -41,6 +56,12 @@ pub struct Origin {
     pub request_id: Option<String>,
     pub trace_id: String,
     pub trace_flags: Option<u8>,
+}
+
+impl Request for Origin {
+    fn origin(&self) -> Origin {
+        self.clone()
+    }
 }
 
 impl Origin {

@@ -21,7 +21,7 @@ pub mod webhooks;
 mod writer;
 
 pub use audited::Locked;
-pub use caller::{Caller, Origin};
+pub use caller::{Caller, Origin, Request};
 pub use context::Context;
 pub use engine::{Engine, StartError};
 pub use keys::random_secret;

@@ -37,7 +37,7 @@ pub struct TenantRules {
 impl TenantRules {
     /// The time that its ledgers follow, which stops when it is closed.
     pub fn ledger_time(&self, now_ms: i64) -> Timestamp {
-        self.closed_at.unwrap_or(Timestamp(now_ms))
+        self.closed_at.filter(|_| self.status == TenantStatus::Closed).unwrap_or(Timestamp(now_ms))
     }
 
     pub fn require_open(&self) -> Result<(), ApiError> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::http::Method;
+use cyclesd_engine::Request;
 use cyclesd_engine::events::Outbox;
 use cyclesd_engine::log::{self, printable};
 use cyclesd_ledger::{AuditNote, Credential, Occurrence};

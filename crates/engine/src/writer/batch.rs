@@ -104,11 +104,7 @@ impl Batch {
                 with_chores.push(tenant_id);
             }
             served.push(Served::Decided { heft: open.heft(), verdicts: open.verdicts });
-            tenants.push((
-                tenant_id.clone(),
-                open.book.tally,
-                std::mem::take(&mut open.book.throttle),
-            ));
+            tenants.push((tenant_id.clone(), open.book.tally, open.book.throttle.clone()));
             open.book.close_into(&mut changed);
             outbox.absorb(open.outbox);
         }

@@ -50,6 +50,7 @@ impl Books {
         let (mut books, writer) = (Self::default(), &batch.writer);
         let mut locked: HashMap<_, _> =
             locked.await?.into_iter().map(|it| (it.tenant_id.clone(), it)).collect();
+        let room = writer.context.store.room();
         let (now_ms, system_version) = (now_ms.await?, system_version.await?[0]);
         for TenantTasks { tenant_id, may_load_setup, .. } in &batch.tenants {
             let Some(tenant) = locked.remove(tenant_id) else { continue };
@@ -61,7 +62,8 @@ impl Books {
                     continue;
                 }
             };
-            let open = OpenBook::new(writer.context.clone(), tenant, now_ms, setup);
+            let mut open = OpenBook::new(writer.context.clone(), tenant, now_ms, setup);
+            open.book.room = room;
             books.open.insert(tenant_id.clone(), open);
         }
         books.file_budgets(budgets.await?);

@@ -19,7 +19,7 @@ impl OpenBook {
         let (begun, tenant_id) = (self.book.chore.take(), &self.book.tenant().tenant_id);
         match task.command.operation {
             Operation::Upkeep(Upkeep::Continue) => chores::first_of(tx, tenant_id).await,
-            _ => Ok(begun.map(|chore| begin_chore(tenant_id, chore, &task.caller.origin))),
+            _ => Ok(begun.map(|chore| begin_chore(tenant_id, chore, &task.caller.origin()))),
         }
     }
 

@@ -15,7 +15,7 @@ use super::task::{Task, Verdict};
 use super::{BATCH_WORK, ROWS_TO_WORK};
 use crate::events::Outbox;
 use crate::keys::unknown_key;
-use crate::{Context, Origin};
+use crate::{Context, Request};
 
 /// A command with more leaves them all to chores, since each event dirties a page of its own.
 const MOST_EVENTS: usize = 640;
@@ -41,7 +41,7 @@ impl OpenBook {
         (setup, throttle): (Arc<Setup>, EventThrottle),
     ) -> Self {
         let mut book = Book::new(tenant, now_ms, setup.terms.clone());
-        (book.throttle, book.room) = (throttle, context.store.room());
+        book.throttle = throttle;
         let (planned, verdicts, outbox) = Default::default();
         Self { book, setup, planned, verdicts, outbox, context, now: Timestamp(now_ms), work: 0 }
     }
@@ -85,7 +85,7 @@ impl OpenBook {
 
     /// Applies the undecided tasks in order. Returns whether one of them needs the sweep first.
     pub fn decide(&mut self, fresh_keys: &FreshKeys) -> bool {
-        self.record_as_system("allowance-renewal");
+        self.record(&"allowance-renewal");
         let (planned, mut needs_sweep) = (std::mem::take(&mut self.planned), false);
         for (index, (task, needs)) in planned.iter().enumerate() {
             if self.verdicts[index].is_some() {
@@ -122,13 +122,17 @@ impl OpenBook {
         };
         // A chore's first slice is recorded together with its command.
         if self.book.chore.is_none() {
-            self.record(&task.caller.origin);
+            self.record(&*task.caller.request);
         }
         Some(verdict)
     }
 
     /// Moves the book's occurrences and notes to the outbox.
-    pub fn record(&mut self, origin: &Origin) {
+    pub fn record(&mut self, cause: &dyn Request) {
+        if self.book.occurrences.is_empty() && self.book.notes.is_empty() {
+            return;
+        }
+        let origin = cause.origin();
         let TenantRules { tenant_id, status, .. } = self.book.tenant().clone();
         let is_flood = self.book.occurrences.len() > MOST_EVENTS;
         for occurrence in self.book.occurrences.drain(..) {
@@ -140,12 +144,6 @@ impl OpenBook {
         }
         let entry = |note| origin.entry(note, self.now, &self.context.settings.audit);
         self.outbox.entries.extend(self.book.notes.drain(..).map(entry));
-    }
-
-    fn record_as_system(&mut self, source: &str) {
-        if !self.book.occurrences.is_empty() {
-            self.record(&Origin::background(source));
-        }
     }
 
     /// Expires a slice of the lapsed holds. `sharing` is how many tenants of the batch do.
@@ -164,7 +162,7 @@ impl OpenBook {
                 holds::set_aside(tx, hold)?;
                 self.book.tally.set_aside += 1;
             }
-            self.record_as_system("expiry-sweeper");
+            self.record(&"expiry-sweeper");
             done += 1;
             if self.is_full() {
                 break;

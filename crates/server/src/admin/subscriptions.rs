@@ -255,7 +255,7 @@ pub(super) async fn visible(call: &Call, id: &str) -> Result<Subscription, ApiEr
 
 /// The URL stays out of the audit log, since many receivers put a token in it.
 pub(super) fn note(caller: &Caller, verb: &str, subscription: &Subscription) -> AuditNote {
-    let noun = if caller.origin.actor.r#type == ActorType::Admin {
+    let noun = if caller.origin().actor.r#type == ActorType::Admin {
         "WebhookSubscription"
     } else {
         "TenantWebhook"

@@ -116,7 +116,7 @@ async fn set_status(
     let lock = tenants::lock(&locked.tx, [&**tenant_id], Lock::Wait);
     let (mut tenant, _) = (find(&locked.tx, tenant_id).await?, lock.await?);
     let request = TenantUpdateRequest { status: Some(status), ..TenantUpdateRequest::default() };
-    let request_id = locked.caller.origin.request_id.as_deref().unwrap_or_default();
+    let request_id = &locked.caller.origin().request_id.unwrap_or_default();
     let amended = amend_tenant(&mut tenant, request, request_id, Some(correlation_id), locked.now);
     let Ok(Some(Amendment { occurrences, closure })) = amended else {
         return Ok(amended.map(|_| false));

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
+use cyclesd_engine::Request;
 use cyclesd_engine::events::{new_id, wants};
 use cyclesd_ledger::{AuditNote, Occurrence};
 use cyclesd_protocol::admin::{

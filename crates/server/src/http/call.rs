@@ -5,7 +5,7 @@ use axum::extract::MatchedPath;
 use axum::http::header::USER_AGENT;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue};
-use cyclesd_engine::{Caller, Origin};
+use cyclesd_engine::{Caller, Origin, Request};
 use cyclesd_ledger::{Actor, Credential};
 use cyclesd_protocol::admin::{ActorType, EventActor};
 use cyclesd_protocol::{ApiError, Page, ScopeFilter, ScopePath, TYPED_REFUSALS};
@@ -77,34 +77,13 @@ impl Call {
         if let Principal::Key(key) = self.principal.get()? { Some(key) } else { None }
     }
 
-    pub fn origin(&self) -> Origin {
-        let r#type = match self.principal.get() {
-            Some(Principal::Admin) => ActorType::Admin,
-            Some(Principal::AdminOnBehalf) => ActorType::AdminOnBehalfOf,
-            Some(Principal::Key(_)) | None => ActorType::ApiKey,
-        };
-        let key_id = self.key().map(|key| key.key_id.clone());
-        let start = |it: &HeaderValue| {
-            String::from_utf8_lossy(&it.as_bytes()[..it.len().min(1_024)]).into()
-        };
-        Origin {
-            actor: EventActor { r#type, key_id, source_ip: Some(self.source.to_string()) },
-            source: if self.plane == Plane::Admin { "cycles-admin" } else { "cycles-server" }
-                .into(),
-            user_agent: self.user_agent.as_ref().map(start),
-            request_id: Some(self.ids.request_id().into()),
-            trace_id: self.ids.trace_id().into(),
-            trace_flags: self.ids.trace_flags,
-        }
-    }
-
     /// For the engine. Only someone who has signed in can ask it for anything.
     pub fn caller(self: &Arc<Self>) -> Caller {
         let actor = match self.principal.get().expect("an extractor has signed the caller in") {
             Principal::Admin | Principal::AdminOnBehalf => Actor::Operator,
             Principal::Key(key) => Actor::Key(key.clone()),
         };
-        Caller { actor, origin: self.origin(), guard: Some(self.clone()) }
+        Caller { actor, request: self.clone() }
     }
 
     /// Confines a tenant's key to its tenant and its scopes.
@@ -130,6 +109,29 @@ impl Call {
         Fut: Future<Output = cyclesd_store::Result<Page<T>>> + Send,
     {
         Ok(Json(self.app.store.scan(self.party(), read).await?.into()))
+    }
+}
+
+impl Request for Call {
+    fn origin(&self) -> Origin {
+        let r#type = match self.principal.get() {
+            Some(Principal::Admin) => ActorType::Admin,
+            Some(Principal::AdminOnBehalf) => ActorType::AdminOnBehalfOf,
+            Some(Principal::Key(_)) | None => ActorType::ApiKey,
+        };
+        let key_id = self.key().map(|key| key.key_id.clone());
+        let start = |it: &HeaderValue| {
+            String::from_utf8_lossy(&it.as_bytes()[..it.len().min(1_024)]).into()
+        };
+        Origin {
+            actor: EventActor { r#type, key_id, source_ip: Some(self.source.to_string()) },
+            source: if self.plane == Plane::Admin { "cycles-admin" } else { "cycles-server" }
+                .into(),
+            user_agent: self.user_agent.as_ref().map(start),
+            request_id: Some(self.ids.request_id().into()),
+            trace_id: self.ids.trace_id().into(),
+            trace_flags: self.ids.trace_flags,
+        }
     }
 }
 
