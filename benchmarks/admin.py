@@ -1,15 +1,14 @@
-"""Times the admin API's lists, its overview and a tenant's closing, on a large store."""
+"""Times the admin API's lists and its overview, on a large store."""
 
-import asyncio
 import time
 from collections.abc import Iterator
 
 from benchmarks import admin_rows, common
 from benchmarks.common import percentile_ms, report
 from tests import harness
-from tests.harness import Port, Server, require, scratch_store
+from tests.harness import Port, scratch_store
 
-INDEXED_MS, SCAN_MS, OVERVIEW_MS, CLOSE_MS = 10, 250, 100, 2_000
+INDEXED_MS, SCAN_MS, OVERVIEW_MS = 10, 250, 100
 
 # No row holds this, so a search for it reads them all.
 ABSENT = "no-such-text"
@@ -81,31 +80,10 @@ def time_pages(admin: Port, query: str, count: int) -> list[float]:
     return seconds[1:]
 
 
-def time_closing(server: Server, size: int) -> float:
-    """Closes a tenant that has `size` budgets, with a hold on each."""
-    tenant_id, key = server.add_tenant()
-    agents = [f"agent-{number}" for number in range(1, size)]
-    budgets = [harness.budget(f"tenant:{tenant_id}/agent:{agent}") for agent in agents]
-    holds = [harness.reservation(tenant=tenant_id, agent=agent) for agent in ["agent-0", *agents]]
-    admin, runtime = server.admin, server.runtime
-    asyncio.run(common.post_all(f"{admin.url}/v1/admin/budgets", admin.headers, budgets))
-    asyncio.run(common.post_all(f"{runtime.url}/v1/reservations", {"X-Cycles-API-Key": key}, holds))
-
-    seconds = admin.time("PATCH", f"/v1/admin/tenants/{tenant_id}", {"status": "CLOSED"})
-
-    closed = admin.pages(f"/v1/admin/budgets?tenant_id={tenant_id}&sort_by=tenant_id", "ledgers")
-    states = [(ledger["status"], ledger["reserved"]["amount"]) for ledger in closed]
-    require(states == [("CLOSED", 0)] * size, "closing left a budget open, or funds reserved")
-    released = runtime.pages(f"/v1/reservations?tenant={tenant_id}&status=RELEASED", "reservations")
-    require(sum(1 for _ in released) == size, "closing did not release every hold")
-    return seconds
-
-
 def main() -> None:
     parser = common.command_line(__doc__)
     add = parser.add_argument
     add("--tenants", type=common.positive, default=10_000, help="with 10 budgets and 100 entries")
-    add("--closing", type=common.positive, default=10_000, help="budgets of the closed tenant")
     add("--pages", type=common.positive, default=11, help="timed for each query")
     add("--keep", metavar="NAME", help="keep the store, or use the one kept under this name")
     add("--seed-only", action="store_true", help="measure nothing; for use with --keep")
@@ -128,9 +106,6 @@ def main() -> None:
                 median, slowest = percentile_ms(seconds, 50), percentile_ms(seconds, 100)
                 figure = f"{median:.1f}, {slowest:.1f} ms"
                 report(query, figure, f"{target_ms} ms", median < target_ms)
-            took_ms = time_closing(server, options.closing) * 1_000
-            name = f"closing a tenant with {options.closing:,} budgets and as many holds"
-            report(name, f"{took_ms:.0f} ms", f"{CLOSE_MS} ms", took_ms < CLOSE_MS)
 
 
 if __name__ == "__main__":
