@@ -8,7 +8,7 @@ use cyclesd_store::{Error, Lock};
 
 use super::Writer;
 use super::batch::{Batch, Served};
-use super::queue::{HEAVY, Pace, Turn};
+use super::queue::{Pace, Turn};
 
 /// A heavy turn that takes longer is followed by a rest.
 const LONG: Duration = Duration::from_millis(25);
@@ -61,11 +61,10 @@ impl Lane {
         for (mut turn, served) in turns.into_iter().zip(served) {
             match served {
                 Served::Decided { verdicts, heft } => {
-                    let is_heavy =
-                        turn.jobs.first().is_some_and(|it| it.task.weight * heft >= HEAVY);
-                    turn.answer(verdicts);
                     let singly = turn.pace.singly.saturating_sub(1);
                     turn.pace = Pace { heft, singly, ..Pace::default() };
+                    let is_heavy = turn.pace.is_heavy(turn.jobs.first());
+                    turn.answer(verdicts);
                     if is_heavy && !is_shared && started.elapsed() > LONG {
                         self.0.tasks.spawn(self.clone().rest(turn, 2 * started.elapsed()));
                         continue;

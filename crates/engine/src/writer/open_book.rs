@@ -63,7 +63,7 @@ impl OpenBook {
 
     pub fn changes_terms(&self) -> bool {
         let operation = self.planned.first().map(|(task, _)| &task.command.operation);
-        operation.is_some_and(|it| it.stands_alone() && matches!(it, Operation::Admin(_)))
+        matches!(operation, Some(Operation::Admin(admin)) if admin.changes_terms())
     }
 
     pub fn stale_keys(&self) -> impl Iterator<Item = &[u8; 32]> {

@@ -70,7 +70,7 @@ impl Admin {
         matches!(self, Self::CreateBudget(..) | Self::Fund(..))
     }
 
-    pub(crate) fn changes_terms(&self) -> bool {
+    pub fn changes_terms(&self) -> bool {
         matches!(self, Self::PutAllowance(..) | Self::DeleteAllowance(_) | Self::UpdateTenant(..))
     }
 

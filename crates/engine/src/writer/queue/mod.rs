@@ -14,7 +14,7 @@ use super::BATCH_WORK;
 use super::task::{Task, Verdict};
 
 /// A turn whose first job is this much work gets a batch to itself, so that it slows no other.
-pub(super) const HEAVY: usize = BATCH_WORK / 4;
+const HEAVY: usize = BATCH_WORK / 4;
 
 /// How long a tenant also does, once it has made a batch fail.
 const SUSPICION: Duration = Duration::from_secs(60);
@@ -57,6 +57,16 @@ pub(super) struct Pace {
     pub reloaded: bool,
 }
 
+impl Pace {
+    fn work_of(self, job: &Job) -> usize {
+        job.task.weight * self.heft.max(1)
+    }
+
+    pub fn is_heavy(self, first: Option<&Job>) -> bool {
+        first.is_some_and(|job| self.work_of(job) >= HEAVY)
+    }
+}
+
 /// Jobs taken from one tenant's line, which stands still until the turn is given back.
 pub(super) struct Turn {
     pub tenant_id: TenantId,
@@ -95,10 +105,6 @@ impl Line {
         &mut self.jobs[usize::from(!job.task.is_urgent())]
     }
 
-    fn work_of(&self, job: &Job) -> usize {
-        job.task.weight * self.pace.heft.max(1)
-    }
-
     fn first(&self) -> Option<&Job> {
         self.jobs.iter().flatten().next()
     }
@@ -119,7 +125,7 @@ impl Line {
                 job.refuse();
                 continue;
             }
-            work += self.work_of(&job);
+            work += self.pace.work_of(&job);
             taken.push(job);
             if alone {
                 break;
@@ -157,8 +163,7 @@ impl Lines {
         {
             let is_suspect = self.suspects.get(&tenant_id).is_some_and(|until| now < *until);
             let line = self.line(&tenant_id);
-            let is_heavy = line.first().is_some_and(|job| line.work_of(job) >= HEAVY);
-            let apart = is_suspect || is_heavy || line.pace.apart;
+            let apart = is_suspect || line.pace.is_heavy(line.first()) || line.pace.apart;
             if apart && !turns.is_empty() {
                 passed.push(tenant_id);
                 continue;
