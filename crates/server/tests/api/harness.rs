@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cyclesd_server::{Server, Settings};
+use cyclesd_server::{EvidenceSettings, Server, Settings};
 use cyclesd_store::{Clock, Store};
 use cyclesd_testkit::ScratchDatabase;
 pub use cyclesd_testkit::{Client, Ledger, Plane, Request, Response, UNIT, Value, amount, json};
@@ -165,6 +165,19 @@ impl App {
         let query = query.to_owned();
         let read = self.store.read(|tx| async move { tx.query(&query, &[]).await });
         read.await.unwrap()
+    }
+}
+
+pub const SERVER_ID: &str = "https://cycles.example.com/v1";
+
+pub fn signing(seed: u8) -> EvidenceSettings {
+    EvidenceSettings {
+        server_id: SERVER_ID.into(),
+        seed: [seed; 32],
+        signer_did: None,
+        kid: None,
+        nbf_ms: 0,
+        retired_keys: Vec::new(),
     }
 }
 

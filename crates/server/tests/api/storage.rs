@@ -1,7 +1,5 @@
 //! What one tenant can make the server store.
 
-use cyclesd_server::EvidenceSettings;
-
 use crate::harness::*;
 
 const BOUND: i64 = 30_000;
@@ -9,14 +7,7 @@ const BOUND: i64 = 30_000;
 async fn bounded() -> (App, Client) {
     let app = App::start_with(|settings| {
         settings.engine.stored_bytes_per_hour = Some(BOUND);
-        settings.engine.evidence = Some(EvidenceSettings {
-            server_id: "https://cycles.example.com/v1".into(),
-            seed: [1; 32],
-            signer_did: None,
-            kid: None,
-            nbf_ms: 0,
-            retired_keys: Vec::new(),
-        });
+        settings.engine.evidence = Some(signing(1));
     });
     let app = app.await;
     let acme = app.admin.provision("acme", 1_000).await;

@@ -1,21 +1,6 @@
 //! Which answers get an envelope, what it says, and how it is served.
 
-use cyclesd_server::EvidenceSettings;
-
 use super::*;
-
-const SERVER_ID: &str = "https://cycles.example.com/v1";
-
-pub(super) fn signing(seed: u8) -> EvidenceSettings {
-    EvidenceSettings {
-        server_id: SERVER_ID.into(),
-        seed: [seed; 32],
-        signer_did: None,
-        kid: None,
-        nbf_ms: 0,
-        retired_keys: Vec::new(),
-    }
-}
 
 pub(super) async fn start_signing() -> (App, Client) {
     start_with(|settings| settings.engine.evidence = Some(signing(1))).await

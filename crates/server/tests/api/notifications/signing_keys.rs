@@ -6,7 +6,7 @@ use cyclesd_evidence::Notary;
 use cyclesd_protocol::SigningKey;
 use cyclesd_server::{EvidenceSettings, Server};
 
-use super::evidence::{envelope, signing, start_signing};
+use super::evidence::{envelope, start_signing};
 use super::*;
 
 pub(super) const JWKS: &str = "/v1/.well-known/cycles-jwks.json";

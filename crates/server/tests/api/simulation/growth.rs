@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cyclesd_server::EvidenceSettings;
 use cyclesd_store::Clock;
 use tempfile::TempDir;
 
@@ -49,14 +48,7 @@ async fn over_ten_retention_windows_the_sqlite_file_levels_off() {
         settings.engine.usage_retention_days = RETENTION_DAYS;
         settings.engine.evidence_retention_days = RETENTION_DAYS;
         settings.engine.audit.retention_days = RETENTION_DAYS;
-        settings.engine.evidence = Some(EvidenceSettings {
-            server_id: "https://cycles.example/v1".into(),
-            seed: [1; 32],
-            signer_did: None,
-            kid: None,
-            nbf_ms: 0,
-            retired_keys: Vec::new(),
-        });
+        settings.engine.evidence = Some(signing(1));
     });
     let app = app.await;
     let acme = app.admin.provision("acme", 1_000).await;
