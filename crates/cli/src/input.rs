@@ -5,9 +5,9 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 
 use clap::builder::{PossibleValue, TypedValueParser};
-use cyclesd_protocol::admin::{ScopePattern, TenantId, Term};
-use cyclesd_protocol::{Amount, BudgetScope, Text, Timestamp, Unit, money, stored_spelling};
-use jiff::{Span, SpanRelativeTo, ZonedDateTime};
+use cyclesd_protocol::admin::{Field, ScopePattern, TenantId, Term};
+use cyclesd_protocol::{Amount, BudgetScope, Text, Unit, money, stored_spelling};
+use jiff::{Span, SpanRelativeTo};
 
 /// Takes one of the API's constants in any letter case, and offers them in help and completions.
 #[derive(Clone)]
@@ -44,7 +44,9 @@ impl<T: Copy + Display + Send + Sync> TypedValueParser for OneOf<T> {
 pub fn amount(text: &str) -> Result<Amount, String> {
     money::parse_amount(text).map_err(|problem| {
         let advice = ". In a shell, quote dollars as '$12.50' or write 12.50usd";
-        if text.contains('$') { problem } else { problem + advice }
+        let lacks_unit = money::parse(text, Some(Unit::UsdMicrocents)).is_ok();
+        let is_cut = lacks_unit || !text.contains(|c: char| c.is_ascii_digit());
+        problem + &lookalike(text) + if is_cut { advice } else { "" }
     })
 }
 
@@ -91,6 +93,19 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.into(), value.into()))
 }
 
+/// `agent=bot,dimensions.user=Doe, Jane`. A comma is part of a value unless a field follows it.
+pub fn conditions(text: &str) -> Result<BTreeMap<String, String>, &'static str> {
+    let mut pairs: Vec<(String, String)> = Vec::new();
+    for part in text.split(',') {
+        let begins_pair = pair(part).is_ok_and(|(name, _)| name.parse::<Field>().is_ok());
+        match pairs.last_mut() {
+            Some((_, value)) if !begins_pair => value.extend([",", part]),
+            _ => pairs.push(pair(part)?),
+        }
+    }
+    Ok(pairs.into_iter().collect())
+}
+
 pub fn duration_ms(text: &str) -> Result<i64, &'static str> {
     let span = text.parse::<Span>().ok().filter(|span| !span.is_negative());
     let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
@@ -98,36 +113,18 @@ pub fn duration_ms(text: &str) -> Result<i64, &'static str> {
     ms.ok_or("must be a duration such as 90s, 15m, 12h or 7d")
 }
 
-/// A time, or how long ago.
-pub fn past(text: &str) -> Result<Timestamp, &'static str> {
-    moment(text, -1)
-}
-
-/// A time, or how long from now.
-pub fn future(text: &str) -> Result<Timestamp, &'static str> {
-    moment(text, 1)
-}
-
-fn moment(text: &str, direction: i64) -> Result<Timestamp, &'static str> {
-    let now = ZonedDateTime::now();
-    let zoned = match text.parse::<Span>() {
-        Ok(span) => now.checked_add(span.abs() * direction),
-        Err(_) if let Ok(instant) = text.parse() => return Ok(instant),
-        Err(_) => text.parse().and_then(|local| now.time_zone().to_zoned_datetime(local)),
-    };
-    let ms = zoned.map(|zoned| Timestamp(zoned.timestamp().as_millisecond()));
-    ms.map_err(|_| "must be a duration (2h, 7d), a local date (2027-01-31) or an RFC 3339 time")
-}
-
-#[derive(clap::Args)]
-pub struct Window {
-    /// From this long ago (2h, 7d), or from a date or time
-    #[arg(long = "since", alias = "from", value_name = "WHEN", value_parser = past)]
-    pub from: Option<Timestamp>,
-
-    /// Up to this long ago, or up to a date or time
-    #[arg(long = "until", alias = "to", value_name = "WHEN", value_parser = past)]
-    pub to: Option<Timestamp>,
+/// To add to an error about `text`, if it has what a word processor or a web page slips in unseen.
+pub fn lookalike(text: &str) -> String {
+    let named = text.chars().find_map(|letter| {
+        let (name, remedy) = match letter {
+            '\u{a0}' | '\u{2007}' | '\u{202f}' => ("a no-break space", "type a plain space"),
+            '\u{200b}' | '\u{2060}' => ("a zero-width space", "delete it"),
+            '\u{2018}'..='\u{201f}' => ("a curly quote", "type straight quotes"),
+            _ => return None,
+        };
+        Some(format!(". It has {name} (U+{:04X}): {remedy}", u32::from(letter)))
+    });
+    named.unwrap_or_default()
 }
 
 /// Repeated `NAME=VALUE` flags as an object, if there are any.

@@ -6,6 +6,8 @@ mod fields;
 mod file;
 mod http;
 mod input;
+mod period;
+mod renewal;
 mod session;
 mod terminal;
 mod view;

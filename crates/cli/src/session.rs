@@ -14,6 +14,7 @@ use serde::Serialize;
 use crate::commands::tenant;
 use crate::failure::Exit;
 use crate::http::{Endpoint, Http, Key, is_loopback};
+use crate::period::Window;
 use crate::view::{self, Column};
 use crate::{input, terminal};
 
@@ -121,7 +122,7 @@ pub struct Excerpt {
     #[arg(value_parser = ["list"], hide = true)]
     _list: Option<String>,
     #[command(flatten)]
-    pub window: input::Window,
+    pub window: Window,
     #[command(flatten)]
     pub limit: Limit,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use comfy_table::{CellAlignment, Table, presets};
-use cyclesd_protocol::{SignedAmount, Timestamp, Unit, inert, money};
+use cyclesd_protocol::{DAY_MS, SignedAmount, Timestamp, Unit, inert, money};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -37,9 +37,26 @@ pub fn totals(amounts: impl Iterator<Item = SignedAmount>) -> String {
 }
 
 pub fn time(at: Timestamp) -> String {
+    time_in(at, &TimeZone::system(), "%F %T %Z")
+}
+
+pub fn time_in(at: Timestamp, zone: &TimeZone, format: &str) -> String {
     let local =
-        jiff::Timestamp::from_millisecond(at.0).map(|it| it.to_zoned_datetime(TimeZone::system()));
-    local.map_or(at.to_string(), |local| local.strftime("%F %T %Z").to_string())
+        jiff::Timestamp::from_millisecond(at.0).map(|it| it.to_zoned_datetime(zone.clone()));
+    local.map_or(at.to_string(), |local| local.strftime(format).to_string())
+}
+
+/// As a flag takes it: `1h 30m`.
+pub fn duration(ms: i64) -> String {
+    match ms {
+        DAY_MS.. if ms % DAY_MS == 0 => format!("{}d", ms / DAY_MS),
+        _ => format!("{:#}", jiff::SignedDuration::from_millis(ms)),
+    }
+}
+
+/// A field's name, without the unit that its value is not shown in.
+fn label(name: &str) -> &str {
+    name.strip_suffix("_ms").unwrap_or(name)
 }
 
 /// `1 key`, `2 keys`.
@@ -62,16 +79,21 @@ fn readable(name: &str, value: &Value, money: Money) -> String {
                 inner if value.is_object() && amount(value).is_none() => {
                     format!("{name}=({inner})")
                 }
+                inner if value.is_i64() => format!("{}={inner}", label(name)),
                 inner => format!("{name}={inner}"),
             });
             pairs.collect::<Vec<_>>().join(" ")
         }
         Value::String(text) if is_time && let Ok(at) = text.parse() => time(at),
         Value::String(text) => text.clone(),
-        _ if name.ends_with("_at_ms")
+        _ if name.ends_with("_ms")
             && let Some(ms) = value.as_i64() =>
         {
-            time(Timestamp(ms))
+            if name.ends_with("_at_ms") {
+                time(Timestamp(ms))
+            } else {
+                duration(ms)
+            }
         }
         Value::Null => String::new(),
         other => other.to_string(),
@@ -111,7 +133,7 @@ pub fn details(item: impl Serialize) {
     for (name, value) in &given(item) {
         let text = readable(name, value, money::display);
         if !text.is_empty() {
-            table.add_row([inert(name), inert(&text)]);
+            table.add_row([inert(label(name)), inert(&text)]);
         }
     }
     print(table);

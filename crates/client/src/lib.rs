@@ -3,6 +3,7 @@
 
 mod call;
 mod error;
+mod month;
 mod operations;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub use call::Call;
 pub use error::{Error, Refusal, Result};
 pub use futures_util::future::BoxFuture;
+pub use month::Month;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Port {

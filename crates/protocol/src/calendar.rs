@@ -91,7 +91,7 @@ pub enum Zone {
 impl Zone {
     const UNKNOWN: &str = "must be an IANA time zone such as Asia/Tokyo";
 
-    fn rules(&self) -> TimeZone {
+    pub fn rules(&self) -> TimeZone {
         match self {
             Self::Known(rules) => rules.clone(),
             // The hosts that have this file make it a link to New York.

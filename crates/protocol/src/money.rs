@@ -30,6 +30,9 @@ pub fn parse(text: &str, default_unit: Option<Unit>) -> Result<(Unit, i64), Stri
     if !number.contains(|c: char| c.is_ascii_digit()) {
         return Err(unreadable());
     }
+    if suffix.trim_start().starts_with(|c: char| c.is_ascii_digit()) {
+        return Err("must have no space between its digits: 1,200.50".into());
+    }
     let (zeros, named) = read_suffix(suffix).ok_or_else(unreadable)?;
     let (unit, decimals) = match (has_dollar_sign, named, default_unit) {
         (true, None | Some(DOLLARS), _) => DOLLARS,
@@ -70,6 +73,11 @@ pub fn display(unit: Unit, amount: i64) -> String {
     written(unit, amount < 0, amount.unsigned_abs())
 }
 
+/// The exact amount for a spreadsheet: dollars, or the unit's own count, and nothing but the number.
+pub fn plain(unit: Unit, amount: i128) -> String {
+    format!("{}{}", sign(amount < 0), number(unit, amount.unsigned_abs()).replace(',', ""))
+}
+
 /// For tables and charts. Dollars are rounded to the cent, or below ten cents to two digits, so
 /// that no amount looks like zero. Other units are exact below a million, and then `1.23M tokens`.
 pub fn rounded(unit: Unit, amount: i64) -> String {
@@ -83,7 +91,7 @@ pub fn rounded(unit: Unit, amount: i64) -> String {
     let three_digits = to_nearest(10_u64.pow(digits.saturating_sub(3)));
     match MAGNITUDES.iter().find(|(_, zeros)| three_digits >= 10_u64.pow(*zeros)) {
         Some((letter, zeros)) if digits > 6 => {
-            let number = decimal(three_digits, *zeros, 0);
+            let number = decimal(three_digits.into(), *zeros, 0);
             format!("{}{number}{letter} {}s", sign(amount < 0), noun(unit))
         }
         _ => display(unit, amount),
@@ -118,12 +126,14 @@ fn read_suffix(suffix: &str) -> Option<(u32, Option<Denomination>)> {
 /// The digits before the point, and those after it without trailing zeros.
 fn read_digits(number: &str) -> Result<(String, &str), String> {
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    if is_ambiguous(whole, fraction) {
+        let small = number.strip_suffix('0').map_or(format!("{number}0"), String::from);
+        return Err(format!("{number} is ambiguous: write {whole},{fraction} or {small}"));
+    }
     let groups: Vec<_> = whole.split([',', '_']).collect();
     // Much of the world writes one and a half as 1,5 or 0,500. Neither may pass for a larger number.
     let in_thousands = groups.len() == 1
-        || ((1..=3).contains(&groups[0].len())
-            && !groups[0].starts_with('0')
-            && groups[1..].iter().all(|group| group.len() == 3));
+        || (begins_thousands(groups[0]) && groups[1..].iter().all(|group| group.len() == 3));
     if in_thousands && fraction.bytes().all(|digit| digit.is_ascii_digit()) {
         Ok((groups.concat(), fraction.trim_end_matches('0')))
     } else {
@@ -131,17 +141,34 @@ fn read_digits(number: &str) -> Result<(String, &str), String> {
     }
 }
 
+fn begins_thousands(digits: &str) -> bool {
+    (1..=3).contains(&digits.len()) && !digits.starts_with('0')
+}
+
+/// Much of the world writes a thousand as 1.000, so such a number is neither read nor written.
+fn is_ambiguous(whole: &str, fraction: &str) -> bool {
+    begins_thousands(whole) && fraction.len() == 3
+}
+
 fn written(unit: Unit, negative: bool, size: u64) -> String {
-    let sign = sign(negative);
+    let (sign, number) = (sign(negative), number(unit, size.into()));
     match unit {
-        Unit::UsdMicrocents => format!("{sign}${}", decimal(size, DOLLAR_DECIMALS, 2)),
+        Unit::UsdMicrocents => format!("{sign}${number}"),
         _ if size == 1 => format!("{sign}1 {}", noun(unit)),
-        _ => format!("{sign}{} {}s", decimal(size, 0, 0), noun(unit)),
+        _ => format!("{sign}{number} {}s", noun(unit)),
+    }
+}
+
+fn number(unit: Unit, size: u128) -> String {
+    if unit == Unit::UsdMicrocents {
+        decimal(size, DOLLAR_DECIMALS, 2)
+    } else {
+        decimal(size, 0, 0)
     }
 }
 
 /// `size / 10^decimals`, with commas between thousands and at least `shown` decimals.
-fn decimal(size: u64, decimals: u32, shown: usize) -> String {
+fn decimal(size: u128, decimals: u32, shown: usize) -> String {
     let digits = format!("{size:0width$}", width = decimals as usize + 1);
     let (whole, fraction) = digits.split_at(digits.len() - decimals as usize);
     let mut text = whole.to_owned();
@@ -150,6 +177,7 @@ fn decimal(size: u64, decimals: u32, shown: usize) -> String {
     }
     match format!("{:0<shown$}", fraction.trim_end_matches('0')) {
         fraction if fraction.is_empty() => text,
+        fraction if is_ambiguous(whole, &fraction) => format!("{text}.{fraction}0"),
         fraction => format!("{text}.{fraction}"),
     }
 }
@@ -183,6 +211,9 @@ mod tests {
             (" $ 1,200.5 USD ", UsdMicrocents, 120_050_000_000),
             ("0.07usd", UsdMicrocents, 7_000_000),
             ("$.000000010", UsdMicrocents, 1),
+            ("$0.125", UsdMicrocents, 12_500_000),
+            ("$1.1250", UsdMicrocents, 112_500_000),
+            ("$1,000.125", UsdMicrocents, 100_012_500_000),
             ("$2k", UsdMicrocents, 200_000_000_000),
             ("5 USD_MICROCENTS", UsdMicrocents, 5),
             ("5 microcents", UsdMicrocents, 5),
@@ -216,6 +247,11 @@ mod tests {
             ("$1,50", "commas"),
             ("$0,500", "commas"),
             ("$1.000,50", "commas"),
+            ("200.000 tokens", "ambiguous: write 200,000 or 200.00"),
+            ("$1.000", "ambiguous"),
+            ("$1.125", "write 1,125 or 1.1250"),
+            ("1.500k credits", "ambiguous"),
+            ("200\u{a0}000 tokens", "no space"),
             ("1.5 tokens", "multiple of 1 token"),
             ("$0.000000001", "multiple of $0.00000001"),
             ("$92233720368.54775808", "at most $92,233,720,368.54775807"),
@@ -232,6 +268,7 @@ mod tests {
             (UsdMicrocents, 1, "$0.00000001", "$0.00000001"),
             (UsdMicrocents, 423_456, "$0.00423456", "$0.0042"),
             (UsdMicrocents, -12_500_000, "-$0.125", "-$0.13"),
+            (UsdMicrocents, 112_500_000, "$1.1250", "$1.13"),
             (UsdMicrocents, 99_999_999_999, "$999.99999999", "$1,000.00"),
             (UsdMicrocents, i64::MIN, "-$92,233,720,368.54775808", "-$92,233,720,368.55"),
             (Tokens, 999_999, "999,999 tokens", "999,999 tokens"),
@@ -241,6 +278,13 @@ mod tests {
         ] {
             assert_eq!((&*display(unit, amount), &*rounded(unit, amount)), (exact, short));
         }
+    }
+
+    #[test]
+    fn a_spreadsheet_gets_the_number_alone() {
+        assert_eq!(plain(UsdMicrocents, -123_450_000_000), "-1234.50");
+        assert_eq!(plain(UsdMicrocents, 112_500_000), "1.1250");
+        assert_eq!(plain(Tokens, 1 << 64), "18446744073709551616");
     }
 
     proptest! {

@@ -100,7 +100,7 @@ impl Command {
                     return Err(Exit::NotFound
                         .because(format!("tenant {tenant} has no stopped agent {agent}")));
                 }
-                done(named, false, format!("Agent {agent} can spend again."));
+                done(named, false, format!("Agent {agent} is no longer stopped."));
             }
             Self::Stopped { tenant } => {
                 // A stop's allowances differ only in their units.

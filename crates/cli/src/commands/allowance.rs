@@ -1,26 +1,15 @@
 use anyhow::Result;
 use cyclesd_client::Error;
 use cyclesd_protocol::admin::{Allowance, AllowanceRule, BudgetLedger, Exception, Field, TenantId};
-use cyclesd_protocol::{ALLOWANCE_SEGMENT, Amount, Count, Every, Name, Timestamp, Zone, money};
+use cyclesd_protocol::{ALLOWANCE_SEGMENT, Amount, Count, Name, Zone, money};
 use serde_json::{Value, json};
 
 use super::{agent, budget, in_flight};
 use crate::failure::Exit;
 use crate::fields::{Fields, given, merged, typed};
-use crate::input;
 use crate::session::Session;
-use crate::terminal;
 use crate::view::{self, Column, counted, exact};
-
-/// How `--every` is spoken, and how the API writes it.
-const PERIODS: [(&str, &str); 6] = [
-    ("minute", "PT1M"),
-    ("hour", "PT1H"),
-    ("day", "P1D"),
-    ("week", "P1W"),
-    ("month", "P1M"),
-    ("year", "P1Y"),
-];
+use crate::{input, renewal, terminal};
 
 const COLUMNS: &[Column<Allowance>] = &[
     ("TENANT", |it| json!(it.tenant_id)),
@@ -77,14 +66,14 @@ pub struct Rule {
     #[arg(long = "match", value_name = "FIELD=VALUE", value_parser = input::pair)]
     conditions: Vec<(String, String)>,
     /// Renew every hour, day, week, month or year, or after an ISO 8601 duration such as PT6H
-    #[arg(long, value_name = "PERIOD", value_parser = every)]
-    every: Option<Every>,
+    #[arg(long, value_name = "PERIOD")]
+    every: Option<String>,
     /// Whose calendar the periods follow [default: UTC]
     #[arg(long, value_name = "ZONE")]
     time_zone: Option<Zone>,
-    /// The start of any one period, as an RFC 3339 time
-    #[arg(long, value_name = "TIME")]
-    anchor: Option<Timestamp>,
+    /// The start of any one period, as a date or a time in that zone
+    #[arg(long, value_name = "WHEN")]
+    anchor: Option<String>,
     /// Carry what is unspent into the next period, up to this much
     #[arg(long, value_name = "AMOUNT", value_parser = input::amount)]
     carry_over: Option<Amount>,
@@ -97,14 +86,8 @@ pub struct Rule {
     clear: Vec<String>,
 }
 
-fn every(text: &str) -> Result<Every, String> {
-    let iso = PERIODS.iter().find(|(word, _)| *word == text).map_or(text, |(_, iso)| iso);
-    iso.parse().map_err(|cause| format!("unless it is hour, day, week, month or year, it {cause}"))
-}
-
 fn period(rule: &AllowanceRule) -> String {
-    let iso = rule.renew.as_ref().map(|renew| renew.every.to_string()).unwrap_or_default();
-    PERIODS.iter().find(|(_, it)| *it == iso).map_or(iso, |(word, _)| (*word).into())
+    rule.renew.as_ref().map(|renew| renewal::spoken(&renew.every)).unwrap_or_default()
 }
 
 /// `$5.00 every day for each agent where workspace=prod`.
@@ -166,8 +149,8 @@ impl Rule {
         let mut exceptions = kept.exceptions.to_vec();
         for (at, pair) in self.except.chunks(2).enumerate() {
             let refuse = |cause| Exit::Invalid.because(format!("--except: {cause}"));
-            let conditions: Result<Value, _> = pair[0].split(',').map(input::pair).collect();
-            let conditions = typed(conditions.map_err(|cause| refuse(cause.to_owned()))?)?;
+            let conditions = input::conditions(&pair[0]).map_err(|it| refuse(it.to_owned()))?;
+            let conditions = typed(conditions).map_err(|it| refuse(it.message))?;
             let amount = figure(input::amount(&pair[1]).map_err(refuse)?)?;
             // The first that matches wins, so the new ones go before the old.
             exceptions.retain(|it| it.conditions != conditions);
@@ -175,7 +158,11 @@ impl Rule {
         }
         let renew =
             json!({"every": self.every, "time_zone": self.time_zone, "anchor": self.anchor});
-        let renew: Fields = merged(&kept.renew, renew)?;
+        let mut renew: Fields = merged(&kept.renew, renew)?;
+        renewal::spell_out(&mut renew)?;
+        if !renew.is_empty() && !renew.contains_key("every") {
+            return Err(Exit::Invalid.because("--time-zone and --anchor need --every"));
+        }
         let flags = json!({
             "per": self.per, "exceptions": exceptions, "match": input::object(&self.conditions),
             "renew": Some(renew).filter(|renew| !renew.is_empty()),

@@ -55,6 +55,7 @@ fn details(entry: &AuditEntry) -> AuditDetails {
 impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Excerpt { window, limit, .. } = self.excerpt;
+        let (from, to) = window.inclusive()?;
         let filter = AuditFilter {
             tenant_id: self.tenant,
             operation: self.operation,
@@ -63,8 +64,8 @@ impl Options {
             trace_id: self.trace,
             status_min: Int::new(400).filter(|_| self.failed),
             search: self.search,
-            from: window.from,
-            to: window.to,
+            from,
+            to,
             ..Default::default()
         };
         let log = session.api.audit_log(&filter, &Sort::default());

@@ -30,7 +30,7 @@ const COLUMNS: &[Column<Event>] = &[
 #[derive(clap::Args)]
 pub struct Options {
     /// Print the last 10, then each new one. With --json, an object to a line
-    #[arg(long, short, conflicts_with_all = ["to", "all"])]
+    #[arg(long, short, conflicts_with_all = ["to", "day", "month", "all"])]
     follow: bool,
     #[arg(long, short)]
     tenant: Option<Term>,
@@ -58,12 +58,14 @@ fn gist(event: &Event) -> Value {
     let Ok(data) = event.data.parse::<EventData>() else { return json!(event.data) };
     let figure = |number: Option<i64>| data.unit.zip(number).map(|(unit, it)| unit.of(it));
     let state = data.new_state.as_deref().unwrap_or(&data);
+    let denial = event.data.parse::<DenialData>().ok();
     json!({
         "allocated": figure(state.allocated),
         "remaining": figure(state.remaining),
         "requested": figure(data.requested_amount),
         "threshold": data.threshold,
         "cause": data.reason_code,
+        "by": denial.map(|it| it.scope),
         "reason": data.reason,
         "name": data.name,
         "changed": data.changed_fields.as_ref().filter(|fields| !fields.is_empty()),
@@ -73,18 +75,19 @@ fn gist(event: &Event) -> Value {
 impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Excerpt { window, limit, .. } = self.excerpt;
+        let (from, to) = window.inclusive()?;
         let filter = EventFilter {
             tenant_id: self.tenant,
             event_type: self.event_type,
             category: self.category,
             scope: self.scope,
             trace_id: self.trace,
-            from: window.from,
-            to: window.to,
+            from,
+            to,
             ..Default::default()
         };
         if self.follow {
-            let tail = limit.limit.unwrap_or(window.from.map_or(TAIL, |_| usize::MAX));
+            let tail = limit.limit.unwrap_or(from.map_or(TAIL, |_| usize::MAX));
             return follow(session, filter, tail).await;
         }
         let found = session.api.events(&filter, &Sort::default()).first(limit.fetched()).await?;

@@ -7,7 +7,8 @@ use serde_json::json;
 use super::in_flight;
 use crate::failure::Exit;
 use crate::fields::{changes, merged};
-use crate::input::{OneOf, duration_ms, future, term};
+use crate::input::{OneOf, duration_ms, term};
+use crate::period;
 use crate::session::Session;
 use crate::view::{Column, time};
 
@@ -87,13 +88,8 @@ pub struct Settings {
 #[derive(clap::Args)]
 pub struct Lifetime {
     /// When the new key expires: a duration, a date or a time [default: 90d]
-    #[arg(long = "expires", value_name = "WHEN", value_parser = expiry)]
+    #[arg(long = "expires", value_name = "WHEN", value_parser = period::end)]
     expires_at: Option<Timestamp>,
-}
-
-fn expiry(text: &str) -> Result<Timestamp, &'static str> {
-    let is_ahead = |at: &Timestamp| at.0 > jiff::Timestamp::now().as_millisecond();
-    Some(future(text)?).filter(is_ahead).ok_or("must be in the future")
 }
 
 /// The API has no read of one key, but its search covers ids.
@@ -149,7 +145,7 @@ impl Command {
                     expires_at,
                 };
                 let old = get(session, &key_id).await?;
-                let end = Timestamp(jiff::Timestamp::now().as_millisecond() + overlap);
+                let end = Timestamp(period::now().0 + overlap);
                 let end = time(end.min(old.expires_at));
                 session.confirm(&[format!("{} will work until {end}.", described(&old))])?;
                 reveal(session, &api.rotate_key(&key_id, &request).await?);

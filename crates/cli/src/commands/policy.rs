@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::failure::Exit;
 use crate::fields::{Fields, changes, given, merged};
-use crate::input::{self, OneOf, duration_ms, future, term};
+use crate::input::{self, OneOf, duration_ms, term};
+use crate::period;
 use crate::session::{Owned, Session};
 use crate::view::{Column, exact, time};
 
@@ -76,10 +77,10 @@ pub struct Rules {
     #[command(flatten)]
     reservation_ttl_override: TtlFlags,
     /// When it comes into force: a duration from now, a date or a time
-    #[arg(long = "from", value_name = "WHEN", value_parser = future)]
+    #[arg(long = "from", value_name = "WHEN", value_parser = period::beginning)]
     effective_from: Option<Timestamp>,
     /// When it ends
-    #[arg(long = "until", value_name = "WHEN", value_parser = future)]
+    #[arg(long = "until", value_name = "WHEN", value_parser = period::end)]
     effective_until: Option<Timestamp>,
 }
 

@@ -4,9 +4,10 @@ use cyclesd_protocol::*;
 use serde_json::{Value, json};
 
 use crate::fields::typed;
-use crate::input::{OneOf, Window, term};
+use crate::input::{OneOf, term};
+use crate::period::{self, Window};
 use crate::session::{Limit, Owned, Session};
-use crate::view::{Column, time};
+use crate::view::{Column, duration, time};
 
 const COLUMNS: &[Column<Owned<ReservationDetail>>] = &[
     ("RESERVATION", |it| json!(it.item.reservation_id)),
@@ -16,6 +17,11 @@ const COLUMNS: &[Column<Owned<ReservationDetail>>] = &[
     ("RESERVED", |it| json!(it.item.reserved)),
     ("COMMITTED", |it| json!(it.item.committed)),
     ("CREATED", |it| json!(time(Timestamp(it.item.created_at_ms)))),
+    ("AGE", |it| {
+        let seconds = (period::now().0 - it.item.created_at_ms).max(0) / 1_000;
+        json!(is_held(&it.item).then(|| duration(seconds * 1_000)))
+    }),
+    ("EXPIRES", |it| json!(is_held(&it.item).then(|| time(Timestamp(it.item.expires_at_ms))))),
 ];
 
 #[derive(clap::Subcommand)]
@@ -27,7 +33,7 @@ pub enum Command {
         #[arg(long, value_parser = OneOf(ReservationStatus::ALL))]
         status: Option<ReservationStatus>,
         #[command(flatten)]
-        levels: Levels,
+        levels: Box<Levels>,
         #[command(flatten)]
         window: Window,
         #[command(flatten)]
@@ -66,6 +72,10 @@ impl Levels {
     }
 }
 
+fn is_held(reservation: &ReservationDetail) -> bool {
+    reservation.status == ReservationStatus::Active
+}
+
 /// An action that cannot be read is shown whole.
 fn action_name(ReservationDetail { action, .. }: &ReservationDetail) -> Value {
     action.parse::<Action>().map_or_else(|_| json!(action), |action| json!(action.name))
@@ -75,7 +85,8 @@ impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         let api = &session.api;
         match self {
-            Self::List { tenant, status, levels, window: Window { from, to }, limit } => {
+            Self::List { tenant, status, levels, window, limit } => {
+                let (from, to) = window.inclusive()?;
                 let query = ReservationQuery { status, from, to, ..Default::default() };
                 let of_tenant = async |id: &str| {
                     api.reservations(&levels.clone().of(term(id)), &query)
@@ -91,7 +102,7 @@ impl Command {
                 let held = api.reservation(&reservation_id).await?;
                 let (scope, sum, action) = (&held.scope_path, held.reserved, action_name(&held));
                 // For one that is over, the server's refusal says how it ended.
-                if held.status == ReservationStatus::Active {
+                if is_held(&held) {
                     let since = time(Timestamp(held.created_at_ms));
                     session.confirm(&[
                         format!("{scope} has held {sum} for {action} since {since}."),

@@ -2,14 +2,15 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use cyclesd_protocol::admin::*;
-use cyclesd_protocol::{AnyText, Int, SubjectQuery, Unit, Zone};
+use cyclesd_protocol::{AnyText, Int, SubjectQuery, Unit};
 use serde_json::{Value, json};
 
 use super::reservation::Levels;
-use crate::input::{self, OneOf, Window};
+use crate::input::{self, OneOf};
+use crate::period::{Period, Window};
 use crate::session::{Limit, Session};
 use crate::terminal;
-use crate::view::{Column, time, totals};
+use crate::view::{Column, time, time_in, totals};
 
 /// Each row comes with the name of its period.
 const COLUMNS: &[Column<(Option<String>, UsageTotal)>] = &[
@@ -50,9 +51,6 @@ pub struct Options {
     /// A row for each hour, day, week or month
     #[arg(long, alias = "bucket", value_name = "PERIOD", value_parser = OneOf(Bucket::ALL))]
     every: Option<Bucket>,
-    /// Whose calendar the periods follow [default: UTC]
-    #[arg(long, value_name = "ZONE", requires = "every")]
-    time_zone: Option<Zone>,
     /// Only the N rows that were charged most, in each period
     #[arg(long, value_name = "N", requires = "unit")]
     #[arg(value_parser = clap::value_parser!(i64).range(1..=1_000))]
@@ -87,9 +85,10 @@ struct Spend {
 }
 
 impl Spend {
-    fn queries(self) -> (SubjectQuery, SpendQuery) {
-        let Self { tenant, levels, unit, window: Window { from, to }, csv } = self;
-        (levels.of(tenant), SpendQuery { unit, from, to, format: csv.then_some(Format::Csv) })
+    fn queries(self) -> Result<(SubjectQuery, SpendQuery)> {
+        let Self { tenant, levels, unit, window, csv } = self;
+        let Period { from, to, .. } = window.reported()?;
+        Ok((levels.of(tenant), SpendQuery { unit, from, to, format: csv.then_some(Format::Csv) }))
     }
 }
 
@@ -119,11 +118,12 @@ fn print_csv(csv: Vec<u8>) -> Result<()> {
 
 impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let Self { by, every: bucket, time_zone, top, spend } = self;
+        let Self { by, every: bucket, top, spend } = self;
         // A period is named in its own zone, where it begins at midnight.
-        let zone = time_zone.as_ref().map_or("UTC".into(), Zone::to_string);
+        let zone = spend.window.calendar.named();
+        let (time_zone, zone) = (bucket.map(|_| zone.clone()), zone.rules());
         let (group_by, top) = (Some(GroupBy(by)), top.and_then(Int::new));
-        let (subject, spend) = spend.queries();
+        let (subject, spend) = spend.queries()?;
         let report =
             session.api.usage(&subject, &spend, &ReportQuery { bucket, time_zone, group_by, top });
         if spend.format.is_some() {
@@ -137,23 +137,23 @@ impl Options {
             return Ok(());
         }
         let format = if bucket == Some(Bucket::Hour) { "%F %R %Z" } else { "%F" };
-        let named = |row: UsageTotal| {
-            let start = row.bucket.map(|it| jiff::Timestamp::from_millisecond(it.0)?.in_tz(&zone));
-            Ok((start.transpose()?.map(|start| start.strftime(format).to_string()), row))
-        };
+        let named = |row: UsageTotal| (row.bucket.map(|at| time_in(at, &zone, format)), row);
         let total = totals(
             rows.iter()
                 .filter_map(|row| Some(row.unit?.of(row.charged.try_into().unwrap_or(i64::MAX)))),
         );
-        session.list("spending", COLUMNS, rows.into_iter().map(named).collect::<Result<_>>()?);
+        session.list("spending", COLUMNS, rows.into_iter().map(named).collect());
         terminal::note(format!("In all, {total}."));
+        if top.is_some() {
+            terminal::note("That is of these rows alone: --top leaves out any others.");
+        }
         Ok(())
     }
 }
 
 impl ChargeOptions {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let (subject, spend) = self.spend.queries();
+        let (subject, spend) = self.spend.queries()?;
         let charges = session.api.charges(&subject, &spend);
         if spend.format.is_some() {
             return print_csv(charges.bytes().await?);

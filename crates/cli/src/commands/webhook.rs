@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 
 use crate::failure::Exit;
 use crate::fields::{changes, typed};
-use crate::input::{self, OneOf, Window, term};
+use crate::input::{self, OneOf, term};
+use crate::period::Window;
 use crate::session::{Limit, Session};
+use crate::terminal;
 use crate::view::{Column, counted, time};
 
 /// The most events that the API replays at once.
@@ -81,7 +83,7 @@ pub enum Command {
         limit: Limit,
     },
     /// Send past events again, up to 1,000
-    #[command(mut_arg("from", |it| it.required(true)))]
+    #[command(mut_arg("from", |it| it.required_unless_present_any(["day", "month"])))]
     Replay {
         webhook_id: String,
         #[command(flatten)]
@@ -205,12 +207,18 @@ impl Command {
                 let found = api.deliveries(&webhook_id, &filter).first(limit.fetched()).await?;
                 session.log("deliveries", DELIVERY_COLUMNS, found, &limit);
             }
-            Self::Replay { webhook_id, window: Window { from, to } } => {
+            Self::Replay { webhook_id, window } => {
+                let (from, to) = window.inclusive()?;
                 let max_events = Int::new(MOST_REPLAYED);
                 let request = ReplayRequest { from, to, event_types: None, max_events };
                 let replay = api.replay_events(&webhook_id, &request).await?;
                 session
                     .done(&replay, format!("Queued {}.", counted(replay.events_queued, "event")));
+                if replay.events_queued as i64 == MOST_REPLAYED {
+                    terminal::note(
+                        "That is the most at a time: replay any others in shorter ranges.",
+                    );
+                }
             }
         }
         Ok(())

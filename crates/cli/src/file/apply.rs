@@ -2,22 +2,24 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use cyclesd_client::Error;
+use cyclesd_protocol::admin::TenantStatus;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::item::{Key, Kind};
 use super::plan::{Action, Change, Difference, Plan};
-use super::source::{Problems, assignment, inline};
+use super::source::{Problem, Problems, assignment, inline};
 use super::wanted::Wanted;
 use super::{existing, source, wanted, wire};
 use crate::failure::Exit;
 use crate::session::{AT_ONCE, Session};
-use crate::terminal;
 use crate::view::counted;
+use crate::{input, terminal};
 
 /// Notes past this many are only counted, so that they do not bury the diff.
 const MOST_NOTES: usize = 20;
@@ -40,7 +42,10 @@ pub struct Options {
 
 impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let wanted = self.read()?;
+        let bytes = self.read()?;
+        let refusal = |problems| self.refusal(&bytes, problems);
+        let document = source::parse(&bytes).map_err(|problem| refusal([problem].into()))?;
+        let wanted = wanted::read(&document).map_err(refusal)?;
         let in_file: BTreeSet<_> = wanted.keys().map(|key| (&*key.tenant, key.kind)).collect();
         // A tenant's budgets can be very many, and none is ever removed.
         let is_wanted = |tenant: &str, kind| {
@@ -51,12 +56,19 @@ impl Options {
         let mut plan = Plan::new(&wanted, &existing, self.prune);
         rehearse(session, &wanted, &mut plan).await?;
         if !plan.problems.is_empty() {
-            return Err(self.refusal(plan.problems));
+            return Err(refusal(plan.problems));
         }
+        self.carry_out(session, plan).await
+    }
 
-        let Plan { changes, notes, .. } = plan;
+    async fn carry_out(&self, session: &Session, plan: Plan<'_>) -> Result<()> {
+        let Plan { changes, notes, skipped, .. } = plan;
         let show: fn(String) = if session.json { terminal::note } else { terminal::say };
         changes.iter().flat_map(diff).for_each(show);
+        let skips = skipped.iter().map(|(key, status)| {
+            format!("{key} is skipped, because the tenant is {}.", status.as_str().to_lowercase())
+        });
+        let notes: Vec<_> = skips.chain(notes).collect();
         notes.iter().take(MOST_NOTES).for_each(|note| terminal::note(format!("note: {note}")));
         if notes.len() > MOST_NOTES {
             terminal::note(format!(
@@ -68,36 +80,42 @@ impl Options {
         let count = |action| changes.iter().filter(|change| change.action == action).count();
         let [new, changed, removed] = [Action::Create, Action::Update, Action::Remove].map(count);
         let summary = format!("{new} to create, {changed} to change, {removed} to remove.");
-        if changes.is_empty() {
+        if changes.is_empty() && skipped.is_empty() {
             session.done(&report(false), "The server already matches the file.");
+        } else if changes.is_empty() {
+            session.done(&report(false), "The server matches the rest of the file.");
         } else if self.dry_run || self.check {
             session.done(&report(false), format!("{summary} Nothing was changed."));
-            if self.check {
-                return Err(Exit::Differs.because("the server differs from the file"));
-            }
         } else {
             session.confirm(&[summary])?;
             execute(session, &changes).await?;
             session.done(&report(true), format!("Made {}.", counted(changes.len(), "change")));
         }
+        // A closed tenant can never match again, so it fails no check.
+        let is_due = skipped.iter().any(|(_, status)| *status != TenantStatus::Closed);
+        if self.check && (is_due || !changes.is_empty()) {
+            return Err(Exit::Differs.because("the server differs from the file"));
+        }
         Ok(())
     }
 
-    fn read(&self) -> Result<Wanted> {
-        let text = match self.file.to_str() {
-            Some("-") => std::io::read_to_string(std::io::stdin()),
-            _ => std::fs::read_to_string(&self.file),
+    fn read(&self) -> Result<Vec<u8>> {
+        let mut piped = Vec::new();
+        let bytes = match self.file.to_str() {
+            Some("-") => std::io::stdin().read_to_end(&mut piped).map(|_| piped),
+            _ => std::fs::read(&self.file),
         };
-        let unreadable =
-            |error| Exit::Invalid.because(format!("cannot read {}: {error}", self.file.display()));
-        let document = source::parse(&text.map_err(unreadable)?);
-        let document = document.map_err(|problem| self.refusal([problem].into()))?;
-        wanted::read(&document).map_err(|problems| self.refusal(problems))
+        bytes.map_err(|error| {
+            Exit::Invalid.because(format!("cannot read {}: {error}", self.file.display()))
+        })
     }
 
-    fn refusal(&self, problems: Problems) -> anyhow::Error {
-        for problem in &problems {
-            terminal::note(format!("{}:{}: {}", self.file.display(), problem.line, problem.cause));
+    fn refusal(&self, bytes: &[u8], problems: Problems) -> anyhow::Error {
+        let lines: Vec<_> = str::from_utf8(bytes).unwrap_or_default().lines().collect();
+        for Problem { line, cause } in &problems {
+            let code = lines.get(line - 1).and_then(|text| text.split('#').next());
+            let hint = input::lookalike(code.unwrap_or_default());
+            terminal::note(format!("{}:{line}: {cause}{hint}", self.file.display()));
         }
         Exit::Invalid
             .because(format!("found {}, and changed nothing", counted(problems.len(), "problem")))

@@ -44,6 +44,8 @@ pub struct Plan<'a> {
     pub changes: Vec<Change<'a>>,
     /// What the operator should know, and that stops nothing.
     pub notes: Vec<String>,
+    /// What the status of its tenant keeps from changing. It must not hold up the other tenants.
+    pub skipped: Vec<(&'a Key, TenantStatus)>,
     pub problems: Problems,
 }
 
@@ -51,24 +53,22 @@ impl<'a> Plan<'a> {
     pub fn new(wanted: &'a Wanted, existing: &'a Existing, prune: bool) -> Self {
         let mut plan = Self::default();
         for (key, item) in wanted {
-            let outcome = match (tenant_status(existing, &key.tenant), existing.get(key)) {
-                (Some(TenantStatus::Closed), _) if key.kind != Kind::Tenant => Ok(()),
-                (Some(TenantStatus::Closed), _) => {
-                    Err(item.node.problem(format!("{key} is closed, and cannot be opened again")))
+            let outcome = match (tenant_status(existing, &key.tenant), existing.get(key), key.kind)
+            {
+                (Some(status @ TenantStatus::Closed), _, Kind::Tenant)
+                | (Some(status @ TenantStatus::Suspended), None, Kind::Budget) => {
+                    plan.skipped.push((key, status));
+                    continue;
                 }
-                (Some(TenantStatus::Suspended), None) if key.kind == Kind::Budget => {
-                    Err(item.node.problem(format!(
-                        "tenant {} is suspended, and can get no new budget",
-                        key.tenant
-                    )))
-                }
-                (_, None) => plan.create(key, item),
-                (_, Some(current)) => plan.update(key, item, current),
+                (Some(TenantStatus::Closed), ..) => continue,
+                (_, None, _) => plan.create(key, item),
+                (_, Some(current), _) => plan.update(key, item, current),
             };
             plan.problems.extend(outcome.err());
         }
         for (key, current) in existing.iter().filter(|(key, _)| !wanted.contains_key(key)) {
             match current {
+                _ if tenant_status(existing, &key.tenant) == Some(TenantStatus::Closed) => {}
                 Stored::Policy(policy) if policy.status == PolicyStatus::Disabled => {}
                 Stored::Budget(_) => {
                     plan.notes.push(format!("{key} is not in the file, and is left as it is."))

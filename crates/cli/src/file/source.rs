@@ -59,6 +59,22 @@ impl Node {
         }
     }
 
+    /// This node, and what only `below` has of a table at any depth.
+    pub fn over(mut self, below: Option<Self>) -> Self {
+        if let (Content::Table(above), Some(Content::Table(below))) =
+            (&mut self.content, below.map(|node| node.content))
+        {
+            for (key, below) in below {
+                let merged = match above.remove(&key) {
+                    Some(node) => node.over(Some(below)),
+                    None => below,
+                };
+                above.insert(key, merged);
+            }
+        }
+        self
+    }
+
     pub fn json(&self) -> Value {
         match &self.content {
             Content::Scalar(value) => value.clone(),
@@ -68,8 +84,17 @@ impl Node {
     }
 }
 
-pub fn parse(text: &str) -> Result<Node, Problem> {
-    let lines = Lines(text.match_indices('\n').map(|(at, _)| at).collect());
+pub fn parse(bytes: &[u8]) -> Result<Node, Problem> {
+    let lines = Lines((0..bytes.len()).filter(|&at| bytes[at] == b'\n').collect());
+    let encoded_in = |encoding, offset| Problem {
+        line: lines.at(offset),
+        cause: format!("the file is in {encoding}: save it as UTF-8"),
+    };
+    if bytes.contains(&0) {
+        return Err(encoded_in("UTF-16", 0));
+    }
+    let text = str::from_utf8(bytes)
+        .map_err(|error| encoded_in("Windows-1252 or another code page", error.valid_up_to()))?;
     let document = DeTable::parse(text).map_err(|error| Problem {
         line: lines.at(error.span().map_or(0, |span| span.start)),
         cause: error.message().into(),

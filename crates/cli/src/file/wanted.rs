@@ -1,6 +1,6 @@
 //! The layout of a file: plans, tenants, and the entries that each tenant ends up with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cyclesd_protocol::admin::TenantId;
 
@@ -17,6 +17,8 @@ pub type Wanted = BTreeMap<Key, Item>;
 struct Reader {
     wanted: Wanted,
     problems: Problems,
+    /// Entries that lack a misspelled part, and would seem to have other mistakes for it.
+    partial: BTreeSet<Key>,
 }
 
 /// The entries of one tenant, before they are checked.
@@ -29,7 +31,8 @@ pub fn read(document: &Node) -> Result<Wanted, Problems> {
     for plan in plans.values() {
         // Whether or not a tenant has it yet.
         let mut unused = Reader::default();
-        unused.tenant("any-tenant", &[plan]);
+        let entries = unused.tenant("any-tenant", &[plan]);
+        unused.check(entries);
         reader.problems.append(&mut unused.problems);
         reader
             .problems
@@ -40,12 +43,16 @@ pub fn read(document: &Node) -> Result<Wanted, Problems> {
             let plan = name.json().as_str().and_then(|name| plans.get(name));
             plan.ok_or_else(|| name.problem(format!("plan: the file has no plan {}", name.json())))
         });
-        let plan = reader.note(plan.transpose()).flatten();
-        match id.parse::<TenantId>() {
-            Ok(_) => reader.tenant(&id, &plan.into_iter().chain([&tenant]).collect::<Vec<_>>()),
-            Err(cause) => {
-                _ = reader.problems.insert(tenant.problem(format!("a tenant's id {cause}")))
-            }
+        let plan = reader.note(plan.transpose());
+        if let Err(cause) = id.parse::<TenantId>() {
+            reader.problems.insert(tenant.problem(format!("a tenant's id {cause}")));
+            continue;
+        }
+        let layers: Vec<_> = plan.flatten().into_iter().chain([&tenant]).collect();
+        let entries = reader.tenant(&id, &layers);
+        // Without its plan, a tenant's entries may be only parts.
+        if plan.is_some() {
+            reader.check(entries);
         }
     }
     let webhooks = reader.entries(&TenantId::SYSTEM, document, Kind::Webhook);
@@ -79,7 +86,7 @@ impl Reader {
     }
 
     /// Each layer overrides the one before it, field by field.
-    fn tenant(&mut self, id: &str, layers: &[&Node]) {
+    fn tenant(&mut self, id: &str, layers: &[&Node]) -> Entries {
         let fields = Kind::Tenant.fields();
         let known = [&["plan"], &fields[..], &OWNED.map(Kind::plural)].concat();
         let mut merged = Entries::new();
@@ -89,28 +96,26 @@ impl Reader {
                 fields.iter().filter_map(|&field| Some((field.into(), layer.get(field)?.clone())));
             let settings = Node { line: layer.line, content: Content::Table(settings.collect()) };
             let owned = OWNED.into_iter().flat_map(|kind| self.entries(id, layer, kind));
-            for (key, mut entry) in owned.chain([(Key::new(id, Kind::Tenant, ""), settings)]) {
-                if let (Some(Content::Table(mut below)), Content::Table(above)) =
-                    (merged.remove(&key).map(|node| node.content), &mut entry.content)
-                {
-                    below.append(above);
-                    *above = below;
-                }
+            for (key, entry) in owned.chain([(Key::new(id, Kind::Tenant, ""), settings)]) {
+                let entry = entry.over(merged.remove(&key));
                 merged.insert(key, entry);
             }
         }
-        self.check(merged);
+        merged
     }
 
     fn entries(&mut self, tenant: &str, layer: &Node, kind: Kind) -> Entries {
         let (noun, known) = (format!("each {kind}"), wire::keys_in_file(kind));
         if kind != Kind::Budget {
-            let mut named = self.section(layer, kind.plural());
-            named.retain(|_, entry| self.known_keys(entry, &noun, &known));
-            return named
-                .into_iter()
-                .map(|(name, entry)| (Key::new(tenant, kind, &name), entry))
-                .collect();
+            let named = self.section(layer, kind.plural()).into_iter();
+            let named = named.map(|(name, entry)| (Key::new(tenant, kind, &name), entry));
+            let entries: Entries = named.collect();
+            for (key, entry) in &entries {
+                if !self.known_keys(entry, &noun, &known) {
+                    self.partial.insert(key.clone());
+                }
+            }
+            return entries;
         }
         let listed = layer.get(kind.plural()).and_then(|node| match &node.content {
             Content::List(budgets) => Some(&budgets[..]),
@@ -133,7 +138,9 @@ impl Reader {
 
     fn check(&mut self, entries: Entries) {
         for (key, entry) in entries {
-            if let Some(item) = self.note(wire::item(&key, entry)) {
+            if !self.partial.contains(&key)
+                && let Some(item) = self.note(wire::item(&key, entry))
+            {
                 self.wanted.insert(key, item);
             }
         }
@@ -175,7 +182,7 @@ mod tests {
                 let key = line.split('=').next().unwrap().trim_matches(['[', ']']);
                 *line = value.map_or(String::new(), |value| format!("{key} = {value}"));
             }
-            let problems = match source::parse(&lines.join("\n")) {
+            let problems = match source::parse(lines.join("\n").as_bytes()) {
                 Ok(document) => super::read(&document).err().unwrap_or_default(),
                 Err(problem) => [problem].into(),
             };

@@ -14,6 +14,7 @@ use super::source::{Node, Problem};
 use crate::commands::allowance;
 use crate::fields::{Fields, given, typed};
 use crate::input::variable;
+use crate::renewal;
 
 pub struct Item {
     pub node: Node,
@@ -159,6 +160,9 @@ fn allowance(key: &Key, node: &Node) -> Result<AllowanceRule, Problem> {
         if let Some(written) = fields.pointer_mut(&format!("/{}", path.replace('.', "/"))) {
             *written = json!(amount(node, &path, Some(unit))?.amount);
         }
+    }
+    if let Some(Value::Object(renew)) = fields.get_mut("renew") {
+        passed(node, renewal::spell_out(renew))?;
     }
     fields["unit"] = json!(unit);
     let rule: AllowanceRule = checked(node, fields)?;

@@ -1,7 +1,7 @@
 use cyclesd_protocol::Unit;
 use serde_json::json;
 
-use crate::operator::{DOLLAR, Operator};
+use crate::operator::{DOLLAR, Operator, Outcome};
 
 #[tokio::test]
 async fn five_dollars_a_day_is_one_command() {
@@ -90,4 +90,14 @@ async fn explain_names_the_limit_that_would_deny() {
         .says("DENIES tenant:acme/allowance:models/action_name:large/dimensions.user:kim $2.00")
         .says("$2.00 remaining, $3.00 requested (BUDGET_EXCEEDED)");
     operator.ok("budget list").await.omits("allowance:");
+}
+
+#[tokio::test]
+async fn an_exceptions_value_can_have_a_comma() {
+    let (operator, _) = Operator::with_acme().await;
+    let mut set = operator.command("allowance set acme a $5 --per agent,dimensions.user --json");
+    set.args(["--except", "dimensions.user=Doe, Jane,agent=bot", "$9"]);
+    let exceptions = Outcome::of(&mut set).await.exits(0).json()["exceptions"].take();
+    assert_eq!(exceptions[0]["for"], json!({"agent": "bot", "dimensions.user": "Doe, Jane"}));
+    assert_eq!(operator.json("allowance set acme a $6").await["exceptions"], exceptions);
 }

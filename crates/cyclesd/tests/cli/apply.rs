@@ -155,3 +155,47 @@ async fn a_plan_serves_many_tenants() {
     assert_eq!(operator.json("budget list").await.as_array().unwrap().len(), 240);
     assert_eq!(operator.api().ledger("tenant:t-7").await.allocated, 9 * DOLLAR);
 }
+
+#[tokio::test]
+async fn a_tenant_overrides_its_plan_field_by_field_at_any_depth() {
+    let operator = Operator::start().await;
+    let file = "[plans.p]\n\
+                allowances.a = { amount = '$5', renew = { every = 'month', time_zone = 'Asia/Kolkata' } }\n\
+                policies.p.caps = { max_tokens = 5, cooldown_ms = 10 }\n\
+                [tenants.acme]\nplan = 'p'\n\
+                allowances.a.renew.anchor = 2027-01-15\npolicies.p.caps.max_tokens = 9";
+    operator.apply(file, "--yes").await.exits(0);
+    operator.apply(file, "--check").await.exits(0);
+
+    let renew =
+        json!({"every": "P1M", "time_zone": "Asia/Kolkata", "anchor": "2027-01-14T18:30:00Z"});
+    assert_eq!(operator.json("allowance show acme a").await["renew"], renew);
+    let set = "allowance set acme b $5 --every month --time-zone Asia/Kolkata --anchor 2027-01-15";
+    assert_eq!(operator.json(set).await["renew"], renew);
+    let caps = json!({"max_tokens": 9, "cooldown_ms": 10});
+    assert_eq!(operator.json("policy show acme p").await["caps"], caps);
+}
+
+#[tokio::test]
+async fn a_closed_or_suspended_tenant_holds_up_no_other() {
+    let operator = Operator::start().await;
+    for line in [
+        "tenant create gone",
+        "policy create gone by-hand --max-tokens 5",
+        "tenant close gone --yes",
+        "tenant create late",
+        "tenant suspend late --yes",
+    ] {
+        operator.ok(line).await;
+    }
+    let file = ["acme", "gone", "late"].map(|id| acme_with("$5").replace("acme", id)).concat();
+    let applied = operator.apply(&file, "--yes --prune").await.exits(0).says("Made 2 changes.");
+    applied
+        .says("tenant gone is skipped, because the tenant is closed")
+        .says("budget tenant:late is skipped, because the tenant is suspended");
+    operator.apply(&file, "--check").await.exits(9).omits(MATCHES);
+
+    operator.ok("tenant reactivate late").await;
+    operator.apply(&file, "--yes").await.exits(0).says("Made 1 change.");
+    operator.apply(&file, "--check").await.exits(0).says("gone is skipped").omits(MATCHES);
+}

@@ -69,9 +69,22 @@ async fn a_hold_is_found_and_released() {
     let id = agent.reserve(BOT, 3 * DOLLAR).await.id();
     agent.reserve("tenant:acme/agent:other", DOLLAR).await.ok();
     operator.ok("reservation list --agent bot --status active").await.says(&id).omits("other");
+    operator.ok("reservation list").await.says("CREATED AGE EXPIRES");
 
     operator.run(&format!("reservation release {id}")).await.exits(7).says("has held $3.00");
     operator.ok(&format!("reservation release {id} --yes")).await;
     assert_eq!(operator.api().ledger("tenant:acme").await.reserved, DOLLAR);
     operator.run(&format!("reservation release {id}")).await.exits(5);
+}
+
+#[tokio::test]
+async fn a_point_before_three_digits_is_neither_read_nor_printed() {
+    let (operator, _) = Operator::with_acme().await;
+    for amount in ["$1.000", "200.000tokens"] {
+        let refused = operator.run(&format!("budget create {BOT} {amount}")).await;
+        refused.exits(2).says("is ambiguous").omits("quote dollars");
+    }
+    operator.ok(&format!("budget create {BOT} $1.1250")).await.says("$1.1250");
+    let file = operator.ok("export").await.says("\"$1.1250\"").stdout;
+    operator.apply(&file, "--check").await.exits(0);
 }

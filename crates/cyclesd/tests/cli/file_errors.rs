@@ -1,4 +1,4 @@
-use crate::operator::Operator;
+use crate::operator::{Operator, Outcome};
 
 #[tokio::test]
 async fn each_mistake_is_named_with_its_line() {
@@ -23,6 +23,13 @@ async fn each_mistake_is_named_with_its_line() {
         (budget.into(), "1: allocated: is required"),
         (format!("{budget}\nallocated = 5"), "2: allocated: must be a string with its unit"),
         (format!("{budget}\nallocated = '$1,5'"), "2: allocated: must have a point"),
+        (format!("{budget}\nallocated = '$1.000'"), "2: allocated: 1.000 is ambiguous"),
+        (format!("{budget}\nallocated = '200.000 tokens'"), "2: allocated: 200.000 is ambiguous"),
+        (format!("{allowance}\nrenew.every = 'moon'"), "3: renew.every: unless it is hour"),
+        (
+            format!("{allowance}\nrenew = {{ every = 'day', anchor = '1/2/27' }}"),
+            "3: renew.anchor: must be a date",
+        ),
         (format!("{budget}\nalocated = '$1'"), "2: alocated: unknown key"),
         (
             format!("{budget}\nallocated = '$1'\nscope = 'tenant:other'"),
@@ -71,4 +78,33 @@ async fn every_mistake_is_reported_once() {
         .says(":7: name")
         .says("found 2 problems");
     assert_eq!(operator.writes().await, 0);
+}
+
+#[tokio::test]
+async fn what_an_editor_slips_in_is_named() {
+    let operator = Operator::start().await;
+    let file = |name: &str| format!("[tenants.acme]\nname{name}\n").into_bytes();
+    let utf16 = "\u{feff}[tenants.acme]".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, line, cause) in [
+        (file("\u{a0}= 'Acme'"), 2, "a no-break space (U+00A0)"),
+        (file(" = \u{201c}Acme\u{201d}"), 2, "a curly quote (U+201C)"),
+        (utf16, 1, "UTF-16: save it as UTF-8"),
+        (b"[tenants.acme]\nname = 'Caf\xe9'".to_vec(), 2, "Windows-1252"),
+    ] {
+        let mut apply = operator.applying("", "--yes");
+        std::fs::write(operator.folder.path().join("budgets.toml"), bytes).unwrap();
+        Outcome::of(&mut apply).await.exits(2).says(&format!("budgets.toml:{line}: ")).says(cause);
+    }
+    operator.apply("[tenants.acme]\nname = 'Bob\u{2019}s\u{a0}Caf\u{e9}'", "--yes").await.exits(0);
+}
+
+#[tokio::test]
+async fn a_misspelling_causes_no_second_error() {
+    let operator = Operator::start().await;
+    let file = "[plans.team.allowances.daily]\namount = '$5'\n\
+                [tenants.acme]\nplan = 'team'\nallowances.daily.per = ['agent']";
+    for (right, wrong) in [("'team'", "'taem'"), ("amount", "amuont")] {
+        let refused = operator.apply(&file.replace(right, wrong), "--yes").await;
+        refused.exits(2).says("found 1 problem,").omits("is required");
+    }
 }

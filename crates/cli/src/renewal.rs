@@ -1,0 +1,47 @@
+//! When an allowance renews, as people write it in flags and in files.
+
+use cyclesd_protocol::{ApiError, Every, Zone};
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use crate::fields::{Fields, given};
+use crate::period;
+
+/// How a period is spoken, and how the API writes it.
+const PERIODS: [(&str, &str); 6] = [
+    ("minute", "PT1M"),
+    ("hour", "PT1H"),
+    ("day", "P1D"),
+    ("week", "P1W"),
+    ("month", "P1M"),
+    ("year", "P1Y"),
+];
+
+pub fn spoken(every: &Every) -> String {
+    let iso = every.to_string();
+    PERIODS.iter().find(|(_, it)| *it == iso).map_or(iso, |(word, _)| (*word).into())
+}
+
+/// Rewrites a schedule as the API takes it. A date begins at midnight in the schedule's own zone,
+/// so that it means the same on every machine.
+pub fn spell_out(renew: &mut Fields) -> Result<(), ApiError> {
+    let text = |field| renew.get(field)?.as_str();
+    let every = text("every").map(|text| {
+        let named = PERIODS.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
+        named.map_or(text, |(_, iso)| iso).parse::<Every>().map_err(|cause| {
+            let problem = format!("unless it is hour, day, week, month or year, it {cause}");
+            ApiError::invalid("renew.every", problem)
+        })
+    });
+    let anchor = text("anchor").map(|anchor| {
+        let zone = match text("time_zone").map(str::parse) {
+            Some(Ok(Zone::Known(zone))) => zone,
+            _ => TimeZone::UTC,
+        };
+        let problem = "must be a date (2027-01-31), a date and a time, or an RFC 3339 time";
+        period::instant(anchor, &zone).ok_or_else(|| ApiError::invalid("renew.anchor", problem))
+    });
+    let spelled = json!({"every": every.transpose()?, "anchor": anchor.transpose()?});
+    renew.extend(given(spelled));
+    Ok(())
+}
