@@ -32,7 +32,7 @@ def signed_in(server: Server, key: str) -> OpenerDirector:
 
 
 def admin_pages(server: Server, tenant_id: str) -> Iterator[str]:
-    yield from ["/", "/usage", "/usage?days=90", "/usage/charges", "/budgets"]
+    yield from ["/", "/usage", "/usage?period=90d", "/usage/charges", "/budgets"]
     yield from ["/budgets?sort_by=utilization", "/budgets?search=no-such-text", "/allowances"]
     yield from ["/tenants", "/keys", "/webhooks", "/events", "/audit", "/evidence", "/reference"]
     for page in ["", "budgets", "reservations", "policies", "events", "audit"]:

@@ -16,6 +16,8 @@ SETTINGS = {
     "WEBHOOK_URL_GUARD_ALLOW_PRIVATE_NETWORKS": "true",
 }
 
+ALLOWANCES = "/v1/x-cyclesd/tenants/acme/allowances"
+
 MARKUP = '"><img src=x onerror=alert(1)>'
 
 # Each caller's path, its model, and what a call costs in dollars.
@@ -55,6 +57,16 @@ def ledger(server, scope):
     return server.admin.call("GET", f"/v1/admin/budgets/lookup?scope={scope}&unit=USD_MICROCENTS")
 
 
+def put_allowance(server, name, dollars, **fields):
+    rule = {"per": ["agent"], **usd(dollars), **fields}
+    return server.admin.call("PUT", f"{ALLOWANCES}/{name}", rule)
+
+
+def add_webhook(server, url, **fields):
+    webhook = {"url": url, "event_types": ["budget.created"], **fields}
+    return server.admin.call("POST", "/v1/admin/webhooks", webhook)["subscription"]
+
+
 def acme(server, dollars=10, **key_fields):
     """Makes the tenant acme with one budget, and returns its agents."""
     add_tenant(server, "acme", "Acme")
@@ -81,6 +93,12 @@ class Agents:
         action = {"kind": "llm.completion", "name": model}
         call = {"subject": subject_of(scope), "action": action, "ttl_ms": 3_600_000, **fields}
         return self.post("/v1/reservations", estimate=usd(dollars), **call)
+
+    def record(self, scope, actual, model="small-chat", **dimensions):
+        """Books a cost as a direct event."""
+        subject = {**subject_of(scope), "dimensions": dimensions}
+        action = {"kind": "llm.completion", "name": model}
+        return self.post("/v1/events", subject=subject, action=action, actual=actual)
 
     def spend(self, scope, dollars, model="small-chat", estimate=None, **fields):
         held = self.reserve(scope, estimate or dollars, model, **fields)

@@ -38,7 +38,7 @@ def test_a_key_is_narrowed_rotated_and_revoked(server, admin):
     admin.do("Edit", {"Only these scopes": "agent:bot", "reservations:extend": False})
     assert agents.reserve("tenant:acme/agent:other", 1)["error"] == "FORBIDDEN"
     admin.open("Rotate")
-    admin.submit({"Old key lasts (hours)": "3"})
+    admin.submit({"Old key lasts": "3h"})
     admin.take_secret()
     admin.do("Revoke", {"Reason": "left & replaced"}, within=admin.row("in 3 h"))
     new, old = server.admin.call("GET", "/v1/admin/api-keys")["keys"]

@@ -34,6 +34,21 @@ class Visitor:
     def row(self, text):
         return self.main.get_by_role("row").filter(has_text=text)
 
+    def follow(self, label, within=None):
+        with self.page.expect_navigation():
+            (within or self.main).get_by_role("link", name=label, exact=True).first.click()
+
+    def filter(self, entries):
+        for label, value in entries.items():
+            self.main.get_by_label(label, exact=True).fill(value)
+        with self.page.expect_navigation():
+            self.main.locator("form").get_by_role("button").click()
+
+    def find(self, text):
+        self.page.get_by_label("Find").fill(text)
+        with self.page.expect_navigation():
+            self.page.keyboard.press("Enter")
+
     def open(self, label, within=None):
         (within or self.main).get_by_role("link", name=label, exact=True).first.click()
         expect(self.dialog).to_be_visible()

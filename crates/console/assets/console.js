@@ -25,8 +25,11 @@ async function present(response) {
   dialog.querySelector("#sheet")?.remove();
   dialog.append(sheet);
   if (!dialog.open) dialog.showModal();
-  const first = sheet.querySelector("input:not([type=hidden]), select, [data-copy], .button");
+  const first =
+    sheet.querySelector("[aria-invalid]") ??
+    sheet.querySelector("input:not([type=hidden]), select, [data-copy], .button");
   if (first instanceof HTMLElement) first.focus();
+  sheet.querySelector("[role=alert]")?.scrollIntoView({ block: "center" });
 }
 
 /** @param {HTMLFormElement} form */
@@ -46,6 +49,7 @@ async function submit(form) {
     });
     dialog?.querySelector("[role=alert]")?.remove();
     form.before(notice);
+    notice.scrollIntoView({ block: "center" });
     if (button) button.disabled = false;
   }
 }
@@ -65,13 +69,24 @@ async function copy(button) {
 }
 
 /**
+ * What a node stands for. A row is known by what it links to, and a button by its form,
+ * so that neither turns into another while it has the focus.
+ * @param {Node} node
+ */
+function identity(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  const link = node.matches("tr, li") ? node.querySelector("a") : node.closest("a[data-dialog]");
+  return `${node.nodeName} ${link?.getAttribute("href")}`;
+}
+
+/**
  * Changes only what differs, so that focus, selection and unfolded details stay.
  * @param {Node} shown
  * @param {Node} fresh
  */
 function patch(shown, fresh) {
   if (shown.isEqualNode(fresh)) return;
-  if (!(shown instanceof Element && fresh instanceof Element) || shown.tagName !== fresh.tagName) {
+  if (!(shown instanceof Element && fresh instanceof Element)) {
     shown.parentNode?.replaceChild(fresh, shown);
     return;
   }
@@ -81,13 +96,16 @@ function patch(shown, fresh) {
     if (value !== null) shown.setAttribute(name, value);
     else shown.removeAttribute(name);
   }
-  const [before, after] = [[...shown.childNodes], [...fresh.childNodes]];
-  for (const extra of before.slice(after.length)) extra.remove();
-  after.forEach((child, index) => {
-    const counterpart = before[index];
+  const waiting = [...shown.childNodes];
+  for (const child of [...fresh.childNodes]) {
+    const index = waiting.findIndex((it) => identity(it) === identity(child));
+    const passed = waiting.splice(0, index + 1);
+    const counterpart = passed.pop();
+    for (const gone of passed) gone.remove();
     if (counterpart) patch(counterpart, child);
-    else shown.append(child);
-  });
+    else shown.insertBefore(child, waiting[0] ?? null);
+  }
+  for (const gone of waiting) gone.remove();
 }
 
 /** Rows must not move while someone is reading one, or acting on one. */
@@ -114,7 +132,10 @@ document.addEventListener("click", (event) => {
   if (!event.target.closest(".menu")) document.querySelector(".menu")?.removeAttribute("open");
   const control = event.target.closest("a, button");
   if (!(control instanceof HTMLElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  if (control instanceof HTMLAnchorElement && "dialog" in control.dataset) {
+  if (event.detail > 1 && control.closest("dialog, [data-dialog]")) {
+    // The second half of a double click was aimed at what was there before.
+    event.preventDefault();
+  } else if (control instanceof HTMLAnchorElement && "dialog" in control.dataset) {
     event.preventDefault();
     fetch(control.href)
       .then(present)
@@ -141,6 +162,9 @@ dialog?.addEventListener("close", () => dialog.open || dialog.querySelector("#sh
 // On a phone the sections are one line, which scrolls.
 const section = document.querySelector("nav [aria-current]");
 section?.parentElement?.scrollBy(section.getBoundingClientRect().left - innerWidth / 2, 0);
+
+const zone = document.getElementById("zone");
+zone?.setAttribute("value", Intl.DateTimeFormat().resolvedOptions().timeZone);
 
 const address = new URL(location.href);
 if (address.searchParams.has("done")) {

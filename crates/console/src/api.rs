@@ -96,6 +96,7 @@ impl From<Error> for Problem {
             Error::Refused { status, refusal } => {
                 Self::new(status, &refusal).because(refusal.reason)
             }
+            Error::Unanswered(cause) => Self::new(503, cause),
             other => Self::new(500, other),
         }
     }

@@ -10,10 +10,12 @@ use cyclesd_client::Client;
 use cyclesd_protocol::admin::{Introspection, Permission};
 use cyclesd_protocol::parse_query;
 use cyclesd_server::Loopback;
+use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 
 use crate::api::Result;
 use crate::link::{Entries, Params, link};
+use crate::ui::time;
 
 #[derive(Clone)]
 pub(crate) struct Session {
@@ -29,6 +31,8 @@ pub(crate) struct Session {
     /// The form that is being submitted.
     pub entered: Entries,
     pub now_ms: i64,
+    /// The visitor's, in which times are shown and typed.
+    pub zone: TimeZone,
 }
 
 impl Session {
@@ -72,11 +76,20 @@ impl Session {
             BTreeMap::from(["tenant_id", "tenant"].map(|it| (it, self.tenant().into())));
         for (name, value) in by.iter().filter(|it| !it.1.trim().is_empty() && it.0 != "format") {
             // The browser's input for a time has no zone.
-            let zone = if matches!(&**name, "from" | "to") { "Z" } else { "" };
-            query.entry(name).or_insert([value.trim(), zone].concat());
+            let instant = time::typed(value, &self.zone).ok();
+            let instant = instant.filter(|_| matches!(&**name, "from" | "to"));
+            query.entry(name).or_insert(instant.map_or(value.trim().into(), |it| it.to_string()));
         }
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
         Ok(parse_query(&query)?)
+    }
+
+    /// As if the page's query had these parameters in place of their namesakes.
+    pub fn with(&self, changes: Params<'_>) -> Self {
+        let mut changed = self.clone();
+        changed.query.0.retain(|(name, _)| changes.iter().all(|(it, _)| it != name));
+        changed.query.0.extend(changes.iter().map(|&(name, value)| (name.into(), value.into())));
+        changed
     }
 
     /// A link that keeps the chosen tenant in view.

@@ -1,7 +1,8 @@
 //! Sign-in, and what keeps other sites out.
 //!
-//! The cookie holds only the token of a session that the store keeps, so any replica can answer,
-//! and every page fails from the moment the session ends or its key does.
+//! The cookie holds the token of a session that the store keeps, so any replica can answer, and
+//! every page fails from the moment the session ends or its key does. After the token it may have
+//! the browser's time zone.
 
 use axum::Extension;
 use axum::body::Bytes;
@@ -14,7 +15,9 @@ use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
 use cyclesd_client::Client;
 use cyclesd_ledger::hash_secret;
+use cyclesd_protocol::Zone;
 use cyclesd_server::{Loopback, SESSION_LIFETIME_MS};
+use jiff::tz::TimeZone;
 use subtle::ConstantTimeEq;
 
 use crate::api::{self, Problem, Result};
@@ -29,11 +32,15 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 
 /// Another service on the host may have set a cookie of the same name. Each costs a read, so only
 /// the first few count.
-fn tokens(headers: &HeaderMap) -> Vec<String> {
+fn tokens(headers: &HeaderMap) -> Vec<(String, TimeZone)> {
     let lines = headers.get_all(header::COOKIE).iter();
     let cookies = lines.flat_map(|it| Cookie::split_parse(String::from_utf8_lossy(it.as_ref())));
     let ours = cookies.flatten().filter(|cookie| cookie.name() == COOKIE);
-    ours.take(4).map(|cookie| cookie.value().into()).collect()
+    let read = |cookie: Cookie| {
+        let (token, zone) = cookie.value().split_once('|').unwrap_or((cookie.value(), ""));
+        (token.into(), TimeZone::get(zone).unwrap_or(TimeZone::UTC))
+    };
+    ours.take(4).map(read).collect()
 }
 
 pub(crate) fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
@@ -80,8 +87,12 @@ pub(crate) async fn protect(request: Request, next: Next) -> Response {
 }
 
 /// That of the first of the tokens that still signs someone in.
-async fn resume(anonymous: &Loopback, tokens: &[String], uri: &Uri) -> Result<Option<Session>> {
-    for token in tokens {
+async fn resume(
+    anonymous: &Loopback,
+    tokens: &[(String, TimeZone)],
+    uri: &Uri,
+) -> Result<Option<Session>> {
+    for (token, zone) in tokens {
         if let Some(server) = anonymous.resume(token).await? {
             let api = api::client(server.clone());
             match api.introspect().await.map_err(Problem::from) {
@@ -97,6 +108,7 @@ async fn resume(anonymous: &Loopback, tokens: &[String], uri: &Uri) -> Result<Op
                         query: Entries::parse(uri.query().unwrap_or_default()),
                         entered: Entries::default(),
                         now_ms: server.now_ms(),
+                        zone: zone.clone(),
                         server,
                     }));
                 }
@@ -153,10 +165,11 @@ pub(crate) async fn submit(
     let begin = async {
         let token = server.sign_in(form.get("key")).await?;
         // The browser forgets the session that it had, and so could never end it.
-        for replaced in tokens(&headers) {
+        for (replaced, _) in tokens(&headers) {
             server.sign_out(&replaced).await?;
         }
-        Ok(set_cookie(&token, SESSION_LIFETIME_MS, &headers))
+        let zone = form.get("zone").parse::<Zone>().map(|zone| format!("|{zone}"));
+        Ok(set_cookie(&(token + &zone.unwrap_or_default()), SESSION_LIFETIME_MS, &headers))
     };
     match begin.await {
         Ok(cookie) => (cookie, Redirect::to(local(form.get("next")))).into_response(),

@@ -17,14 +17,16 @@ fn terms() -> Vec<Field> {
             hint("PT1H for an hour, P1D, P1W or P1M. Never if blank.");
         conditions: "Only calls with", Pairs, sent_as("match"),
             hint("One on each line: workspace=prod");
-        exceptions: "Exceptions", Exceptions, hint("One on each line: $50 for agent=research");
+        exceptions: "Exceptions", Exceptions,
+            hint("One on each line: $50 for agent=research. Quote a value that has a comma.");
     }
 }
 
 fn fine_print() -> Vec<Field> {
     fields! { [AllowanceRule]
-        renew.time_zone: "Time zone", Text, hint("Such as Asia/Tokyo. UTC if blank.");
-        renew.anchor: "Periods count from (UTC)", Instant;
+        renew.time_zone: "Time zone", Text, needs("renew.every"),
+            hint("Such as Asia/Tokyo. UTC if blank.");
+        renew.anchor: "Periods count from", Instant, needs("renew.every");
         carry_over_up_to: "Carry over up to", BareAmount;
         max_ledgers: "Most budgets", Number;
     }
@@ -67,6 +69,11 @@ pub(super) async fn edit_named<'a>(
     let form = Form::new(format!("Edit {name}"), "Save", save).unit(it.rule.unit);
     let form = form.fields(fixed).fields(terms()).more(fine_print()).editing(&it.rule, Role::Sent);
     Ok(form.about("A change applies at once, and erases no spend."))
+}
+
+/// The fix for a caller that the allowance would make no budget for.
+pub(super) async fn allow_more(session: &Session) -> Result<Form<'_>> {
+    edit(session).await
 }
 
 pub(super) async fn delete(session: &Session) -> Result<Form<'_>> {

@@ -16,6 +16,18 @@ pub(super) const AMOUNT_HINT: &str = "Such as $12.50, or 5000 in another unit.";
 pub(super) const OPERATIONS: &str =
     "Credit and Debit move the allocation, and Reset sets it. Reset spent also starts spend again.";
 
+pub(super) fn confirmation(operation: FundingOperation) -> &'static str {
+    match operation {
+        FundingOperation::Credit => "The budget is funded.",
+        FundingOperation::Debit => "The budget is lowered.",
+        FundingOperation::Reset => "The budget's allocation is set.",
+        FundingOperation::ResetSpent => {
+            "The budget's allocation is set, and its spend starts again."
+        }
+        FundingOperation::RepayDebt => "The repayment is made.",
+    }
+}
+
 fn summary(ledger: &BudgetLedger) -> Markup {
     let sum = |it: SignedAmount| show::sum(it.unit, it.amount);
     html! {

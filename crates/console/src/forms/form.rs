@@ -2,7 +2,7 @@
 
 use cyclesd_client::{BoxFuture, Call};
 use cyclesd_protocol::admin::TenantId;
-use cyclesd_protocol::{BudgetScope, Unit};
+use cyclesd_protocol::{BudgetScope, Timestamp, Unit};
 use maud::{Markup, Render, html};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::api::{Problem, Result};
 use crate::link::{Entries, local};
 use crate::session::Session;
-use crate::ui::{self, Field, Kind, Page, Role, alert, field, layout, show};
+use crate::ui::{self, Field, Inputs, Kind, Page, Role, field, layout, show};
 
 pub(super) const AUDITED: &str = "Kept in the audit log.";
 
@@ -31,6 +31,17 @@ pub(super) fn acknowledgement(label: &'static str) -> Vec<Field> {
     vec![field("acknowledged", label, Kind::Flag).required()]
 }
 
+/// For a form whose request has no idempotency key. See [`is_since_opened`].
+pub(super) fn opened(session: &Session) -> Vec<Field> {
+    vec![field("opened", "Opened", Kind::Hidden).initially(session.now_ms)]
+}
+
+/// What has been made since the form was opened, and is like what it asks for, was made by an
+/// earlier sending of it: a double click, a reload, or one whose answer was lost.
+pub(super) fn is_since_opened(session: &Session, made_at: Timestamp) -> bool {
+    session.entered.get("opened").parse().is_ok_and(|opened_ms| made_at.0 >= opened_ms)
+}
+
 /// Asks for the tenant, unless one is in view.
 pub(super) fn tenant(session: &Session) -> Kind {
     if session.tenant().is_empty() { Kind::Tenant } else { Kind::Hidden }
@@ -39,7 +50,7 @@ pub(super) fn tenant(session: &Session) -> Kind {
 /// The admin must name the tenant of a new thing's scope, and a tenant's key must not.
 pub(super) fn owner(session: &Session, scope: &BudgetScope) -> Result<Option<TenantId>> {
     let named = session.is_admin().then(|| scope.tenant().parse());
-    named.transpose().map_err(|problem| Problem::at("Tenant", problem))
+    named.transpose().map_err(|problem| Problem::at("scope", format!("a tenant's id {problem}")))
 }
 
 type Submit<'a> = Box<dyn FnOnce(Value) -> BoxFuture<'a, Result<Then>> + Send + 'a>;
@@ -102,10 +113,11 @@ impl<'a> Form<'a> {
         self
     }
 
-    pub fn initial_entries(&self, back: &str) -> Entries {
+    pub fn initial_entries(&self, session: &Session, back: &str) -> Entries {
         let mut entries = vec![("back".into(), back.into())];
         for field in &self.fields {
-            entries.extend(field.spell(self.unit).into_iter().map(|it| (field.name.into(), it)));
+            let texts = field.spell(self.unit, &session.zone);
+            entries.extend(texts.into_iter().map(|it| (field.name.into(), it)));
         }
         Entries(entries)
     }
@@ -117,23 +129,27 @@ impl<'a> Form<'a> {
 
     pub fn page(&self, session: &Session, entries: &Entries, refusal: Option<Problem>) -> Page {
         // A count must be that of the preview beside it, which is made afresh after a refusal.
-        let fresh = self.initial_entries("");
-        let typed = |it: &Field| if it.kind == Kind::Count { &fresh } else { entries }.all(it.name);
-        let inputs = |fields: &[Field]| {
-            html! { div.fields { @for it in fields { (it.input("form", &typed(it), "Default")) } } }
-        };
+        let (mut entries, fresh) = (entries.clone(), self.initial_entries(session, ""));
+        for field in self.fields.iter().filter(|it| it.kind == Kind::Count) {
+            entries.0.insert(0, (field.name.into(), fresh.get(field.name).into()));
+        }
+        let unit = entries.get("unit").parse().ok().or(self.unit);
+        let inputs =
+            Inputs::of_form(session, &entries).refused(refusal.as_ref(), &self.fields, unit);
         let (main, more) = self.fields.split_at(self.fields.len() - self.folded);
-        let unfold = refusal.is_some() && more.iter().any(|it| !entries.get(it.name).is_empty());
         let back = local(entries.get("back"));
         self.sheet(html! {
             (self.about)
-            @if let Some(problem) = refusal { (alert(ui::labelled(problem, &self.fields))) }
+            (inputs.alert())
             form method="post" action=(session.here(&[])) {
                 (layout::token_input(session))
                 input type="hidden" name="back" value=(back);
-                (inputs(main))
+                div.fields { (inputs.all(main)) }
                 @if !more.is_empty() {
-                    details open[unfold] { summary { "More options" } (inputs(more)) }
+                    details open[inputs.faults_any(more)] {
+                        summary { "More options" }
+                        div.fields { (inputs.all(more)) }
+                    }
                 }
                 footer.buttons {
                     a.button data-cancel href=(back) { "Cancel" }
@@ -143,8 +159,8 @@ impl<'a> Form<'a> {
         })
     }
 
-    pub async fn submit(&mut self, entries: &Entries) -> Result<Then> {
-        let request = ui::read(&self.fields, entries, self.unit)?;
+    pub async fn submit(&mut self, session: &Session) -> Result<Then> {
+        let request = ui::read(&self.fields, &session.entered, self.unit, &session.zone)?;
         self.submit.take().expect("each request makes its own form")(request).await
     }
 }

@@ -2,7 +2,7 @@ use cyclesd_protocol::DAY_MS;
 use cyclesd_protocol::admin::*;
 use maud::html;
 
-use super::form::{self, AUDITED, Form, Then, back};
+use super::form::{self, AUDITED, Form, Then, back, is_since_opened, opened};
 use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::{Field, Role, copyable, fields, names};
@@ -30,34 +30,51 @@ pub(super) fn reveal(what: &str, secret: &str) -> Then {
     })
 }
 
+/// Refuses to make a second key for one form.
+async fn require_first(session: &Session, tenant: &TenantId, name: &str) -> Result<()> {
+    let siblings = KeyFilter { tenant_id: tenant.parse().ok(), ..Default::default() };
+    let newest = session.api.keys(&siblings, &Sort::default()).first(100).await?;
+    let twin =
+        newest.iter().find(|it| *it.name == *name && is_since_opened(session, it.created_at));
+    twin.map_or(Ok(()), |ApiKey { key_prefix, .. }| {
+        let advice = "If you lack its secret, rotate that key.";
+        Err(Problem::new(
+            409,
+            format!("This form has made the key {key_prefix}… already. {advice}"),
+        ))
+    })
+}
+
 fn expiry() -> Vec<Field> {
     fields! { [KeyCreateRequest, KeyRotateRequest]
-        expires_at: "New key expires (UTC)", Instant, hint("In 90 days if blank.");
+        expires_at: "New key expires", Instant, hint("In 90 days if blank.");
     }
 }
 
 pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
-    let form = Form::new("New API key", "Create key", async move |request| {
+    let form = Form::new("New API key", "Create key", async move |request: KeyCreateRequest| {
+        require_first(session, &request.tenant_id, &request.name).await?;
         Ok(reveal("key", &session.api.create_key(&request).await?.key_secret))
     });
     let identity = fields! { [KeyCreateRequest]
         tenant_id: "Tenant", form::tenant(session), required, initially(session.tenant());
         name: "Name", Text, required;
     };
-    Ok(form.fields(identity).fields(expiry()).more(powers()))
+    Ok(form.fields(identity).fields(expiry()).fields(opened(session)).more(powers()))
 }
 
 pub(super) async fn rotate(session: &Session) -> Result<Form<'_>> {
     let key = named(session).await?;
+    let about = html! { "A new key gets the name and powers of " strong { (key.name) } "." };
     let form = Form::new("Rotate key", "Rotate", async move |request| {
+        require_first(session, &key.tenant_id, &key.name).await?;
         Ok(reveal("key", &session.api.rotate_key(&key.key_id, &request).await?.key_secret))
     });
     let overlap = fields! { [KeyRotateRequest]
-        overlap_ms: "Old key lasts (hours)", Hours, required, initially(DAY_MS),
-            hint("Or until it expires, if that is sooner.");
+        overlap_ms: "Old key lasts", Duration, required, initially(DAY_MS),
+            hint("Such as 30m or 7d, unless it expires sooner.");
     };
-    let about = html! { "A new key gets the name and powers of " strong { (key.name) } "." };
-    Ok(form.fields(overlap).fields(expiry()).about(about))
+    Ok(form.fields(overlap).fields(expiry()).fields(opened(session)).about(about))
 }
 
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {

@@ -35,10 +35,11 @@ macro_rules! actions {
             }
         }
 
-        pub(crate) fn confirmation(action: &str) -> Option<&'static str> {
-            match action {
+        /// `done` is an action's name, or the operation that was chosen in its form.
+        pub(crate) fn confirmation(done: &str) -> Option<&'static str> {
+            match done {
                 $($name => Some($done),)+
-                _ => None,
+                operation => operation.parse().ok().map(budgets::confirmation),
             }
         }
     };
@@ -54,12 +55,13 @@ actions! {
     "edit-key" => keys::edit, "The key is saved.";
     "revoke-key" => keys::revoke, "The key is revoked.";
     "create-budget" => budgets::create, "The budget is created.";
-    "fund" => budgets::fund, "The budget is funded.";
+    "fund" => budgets::fund, "The budget is changed.";
     "edit-budget" => budgets::edit, "The budget is saved.";
     "freeze" => budgets::freeze, "The budget is frozen.";
     "unfreeze" => budgets::unfreeze, "The budget is active again.";
     "create-allowance" => allowances::create, "The allowance is created.";
     "edit-allowance" => allowances::edit, "The allowance is saved.";
+    "allow-more-budgets" => allowances::allow_more, "The allowance is saved.";
     "delete-allowance" => allowances::delete, "The allowance is deleted.";
     "create-policy" => policies::create, "The policy is created.";
     "edit-policy" => policies::edit, "The policy is saved.";
@@ -85,7 +87,7 @@ pub(crate) async fn show(
     let form = form_of(&action, &session).await?;
     let referer = header_text(&headers, REFERER).and_then(|it| it.parse::<Uri>().ok());
     let back = referer.as_ref().and_then(Uri::path_and_query).map_or("/", |it| it.as_str());
-    Ok(form.page(&session, &form.initial_entries(back), None))
+    Ok(form.page(&session, &form.initial_entries(&session, back), None))
 }
 
 pub(crate) async fn submit(
@@ -96,12 +98,14 @@ pub(crate) async fn submit(
     session.entered = submitted(&session, &body)?;
     let (entries, mut form) = (&session.entered, form_of(&action, &session).await?);
     let back = local(entries.get("back"));
-    let onward = |address: &str| Redirect::to(&link(address, &[("done", &action)])).into_response();
-    Ok(match form.submit(entries).await {
+    let done = Some(entries.get("operation")).filter(|it| !it.is_empty()).unwrap_or(&action);
+    let onward = |address: &str| Redirect::to(&link(address, &[("done", done)])).into_response();
+    Ok(match form.submit(&session).await {
         Ok(Then::Back) => onward(back),
         Ok(Then::Go(address)) => onward(&address),
         Ok(Then::Show(report)) => {
-            let done = html! { footer.buttons { a.button.primary href=(back) { "Done" } } };
+            // At the other end from the button that was just clicked, perhaps twice.
+            let done = html! { div.buttons { a.button.primary href=(back) { "Done" } } };
             form.sheet(html! { (report) (done) }).into_response()
         }
         Err(problem) => {

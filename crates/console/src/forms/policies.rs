@@ -24,13 +24,13 @@ fn more_fields() -> Vec<Field> {
     fields! { [PolicyCreateRequest, PolicyUpdateRequest, Policy]
         description: "Description", Text;
         caps.max_steps_remaining: "Most steps", Number;
-        caps.cooldown_ms: "Cooldown (ms)", Number;
+        caps.cooldown_ms: "Cooldown", Duration;
         caps.tool_allowlist: "Allowed tools", Words, hint("Between commas.");
         caps.tool_denylist: "Denied tools", Words, hint("Between commas.");
-        effective_from: "In force from (UTC)", Instant;
-        effective_until: "In force until (UTC)", Instant;
-        reservation_ttl_override.default_ttl_ms: "Default hold (ms)", Number;
-        reservation_ttl_override.max_ttl_ms: "Longest hold (ms)", Number;
+        effective_from: "In force from", Instant;
+        effective_until: "In force until", Instant;
+        reservation_ttl_override.default_ttl_ms: "Default hold", Duration, hint("Such as 90s or 5m.");
+        reservation_ttl_override.max_ttl_ms: "Longest hold", Duration;
         reservation_ttl_override.max_extensions: "Most extensions", Number;
     }
 }

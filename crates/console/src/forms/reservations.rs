@@ -1,4 +1,4 @@
-use cyclesd_protocol::ReleaseRequest;
+use cyclesd_protocol::{ReleaseRequest, Timestamp};
 use maud::html;
 
 use super::form::{AUDITED, Form, back};
@@ -16,6 +16,10 @@ pub(super) async fn release(session: &Session) -> Result<Form<'_>> {
     };
     Ok(form.dangerous(true).fields(fields).about(html! {
         p { (reservation.scope_path.show(session)) }
+        p {
+            "Made " (Timestamp(reservation.created_at_ms).show(session)) ", and expires "
+            (Timestamp(reservation.expires_at_ms).show(session)) "."
+        }
         p {
             "The hold of " strong { (reservation.reserved.show(session)) } " goes back to its \
             budgets. If the call is still running, it can no longer commit its cost."

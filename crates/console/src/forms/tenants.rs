@@ -15,8 +15,8 @@ use crate::ui::{Field, Role, fields, one_of};
 fn settings() -> Vec<Field> {
     fields! { [TenantCreateRequest, TenantUpdateRequest, Tenant]
         default_commit_overage_policy: "Overage policy", one_of(OveragePolicy::ALL);
-        default_reservation_ttl_ms: "Default hold (ms)", Number;
-        max_reservation_ttl_ms: "Longest hold (ms)", Number;
+        default_reservation_ttl_ms: "Default hold", Duration, hint("Such as 90s or 5m.");
+        max_reservation_ttl_ms: "Longest hold", Duration;
         max_reservation_extensions: "Most extensions", Number;
         metadata: "Metadata", Pairs, hint("One name=value on each line.");
     }

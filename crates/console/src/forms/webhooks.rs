@@ -1,13 +1,13 @@
+use cyclesd_ledger::hash_secret;
 use cyclesd_protocol::admin::*;
-use cyclesd_server::random_secret;
 use maud::{Markup, html};
 
-use super::form::{Form, Then, back};
+use super::form::{Form, Then, back, is_since_opened, opened};
 use super::keys::reveal;
-use crate::api::Result;
+use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::show::counted;
-use crate::ui::{Field, Nothing, Role, fields, names, window};
+use crate::ui::{Field, Kind, Nothing, Role, field, fields, names, window};
 
 /// The webhook that the query names, and what is about to happen to it.
 async fn about(session: &Session, effect: &str) -> Result<Markup> {
@@ -42,14 +42,25 @@ fn more_fields() -> Vec<Field> {
         thresholds.rate_window_seconds: "Rate window (s)", Number;
         retry_policy.max_retries: "Most retries", Number;
         retry_policy.backoff_multiplier: "Backoff multiplier", Number;
-        retry_policy.initial_delay_ms: "First delay (ms)", Number;
-        retry_policy.max_delay_ms: "Longest delay (ms)", Number;
+        retry_policy.initial_delay_ms: "First delay", Duration, hint("Such as 500ms or 2s.");
+        retry_policy.max_delay_ms: "Longest delay", Duration;
         disable_after_failures: "Disable after this many failures", Number;
     }
 }
 
 pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
-    let form = Form::new("New webhook", "Create webhook", async move |request| {
+    let form = Form::new("New webhook", "Create webhook", async move |request: WebhookRequest| {
+        let siblings = session.api.webhooks(&session.in_view()?, &Sort::default());
+        let has_url = |it: &Subscription| request.url.as_deref() == Some(&it.url);
+        if siblings
+            .all()
+            .await?
+            .iter()
+            .any(|it| has_url(it) && is_since_opened(session, it.created_at))
+        {
+            let made = "This form has made its webhook already. If you lack its secret, rotate it.";
+            return Err(Problem::new(409, made));
+        }
         let created = session.api.create_webhook(&session.in_view()?, &request).await?;
         Ok(reveal("signing secret", &created.signing_secret))
     });
@@ -57,7 +68,8 @@ pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
         "" => "It gets the events of every tenant.".into(),
         tenant => format!("It gets the events of {tenant}."),
     };
-    Ok(form.fields(main_fields(!session.tenant().is_empty())).more(more_fields()).about(about))
+    let form = form.fields(main_fields(!session.tenant().is_empty())).fields(opened(session));
+    Ok(form.more(more_fields()).about(about))
 }
 
 fn update<'a>(session: &'a Session, title: &str, button: &'static str) -> Form<'a> {
@@ -105,7 +117,10 @@ pub(super) async fn replay(session: &Session) -> Result<Form<'_>> {
     let about = about(session, effect).await?;
     let form = Form::new("Replay events", "Replay", async move |request| {
         let queued = session.api.replay_events(session.param("id"), &request).await?.events_queued;
-        Ok(Then::Show(html! { p.notice.good { "Queued " (counted(queued, "event")) "." } }))
+        Ok(Then::Show(html! {
+            @if queued == 0 { p.notice.warn { "Nothing is queued: no event matches." } }
+            @else { p.notice.good { "Queued " (counted(queued, "event")) "." } }
+        }))
     });
     Ok(form.about(about).fields(window()).fields(fields! { [ReplayRequest]
         max_events: "Most events", Number, hint("100 if blank.");
@@ -117,12 +132,17 @@ pub(super) async fn rotate_secret(session: &Session) -> Result<Form<'_>> {
     let effect = "The next delivery is signed with a new secret. The old one stops at once.";
     let about = about(session, effect).await?;
     let form = Form::new("Rotate secret", "Rotate", async move |_: Nothing| {
-        let secret = format!("whsec_{}", random_secret());
+        // The same for each sending of this form, so that a reload does not replace it again.
+        let seed = format!("webhook:{}:{}", session.token, session.entered.get("nonce"));
+        let secret = format!("whsec_{}", hex::encode(hash_secret(seed.as_bytes())));
         let request = WebhookRequest { signing_secret: secret.parse().ok(), ..Default::default() };
         session.api.update_webhook(session.param("id"), &request).await?;
         Ok(reveal("signing secret", &secret))
     });
-    Ok(form.dangerous(true).about(about))
+    Ok(form
+        .fields(vec![field("nonce", "Nonce", Kind::Nonce).required()])
+        .dangerous(true)
+        .about(about))
 }
 
 pub(super) async fn delete(session: &Session) -> Result<Form<'_>> {

@@ -10,7 +10,7 @@ use crate::api::Result;
 use crate::link::link;
 use crate::session::Session;
 use crate::ui::chart::{Slice, donut};
-use crate::ui::{self, Show, card, show};
+use crate::ui::{self, Show, card, show, time};
 
 const MOST_OF_A_KIND: usize = 4;
 
@@ -23,8 +23,17 @@ fn count_of(counts: &Counts, status: &str) -> Option<i64> {
     counts.get(&status.to_lowercase()).copied()
 }
 
-/// `overview` is the API's, which is of all tenants.
-pub(super) async fn needed(session: &Session, overview: &Overview) -> Result<Markup> {
+/// Only the admin has these.
+pub(super) async fn cards(session: &Session) -> Result<Markup> {
+    if !session.is_admin() {
+        return Ok(Markup::default());
+    }
+    let overview = session.api.overview().await?;
+    let needed = needed(session, &overview).await?;
+    Ok(html! { (needed) @if session.tenant().is_empty() { (inventory(session, &overview)) } })
+}
+
+async fn needed(session: &Session, overview: &Overview) -> Result<Markup> {
     let (api, tenant) = (&session.api, session.tenant());
     let in_view = |scope: &ScopePath| tenant.is_empty() || tenant_of(scope) == tenant;
     let frozen = BudgetFilter { status: Some(BudgetStatus::Frozen), ..session.in_view()? };
@@ -89,13 +98,15 @@ fn by_status(title: &str, page: &str, counts: &Counts, statuses: &[impl ToString
     donut(title, &slices.collect::<Vec<_>>())
 }
 
-pub(super) fn inventory(overview: &Overview) -> Markup {
+fn inventory(session: &Session, overview: &Overview) -> Markup {
+    let since_ms = overview.as_of.0 - overview.event_window_seconds * 1_000;
+    let recent = link("/events", &[("from", &time::for_input(since_ms, &session.zone))]);
     let events = overview.event_counts.by_category.iter();
     let mut events: Vec<_> =
-        events.map(|(name, it)| slice("/events", "category", name, *it)).collect();
+        events.map(|(name, it)| slice(&recent, "category", name, *it)).collect();
     events.sort_by_key(|slice| -slice.count);
     let count = events.split_off(events.len().min(3)).iter().map(|slice| slice.count).sum();
-    events.push(Slice { label: "Other".into(), count, address: "/events".into() });
+    events.push(Slice { label: "Other".into(), count, address: recent });
     html! {
         div.grid.small {
             (by_status("Tenants", "/tenants", &overview.tenant_counts, TenantStatus::ALL))

@@ -31,10 +31,10 @@ pub(super) async fn under(
     session: &Session,
     prefix: &str,
     most: usize,
-) -> Result<Vec<BudgetLedger>> {
+) -> Result<cyclesd_protocol::Page<BudgetLedger>> {
     let scope_prefix = Some(prefix.parse().map_err(|problem| Problem::at("Scope", problem))?);
     let filter = BudgetFilter { scope_prefix, ..session.in_view()? };
-    Ok(source(session, &filter, &Sort::ascending(BudgetSort::Scope)).first(most).await?)
+    Ok(source(session, &filter, &Sort::ascending(BudgetSort::Scope)).page(most, None).await?)
 }
 
 /// Through the list, since a lookup that finds nothing would be audited as a refusal.
@@ -43,7 +43,7 @@ pub(super) async fn find(
     scope: &str,
     unit: &str,
 ) -> Result<Option<BudgetLedger>> {
-    let found = under(session, scope, Unit::ALL.len()).await?;
+    let found = under(session, scope, Unit::ALL.len()).await?.items;
     Ok(found.into_iter().find(|ledger| *ledger.scope == *scope && ledger.unit.as_str() == unit))
 }
 
@@ -160,8 +160,11 @@ fn branch(session: &Session, Row { scope, ledger, in_tree }: &Row) -> Markup {
     }
 }
 
-pub(super) fn as_list(ledgers: Vec<BudgetLedger>) -> Vec<Row> {
-    let row = |it: BudgetLedger| Row { scope: it.scope.clone(), ledger: Some(it), in_tree: false };
+pub(super) fn row(ledger: BudgetLedger) -> Row {
+    Row { scope: ledger.scope.clone(), ledger: Some(ledger), in_tree: false }
+}
+
+fn as_list(ledgers: Vec<BudgetLedger>) -> Vec<Row> {
     ledgers.into_iter().map(row).collect()
 }
 

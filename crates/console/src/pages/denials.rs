@@ -2,77 +2,174 @@
 
 use std::collections::BTreeSet;
 
-use cyclesd_protocol::admin::{DenialData, Event, EventFilter, EventType, Permission, Sort};
-use cyclesd_protocol::{ErrorCode, Timestamp};
+use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{
+    Amount, Count, Denial, ErrorCode, LedgerDenial, Obstacle, Page, Subject, Timestamp,
+};
 use maud::{Markup, html};
+use serde::Deserialize;
 
-use super::budgets::{self, Ledger, tenant_of};
-use crate::api::Result;
+use super::budgets::{self, Ledger};
+use crate::api::{Problem, Result};
 use crate::session::Session;
-use crate::ui::{self, Columns, Show, card, columns, show, table};
+use crate::ui::{self, Columns, Show, card, columns, excerpt, show, time};
 
 const DENIED: EventType = EventType::ReservationDenied;
+const MOST_SHOWN: usize = 6;
 
-struct Denial {
-    event: Event,
+#[derive(Deserialize)]
+struct Call {
+    #[serde(flatten)]
     data: DenialData,
+    subject: Subject,
 }
 
-fn cause(denial: &DenialData) -> Markup {
-    html! {
-        @match denial.reason_code {
-            ErrorCode::BudgetNotFound | ErrorCode::NotFound => "No budget or allowance applies",
-            ErrorCode::LimitExceeded => "Over a limit",
-            other => (show::in_words(other.as_str())),
+pub(super) struct Denied {
+    event: Event,
+    call: Call,
+    /// What the same call would meet now, if the visitor may ask.
+    now: Option<Explanation>,
+    /// The policy whose rate limit refused, unless it has been edited since. Such a refusal passes
+    /// by itself, and comes back.
+    policy: Option<Policy>,
+}
+
+impl Denied {
+    async fn review(session: &Session, event: Event, call: Call) -> Result<Self> {
+        let Call { data, subject } = &call;
+        let subject = Subject { tenant: event.tenant_id.parse().ok(), ..subject.clone() };
+        let (mut now, mut policy) = (None, None);
+        if let Some(amount) = Count::new(data.requested_amount)
+            && session.may(Permission::BalancesRead)
+        {
+            let (action, estimate) = (data.action.clone(), Amount { unit: data.unit, amount });
+            let asked = session.api.explain(&ExplainRequest { subject, action, estimate }).await;
+            now = match asked.map_err(Problem::from) {
+                Err(problem) if problem.status.is_server_error() => return Err(problem),
+                answer => answer.ok(),
+            };
         }
-        @if let Some(left) = denial.remaining {
-            small { (show::sum(denial.unit, left)) " left at " (show::path(&denial.scope)) }
+        let mut met = now.iter().flat_map(|it| &it.policies);
+        if let Some(met) = met.find(|it| Some(&it.policy_id) == data.policy_id.as_ref())
+            && session.may(Permission::PoliciesRead)
+        {
+            let pattern = met.scope_pattern.to_string();
+            let own = session.with(&[("tenant_id", &event.tenant_id), ("scope_pattern", &pattern)]);
+            let unedited =
+                |it: &Policy| it.policy_id == met.policy_id && it.updated_at <= event.timestamp;
+            policy = session.api.policies(&own.asked()?).all().await?.into_iter().find(unedited);
+        }
+        Ok(Self { event, call, now, policy })
+    }
+
+    pub fn is_fixed(&self) -> bool {
+        self.policy.is_none() && self.now.as_ref().is_some_and(|it| it.reason_code.is_none())
+    }
+
+    fn caller(&self, session: &Session) -> Markup {
+        let note =
+            html! { (self.call.data.action.name) " " (show::tags(&self.call.subject.dimensions)) };
+        show::noted(self.event.scope.show(session), note)
+    }
+
+    fn cause(&self) -> Markup {
+        let data = &self.call.data;
+        let obstacle = match self.now.as_ref().and_then(|it| it.cause.as_ref()) {
+            Some(Denial::Ledger(it)) if it.scope == data.scope => Some(it.obstacle),
+            _ => None,
+        };
+        let left = data.remaining.filter(|_| obstacle != Some(Obstacle::MaxLedgers));
+        html! {
+            @match (obstacle, data.reason_code) {
+                (Some(Obstacle::MaxLedgers), _) => "The allowance has made its most budgets",
+                (Some(Obstacle::ZeroAllowance), _) => "Stopped by an allowance of 0",
+                (_, ErrorCode::BudgetNotFound | ErrorCode::NotFound) => "No budget or allowance applies",
+                (_, ErrorCode::LimitExceeded) => "Over a limit",
+                (_, ErrorCode::UnitMismatch) => "No budget in this unit",
+                (_, other) => (show::in_words(other.as_str())),
+            }
+            @if let Some(left) = left {
+                small { (show::sum(data.unit, left)) " left at " (show::path(&data.scope)) }
+            }
+        }
+    }
+
+    /// For what is in the way now, which may not be what was then.
+    fn fix(&self, session: &Session) -> Option<Markup> {
+        let (now, tenant) = (self.now.as_ref()?, ("tenant_id", &*self.event.tenant_id));
+        let edit_policy = |id| {
+            let button = ui::action("Edit policy", "edit-policy", &[tenant, ("policy_id", id)]);
+            session.may(Permission::PoliciesWrite).then_some(button)
+        };
+        match &now.cause {
+            _ if self.is_fixed() => Some(show::badge("good", "Allowed now")),
+            _ if now.reason_code.is_none() => edit_policy(&self.policy.as_ref()?.policy_id),
+            Some(Denial::RateLimit { policy_id, .. }) => edit_policy(policy_id),
+            Some(Denial::Ledger(denial)) => ledger_fix(session, denial),
+            Some(Denial::NoBudget { scope } | Denial::WrongUnit { scope, .. }) => {
+                let button =
+                    Ledger(scope, self.call.data.unit).action("Add budget", "create-budget");
+                budgets::may_fund(session, scope).then_some(button)
+            }
+            _ if now.reason_code == Some(ErrorCode::TenantSuspended) && session.is_admin() => {
+                let active = ("status", TenantStatus::Active.as_str());
+                Some(ui::action("Reactivate", "set-tenant-status", &[tenant, active]))
+            }
+            _ => None,
         }
     }
 }
 
-fn fix(session: &Session, denial: &DenialData) -> Option<Markup> {
-    use ErrorCode::*;
-    let ledger = Ledger(&denial.scope, denial.unit);
-    let may_fund = budgets::may_fund(session, &denial.scope);
-    Some(match denial.reason_code {
-        BudgetFrozen if session.is_admin() => ledger.action("Unfreeze", "unfreeze"),
-        BudgetExceeded | OverdraftLimitExceeded if may_fund => ledger.action("Fund", "fund"),
-        DebtOutstanding if may_fund => ledger.repay_button(),
-        BudgetNotFound | NotFound if may_fund => ledger.action("Add budget", "create-budget"),
-        _ => {
-            let id =
-                denial.policy_id.as_ref().filter(|_| session.may(Permission::PoliciesWrite))?;
-            let policy = [("tenant_id", tenant_of(&denial.scope)), ("policy_id", id)];
-            ui::action("Edit policy", "edit-policy", &policy)
-        }
-    })
+fn ledger_fix(session: &Session, denial: &LedgerDenial) -> Option<Markup> {
+    use Obstacle::*;
+    let (scope, ledger) = (&denial.scope, Ledger(&denial.scope, denial.unit));
+    let allowance =
+        [("tenant_id", budgets::tenant_of(scope)), ("name", scope.allowance().unwrap_or_default())];
+    let button = match denial.obstacle {
+        Closed => return None,
+        Frozen => return session.is_admin().then(|| ledger.action("Unfreeze", "unfreeze")),
+        Short | OverLimit | OverdraftSpent => ledger.action("Fund", "fund"),
+        InDebt => ledger.repay_button(),
+        ZeroAllowance => ui::action("Edit allowance", "edit-allowance", &allowance),
+        MaxLedgers => ui::action("Allow more", "allow-more-budgets", &allowance),
+    };
+    budgets::may_fund(session, scope).then_some(button)
 }
 
-const COLUMNS: Columns<Denial> = columns! { |session, it: Denial|
-    "Caller".wide() => show::noted(it.event.scope.show(session), &*it.data.action.name);
-    "Cause".wide() => cause(&it.data);
-    "Asked for".numeric() => it.data.unit.of(it.data.requested_amount);
+const COLUMNS: Columns<Denied> = columns! { |session, it: Denied|
+    "Caller".wide() => it.caller(session);
+    "Cause".wide() => it.cause();
+    "Asked for".numeric() => it.call.data.unit.of(it.call.data.requested_amount);
     "When" => it.event.timestamp;
-    "Actions".buttons() => fix(session, &it.data);
+    "Actions".buttons() => it.fix(session);
 };
 
 /// The latest of each caller and cause.
-pub(super) async fn recent(session: &Session, since: Timestamp) -> Result<Markup> {
+pub(super) async fn recent(session: &Session, since: Timestamp) -> Result<Page<Denied>> {
+    let mut denials = Page { items: Vec::new(), next_cursor: None };
     if !session.may(Permission::EventsRead) {
-        return Ok(Markup::default());
+        return Ok(denials);
     }
     let filter = EventFilter { event_type: Some(DENIED), from: Some(since), ..session.in_view()? };
-    let (mut denials, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut seen = BTreeSet::new();
     for event in session.api.events(&filter, &Sort::default()).first(50).await? {
-        if let Ok(data) = event.data.parse::<DenialData>()
-            && denials.len() < 6
-            && seen.insert((event.scope.clone(), data.reason_code))
+        if let Ok(call) = event.data.parse::<Call>()
+            && denials.items.len() < MOST_SHOWN
+            && seen.insert((event.scope.clone(), call.data.reason_code))
         {
-            denials.push(Denial { event, data });
+            denials.items.push(Denied::review(session, event, call).await?);
         }
     }
-    let all = session.link("/events", &[("event_type", DENIED.as_str())]);
-    let rows = table(session, COLUMNS, &denials, "No call was denied in the last day.");
-    Ok(card("Recent denials", html! { a href=(all) { "See all" } }, rows))
+    Ok(denials)
+}
+
+pub(super) fn shown(session: &Session, denials: &Page<Denied>, since: Timestamp) -> Markup {
+    let from = time::for_input(since.0, &session.zone);
+    let all = session.link("/events", &[("event_type", DENIED.as_str()), ("from", &from)]);
+    let rows = excerpt(session, COLUMNS, denials, "No call was denied in the last day.", &all);
+    html! {
+        @if session.may(Permission::EventsRead) {
+            (card("Recent denials", html! { a href=(all) { "See all" } }, rows))
+        }
+    }
 }

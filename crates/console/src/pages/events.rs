@@ -8,11 +8,11 @@ use crate::api::{Problem, Result};
 use crate::link::link;
 use crate::session::Session;
 use crate::ui::{
-    Columns, Field, Listing, Page, card, columns, fields, one_of, show, table, window,
+    Columns, Field, Listing, Page, card, columns, excerpt, fields, one_of, show, window,
 };
 
-fn related(id: &str, label: &str) -> Markup {
-    html! { a href=(link("/events", &[("correlation_id", id)])) { (label) } }
+fn related(id: &str) -> String {
+    link("/events", &[("correlation_id", id)])
 }
 
 pub(super) const COLUMNS: Columns<Event> = columns! { |session, it: Event|
@@ -22,7 +22,7 @@ pub(super) const COLUMNS: Columns<Event> = columns! { |session, it: Event|
     "By" => show::actor(it.actor.r#type.as_str());
     "When".sorted(EventSort::Timestamp) => it.timestamp;
     "Trace" => show::trace(session, &it.trace_id);
-    "Actions".buttons() => it.correlation_id.as_ref().map(|id| related(id, "Related"));
+    "Actions".buttons() => it.correlation_id.as_ref().map(|id| html! { a href=(related(id)) { "Related" } });
 };
 
 /// The filters that events and audit entries have in common.
@@ -41,9 +41,10 @@ pub(super) async fn correlated(session: &Session, id: &str) -> Result<Markup> {
     }
     let correlation_id = Some(id.parse().map_err(Problem::invalid)?);
     let filter = EventFilter { correlation_id, ..session.in_view()? };
-    let events = session.api.events(&filter, &Sort::default()).first(20).await?;
-    let rows = table(session, &COLUMNS[..6], &events, "");
-    Ok(html! { @if !events.is_empty() { (card("History", related(id, "See all"), rows)) } })
+    let events = session.api.events(&filter, &Sort::default()).page(20, None).await?;
+    let rows = excerpt(session, &COLUMNS[..6], &events, "", &related(id));
+    let all = html! { a href=(related(id)) { "See all" } };
+    Ok(html! { @if !events.items.is_empty() { (card("History", all, rows)) } })
 }
 
 pub(super) async fn of_ledger(session: &Session, ledger: &BudgetLedger) -> Result<Markup> {

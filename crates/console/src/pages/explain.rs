@@ -1,9 +1,8 @@
 //! What a call would meet, without making it.
 
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use cyclesd_protocol::admin::{ExplainRequest, ExplainedLedger, ExplainedPolicy, Explanation};
-use cyclesd_protocol::{Action, Denial, Subject, Unit, money};
+use cyclesd_protocol::{Action, Denial, LedgerDenial, Subject, Unit, money};
 use maud::{Markup, html};
 
 use super::budgets::Ledger;
@@ -12,13 +11,20 @@ use super::tenants;
 use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::{
-    self, Columns, Field, Kind, Page, card, columns, facts, field, fields, filter_bar, show, table,
-    time,
+    self, Columns, Field, Kind, Page, card, columns, facts, field, fields, show, table, time,
 };
+
+/// Without the time of renewal, which the table gives in the visitor's zone.
+fn in_words(cause: &Denial) -> String {
+    match cause.clone() {
+        Denial::Ledger(it) => Denial::Ledger(LedgerDenial { renews_at: None, ..it }).for_people(),
+        other => other.for_people(),
+    }
+}
 
 fn verdict(cause: &Option<Denial>) -> Markup {
     match cause {
-        Some(cause) => show::noted(show::badge("bad", "Denies"), cause.for_people()),
+        Some(cause) => show::noted(show::badge("bad", "Denies"), in_words(cause)),
         None => show::badge("good", "Allows"),
     }
 }
@@ -48,8 +54,8 @@ const POLICIES: Columns<ExplainedPolicy> = columns! { |session, it: ExplainedPol
 
 const TERMS: Columns<Explanation> = columns! { |session, it: Explanation|
     "Overage policy" => it.overage_policy;
-    "Default hold" => time::duration(it.default_ttl_ms);
-    "Longest hold" => time::duration(it.max_ttl_ms);
+    "Default hold" => time::exact_duration(it.default_ttl_ms);
+    "Longest hold" => time::exact_duration(it.max_ttl_ms);
     "Most extensions" => it.max_extensions;
     "Caps".wide() => show::tags(&it.caps);
 };
@@ -75,13 +81,13 @@ async fn explanation(session: &Session, fields: &[Field]) -> Result<Markup> {
         tags: None,
         policy_keys: None,
     };
-    let subject = ui::typed(&ui::read(fields, &session.query, None)?)?;
+    let subject = ui::typed(&ui::read(fields, &session.query, None, &session.zone)?)?;
     let estimate =
         money::parse_amount(session.param("amount")).map_err(|it| Problem::at("amount", it))?;
     let answer = session.api.explain(&ExplainRequest { subject, action, estimate }).await?;
     let met = |ledger: &ExplainedLedger| Met { ledger: ledger.clone(), unit: estimate.unit };
     let ledgers: Vec<_> = answer.ledgers.iter().map(met).collect();
-    let refusal = answer.cause.as_ref().map(Denial::for_people).or(answer.message.clone());
+    let refusal = answer.cause.as_ref().map(in_words).or(answer.message.clone());
     Ok(html! {
         @if let Some(why) = refusal {
             p.notice.bad { strong { "Denied. " } (why) }
@@ -105,8 +111,5 @@ pub(super) async fn show(session: Session) -> Result<Response> {
         "" => Ok(html! { section.card { (ui::empty(invitation)) } }),
         _ => explanation(&session, &fields).await,
     };
-    let status = outcome.as_ref().map_or_else(|problem| problem.status, |_| StatusCode::OK);
-    let outcome = outcome.unwrap_or_else(|problem| ui::alert(ui::labelled(problem, &fields)));
-    let body = html! { section.card { (filter_bar(&session, &fields, "Explain")) } (outcome) };
-    Ok((status, Page { body, live: false, ..page }).into_response())
+    Ok(ui::filtered(&session, page, (&fields, "Explain"), outcome))
 }

@@ -10,58 +10,29 @@ use cyclesd_protocol::{
 use maud::{Markup, html};
 
 use super::budgets::{self, Ledger};
-use super::spend::{self, Spend, capped};
+use super::spend::{Spend, capped, cost};
 use crate::api::Result;
 use crate::session::Session;
 use crate::ui::{Columns, Show, columns, show, time};
 
 const MOST_PATHS: usize = 1_000;
+const MOST_SHOWN: usize = 6;
 
-/// Totals are hourly, so "recent" is this hour and the one before.
-pub(super) fn recent_from_ms(session: &Session) -> i64 {
-    spend::hours_ago(session, 1)
+/// Every rate in the console is the cost of the last hour. None is scaled up from a shorter time,
+/// which would make a torrent of a first call.
+pub(super) fn last_hour(session: &Session, subject: SubjectQuery, unit: Unit) -> Spend<'_> {
+    let period = Timestamp(session.now_ms - HOUR_MS)..Timestamp(session.now_ms + 1);
+    Spend { session, subject, unit, period }
 }
 
-pub(super) fn per_hour(spent: i64, elapsed_ms: i64) -> i64 {
-    (spent as f64 * HOUR_MS as f64 / elapsed_ms.max(MINUTE_MS) as f64) as i64
-}
-
-/// What has been spent lately at and below each scope.
-struct Pace {
-    from_ms: i64,
-    now_ms: i64,
-    spent: BTreeMap<String, i64>,
-}
-
-impl Pace {
-    /// Of the calls that `subject` admits.
-    async fn recent(session: &Session, subject: SubjectQuery, unit: Unit) -> Result<Self> {
-        let (from_ms, now_ms) = (recent_from_ms(session), session.now_ms);
-        let recent = Spend { session, subject, unit, from_ms, to_ms: now_ms + 1 };
-        let levels = &Grouping::ALL[..Level::ALL.len()];
-        let paths = recent.top(levels, MOST_PATHS).await?;
-        let mut spent = totals_by_scope(&paths);
-        if paths.len() == MOST_PATHS {
-            spent.extend(totals_by_scope(&recent.top(&[Grouping::Tenant], MOST_PATHS).await?));
-        }
-        Ok(Self { from_ms, now_ms, spent })
+/// The cost at and below each scope.
+async fn rates(hour: &Spend<'_>) -> Result<BTreeMap<String, i64>> {
+    let paths = hour.top(&Grouping::ALL[..Level::ALL.len()], MOST_PATHS).await?;
+    let mut rates = totals_by_scope(&paths);
+    if paths.len() == MOST_PATHS {
+        rates.extend(totals_by_scope(&hour.top(&[Grouping::Tenant], MOST_PATHS).await?));
     }
-
-    fn forecast(&self, ledger: BudgetLedger) -> Forecast {
-        let (created_ms, spent) = (ledger.created_at.0, ledger.spent.amount);
-        let lately = self.spent.get(&*ledger.scope).copied().unwrap_or_default();
-        let (spent, since_ms) = match ledger.scope.allowance() {
-            // Usage does not say which allowances a call matched, but the period's own spend does.
-            Some(_) => (spent, created_ms.max(ledger.period_start.map_or(0, |at| at.0))),
-            None if created_ms > self.from_ms => (lately.min(spent), created_ms),
-            None => (lately, self.from_ms),
-        };
-        let per_hour = per_hour(spent, self.now_ms - since_ms);
-        let hours = ledger.remaining.amount.max(0) as f64 / per_hour as f64;
-        let lasts_ms = (hours * HOUR_MS as f64) as i64;
-        let renews_first = renewal(&ledger).is_some_and(|at| at.0 - self.now_ms <= lasts_ms);
-        Forecast { ledger, per_hour, lasts_ms: (per_hour > 0 && !renews_first).then_some(lasts_ms) }
-    }
+    Ok(rates)
 }
 
 fn totals_by_scope(rows: &[UsageTotal]) -> BTreeMap<String, i64> {
@@ -70,7 +41,7 @@ fn totals_by_scope(rows: &[UsageTotal]) -> BTreeMap<String, i64> {
         let named = row.groups.iter().filter_map(|(by, it)| Some(format!("{by}:{}", it.as_ref()?)));
         for scope in ScopePath::from_stored(&named.collect::<Vec<_>>().join("/")).lineage() {
             let total = totals.entry(scope.into()).or_default();
-            *total = total.saturating_add(capped(row.charged));
+            *total = total.saturating_add(capped(cost(row)));
         }
     }
     totals
@@ -89,14 +60,34 @@ pub(super) struct Forecast {
 }
 
 impl Forecast {
+    fn at(session: &Session, ledger: BudgetLedger, per_hour: i64) -> Self {
+        let hours = ledger.remaining.amount.max(0) as f64 / per_hour as f64;
+        let lasts_ms = (hours * HOUR_MS as f64) as i64;
+        let renews_first = renewal(&ledger).is_some_and(|at| at.0 - session.now_ms <= lasts_ms);
+        Self { ledger, per_hour, lasts_ms: (per_hour > 0 && !renews_first).then_some(lasts_ms) }
+    }
+
     pub async fn of(session: &Session, ledger: BudgetLedger) -> Result<Self> {
         if !session.may(Permission::BalancesRead) {
-            return Ok(Self { ledger, per_hour: 0, lasts_ms: None });
+            return Ok(Self::at(session, ledger, 0));
         }
         // The levels of a scope are named as the query's parameters are.
         let levels = ledger.scope.split(ALLOWANCE_SEGMENT).next().unwrap_or_default();
         let subject = parse_query(&levels.replace(':', "=").replace('/', "&"))?;
-        Ok(Pace::recent(session, subject, ledger.unit).await?.forecast(ledger))
+        let rates = rates(&last_hour(session, subject, ledger.unit)).await?;
+        Ok(Self::among(session, ledger, &rates))
+    }
+
+    fn among(session: &Session, ledger: BudgetLedger, rates: &BTreeMap<String, i64>) -> Self {
+        let per_hour = match ledger.scope.allowance() {
+            Some(_) => {
+                let since_ms = ledger.created_at.0.max(ledger.period_start.map_or(0, |at| at.0));
+                let hours = (session.now_ms - since_ms).max(HOUR_MS) as f64 / HOUR_MS as f64;
+                (ledger.spent.amount as f64 / hours) as i64
+            }
+            None => rates.get(&*ledger.scope).copied().unwrap_or_default(),
+        };
+        Self::at(session, ledger, per_hour)
     }
 
     pub fn rate(&self) -> Markup {
@@ -109,7 +100,9 @@ impl Forecast {
             @if status != BudgetStatus::Active { span.muted { (show::in_words(status.as_str())) } }
             @else if remaining.amount <= 0 { span.urgent { "Empty" } }
             @else if let Some(ms) = self.lasts_ms {
-                span.urgent[ms < 6 * HOUR_MS] { "in " (time::duration(ms)) }
+                span.urgent[ms < 6 * HOUR_MS] {
+                    @if ms < 2 * MINUTE_MS { "in moments" } @else { "in " (time::duration(ms)) }
+                }
             }
             @else if self.per_hour > 0 { span.muted { "Renews first" } }
             @else { span.muted { "Idle" } }
@@ -132,9 +125,9 @@ pub(super) async fn next_to_run_out(
     unit: Unit,
     mut ledgers: Vec<BudgetLedger>,
 ) -> Result<Vec<Forecast>> {
-    let pace = Pace::recent(session, session.in_view()?, unit).await?;
+    let rates = rates(&last_hour(session, session.in_view()?, unit)).await?;
     ledgers.retain(|ledger| ledger.unit == unit);
-    let mut busiest: Vec<_> = pace.spent.iter().collect();
+    let mut busiest: Vec<_> = rates.iter().collect();
     busiest.sort_by_key(|(_, spent)| -**spent);
     for (scope, _) in busiest.into_iter().take(30) {
         if ledgers.iter().all(|ledger| *ledger.scope != **scope) {
@@ -142,13 +135,14 @@ pub(super) async fn next_to_run_out(
             ledgers.extend(found.filter(|ledger| ledger.status == BudgetStatus::Active));
         }
     }
-    let mut forecasts: Vec<_> = ledgers.into_iter().map(|it| pace.forecast(it)).collect();
+    let mut forecasts: Vec<_> =
+        ledgers.into_iter().map(|it| Forecast::among(session, it, &rates)).collect();
     forecasts.sort_by_key(|it| (it.lasts_ms.unwrap_or(i64::MAX), -it.per_hour));
     // Those that are empty already must not crowd out those that can still be saved.
     let (empty, others): (Vec<_>, Vec<_>) =
         forecasts.into_iter().partition(|it| it.ledger.remaining.amount <= 0);
-    let shown_empty = if others.len() < 4 { 6 - others.len() } else { 2 };
-    Ok(empty.into_iter().take(shown_empty).chain(others).take(6).collect())
+    let shown_empty = if others.len() < 4 { MOST_SHOWN - others.len() } else { 2 };
+    Ok(empty.into_iter().take(shown_empty).chain(others).take(MOST_SHOWN).collect())
 }
 
 pub(super) const COLUMNS: Columns<Forecast> = columns! { |session, it: Forecast|

@@ -10,7 +10,7 @@ use crate::api::Result;
 use crate::link::link;
 use crate::session::Session;
 use crate::ui::show::Exactly;
-use crate::ui::{self, Columns, Page, Show, card, columns, facts, show, stat, table};
+use crate::ui::{self, Columns, Page, Show, card, columns, excerpt, facts, show, stat};
 
 const FACTS: Columns<BudgetLedger> = columns! { |session, it: BudgetLedger|
     "Utilization".wide() => budgets::utilization(it);
@@ -28,11 +28,11 @@ pub(super) async fn show(session: Session) -> Result<Page> {
     let session = &session;
     let forecast = Forecast::of(session, budgets::named(session).await?).await?;
     let (ledger, below) = (&forecast.ledger, format!("{}/", forecast.ledger.scope));
-    let children = budgets::as_list(budgets::under(session, &below, 10).await?);
+    let children = budgets::under(session, &below, 10).await?.map(budgets::row);
     let history = events::of_ledger(session, ledger).await?;
 
     let allocated = html! { "of " (ledger.allocated.show(session)) };
-    let all_below = link("/budgets", &[("scope_prefix", &below)]);
+    let all_below = link("/budgets", &[("tenant_id", &ledger.tenant_id), ("scope_prefix", &below)]);
     let body = html! {
         div.stats {
             (stat("Remaining", ledger.remaining.show(session), allocated))
@@ -41,9 +41,9 @@ pub(super) async fn show(session: Session) -> Result<Page> {
             (stat("Runs out", forecast.outlook(), "at the recent rate"))
         }
         (card("Details", budgets::state(ledger), facts(session, FACTS, ledger)))
-        @if !children.is_empty() {
+        @if !children.items.is_empty() {
             (card("Budgets below it", html! { a href=(all_below) { "See all" } },
-                table(session, budgets::COLUMNS, &children, "")))
+                excerpt(session, budgets::COLUMNS, &children, "", &all_below)))
         }
         (history)
     };

@@ -4,6 +4,7 @@ mod allowances;
 mod attention;
 mod audit;
 pub(crate) mod budgets;
+mod charges;
 mod denials;
 mod events;
 mod evidence;
@@ -14,6 +15,7 @@ mod forecast;
 mod keys;
 mod ledger;
 mod overview;
+mod period;
 mod policies;
 mod reference;
 pub(crate) mod reservations;
@@ -32,7 +34,7 @@ pub(crate) fn router() -> Router {
     Router::new()
         .route("/", get(overview::show))
         .route("/usage", get(usage::report))
-        .route("/usage/charges", get(usage::charges))
+        .route("/usage/charges", get(charges::list))
         .route("/reservations", get(reservations::list))
         .route("/reservations/{id}", get(reservations::show))
         .route("/budgets", get(budgets::list))

@@ -61,6 +61,7 @@ const COLUMNS: Columns<ReservationDetail> = columns! { |session, it: Reservation
     "Charged".numeric() => it.committed;
     "Status" => it.status;
     "Created".sorted(ReservationSort::CreatedAt) => Timestamp(it.created_at_ms);
+    "Expires" => (it.status == ReservationStatus::Active).then_some(Timestamp(it.expires_at_ms));
     "Actions".buttons() => release_button(session, it);
 };
 

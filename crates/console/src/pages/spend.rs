@@ -1,17 +1,16 @@
 //! Spend from the usage totals, in which each charge counts once however many budgets it touched.
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 
 use cyclesd_protocol::admin::{Bucket, GroupBy, Grouping, ReportQuery, SpendQuery, UsageTotal};
-use cyclesd_protocol::{DAY_MS, HOUR_MS, Int, Subject, SubjectQuery, Timestamp, Unit};
-use maud::Markup;
+use cyclesd_protocol::{DAY_MS, Int, Subject, SubjectQuery, Unit, Zone};
+use maud::{Markup, html};
 
-use crate::api::{Problem, Result};
+use super::period::{self, Period};
+use crate::api::Result;
 use crate::session::Session;
-use crate::ui::{Field, chart, fields, time};
-
-const WEEK_MS: i64 = 7 * DAY_MS;
-const FIRST_MONDAY_MS: i64 = 4 * DAY_MS;
+use crate::ui::{Field, card, chart, fields, show, stat, time};
 
 pub(super) fn level_filters() -> Vec<Field> {
     fields! { [SubjectQuery, Subject]
@@ -28,26 +27,46 @@ pub(super) fn capped(sum: i128) -> i64 {
     sum.try_into().unwrap_or(i64::MAX)
 }
 
-/// The start of the hour that began `hours` before this one.
-pub(super) fn hours_ago(session: &Session, hours: i64) -> i64 {
-    (session.now_ms / HOUR_MS - hours) * HOUR_MS
+/// What the calls really cost, whether or not a budget had room for it.
+pub(super) fn cost(total: &UsageTotal) -> i128 {
+    total.charged + total.uncharged
 }
 
-/// One unit's spend in a window.
+/// One unit's spend in a period. A figure and its details are both read through one of these.
 pub(super) struct Spend<'a> {
     pub session: &'a Session,
     pub subject: SubjectQuery,
     pub unit: Unit,
-    pub from_ms: i64,
-    /// Exclusive.
-    pub to_ms: i64,
+    pub period: Period,
 }
 
-impl Spend<'_> {
+impl<'a> Spend<'a> {
+    /// What the page's query asks for. Unless it names a unit, that is the first with any spend.
+    pub async fn asked(session: &'a Session) -> Result<Self> {
+        let (subject, period) = (session.asked()?, period::asked(session)?);
+        let mut spend = Self { session, subject, unit: Unit::UsdMicrocents, period };
+        if let Some(unit) = session.asked::<SpendQuery>()?.unit {
+            return Ok(Self { unit, ..spend });
+        }
+        let any_unit = SpendQuery { unit: None, ..spend.query() };
+        let rows =
+            session.api.usage(&spend.subject, &any_unit, &ReportQuery::default()).await?.rows;
+        let is_used = |unit: &&Unit| rows.iter().any(|row| row.unit == Some(**unit));
+        spend.unit = *Unit::ALL.iter().find(is_used).unwrap_or(&spend.unit);
+        Ok(spend)
+    }
+
+    pub fn query(&self) -> SpendQuery {
+        let (from, to) = (Some(self.period.start), Some(self.period.end));
+        SpendQuery { unit: Some(self.unit), from, to, ..Default::default() }
+    }
+
     pub async fn rows(&self, report: ReportQuery) -> Result<Vec<UsageTotal>> {
-        let (from, to) = (Some(Timestamp(self.from_ms)), Some(Timestamp(self.to_ms)));
-        let spend = SpendQuery { unit: Some(self.unit), from, to, format: None };
-        Ok(self.session.api.usage(&self.subject, &spend, &report).await?.rows)
+        Ok(self.session.api.usage(&self.subject, &self.query(), &report).await?.rows)
+    }
+
+    pub async fn total(&self) -> Result<Totals> {
+        Ok(Totals { unit: self.unit, rows: self.rows(ReportQuery::default()).await? })
     }
 
     /// The groups that spent most, in that order.
@@ -56,42 +75,56 @@ impl Spend<'_> {
         self.rows(ReportQuery { group_by, top, ..Default::default() }).await
     }
 
-    pub async fn over_time(&self) -> Result<Series> {
-        let (bucket, size_ms) = match (self.to_ms - self.from_ms) / DAY_MS {
-            ..3 => (Bucket::Hour, HOUR_MS),
-            3..200 => (Bucket::Day, DAY_MS),
-            200..3_700 => (Bucket::Week, WEEK_MS),
-            _ => return Err(Problem::invalid("A report covers at most ten years.")),
+    fn bucket(&self) -> Bucket {
+        match (self.period.end.0 - self.period.start.0) / DAY_MS {
+            ..3 => Bucket::Hour,
+            3..200 => Bucket::Day,
+            _ => Bucket::Week,
+        }
+    }
+
+    pub async fn over_time(&self) -> Result<Totals> {
+        let time_zone = Some(Zone::Known(self.session.zone.clone()));
+        let report = ReportQuery { bucket: Some(self.bucket()), time_zone, ..Default::default() };
+        Ok(Totals { unit: self.unit, rows: self.rows(report).await? })
+    }
+
+    /// A card of what [`Self::over_time`] gave, with a column for each bucket, idle ones too.
+    pub fn chart(&self, totals: &Totals, aside: Markup) -> Markup {
+        let (Self { session, period, .. }, bucket) = (self, self.bucket());
+        let costs: BTreeMap<_, _> =
+            totals.rows.iter().filter_map(|row| Some((row.bucket?, capped(cost(row))))).collect();
+        let first = period::around(session, bucket, period.start.0);
+        let next = |it: &Period| Some(period::around(session, bucket, it.end.0));
+        let format = if bucket == Bucket::Hour { "%H:%M" } else { "%b %-d" };
+        let column = |it: Period| {
+            (time::written(it.start.0, &session.zone, format), costs.range(it).map(|it| it.1).sum())
         };
-        let rows = self.rows(ReportQuery { bucket: Some(bucket), ..Default::default() }).await?;
-        let first_ms = self.from_ms - (self.from_ms - FIRST_MONDAY_MS).rem_euclid(size_ms);
-        let mut buckets: BTreeMap<_, _> =
-            (first_ms..self.to_ms).step_by(size_ms as usize).map(|at| (at, None)).collect();
-        buckets.extend(rows.into_iter().filter_map(|row| Some((row.bucket?.0, Some(row)))));
-        Ok(Series { unit: self.unit, bucket, buckets })
+        let buckets = successors(Some(first), next).take_while(|it| it.start < period.end);
+        let columns = chart::columns(self.unit, &buckets.map(column).collect::<Vec<_>>());
+        let aside = html! { (session.zone.iana_name().unwrap_or_default()) (aside) };
+        card(&format!("Spend by {bucket}"), aside, columns)
     }
 }
 
-pub(super) struct Series {
+/// Rows that make up all of a [`Spend`].
+pub(super) struct Totals {
     unit: Unit,
-    pub bucket: Bucket,
-    /// Each bucket's start and its figures, with no gaps.
-    buckets: BTreeMap<i64, Option<UsageTotal>>,
+    rows: Vec<UsageTotal>,
 }
 
-impl Series {
-    pub fn total(&self, figure: fn(&UsageTotal) -> i128) -> i64 {
-        self.total_since(figure, i64::MIN)
+impl Totals {
+    pub fn of(&self, figure: fn(&UsageTotal) -> i128) -> i64 {
+        capped(self.rows.iter().map(figure).sum())
     }
 
-    pub fn total_since(&self, figure: fn(&UsageTotal) -> i128, from_ms: i64) -> i64 {
-        capped(self.buckets.range(from_ms..).flat_map(|(_, row)| row).map(figure).sum())
-    }
-
-    pub fn chart(&self) -> Markup {
-        let label = if self.bucket == Bucket::Hour { time::hour } else { time::day };
-        let charged = |row: &Option<UsageTotal>| row.as_ref().map_or(0, |it| capped(it.charged));
-        let amounts = self.buckets.iter().map(|(at, row)| (label(*at), charged(row)));
-        chart::columns(self.unit, &amounts.collect::<Vec<_>>())
+    /// The real cost under `label`, and the part of it that no budget has booked.
+    pub fn headlines(&self, label: &str) -> Markup {
+        let sum = |figure| show::sum(self.unit, self.of(figure));
+        let calls = format!("by {}", show::counted(self.of(|it| it.count) as usize, "call"));
+        html! {
+            (stat(label, sum(cost), calls))
+            (stat("Uncharged", sum(|it| it.uncharged), "of that, had no room in a budget"))
+        }
     }
 }

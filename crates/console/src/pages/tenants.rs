@@ -10,11 +10,13 @@ use crate::link::link;
 use crate::session::Session;
 use crate::ui::show::Exactly;
 use crate::ui::{
-    self, Columns, Listing, Page, Show, card, columns, facts, fields, one_of, show, table, time,
+    self, Columns, Listing, Page, Show, card, columns, excerpt, facts, fields, one_of, show, time,
 };
 
 const NONE: &str =
     "No tenants yet. A tenant is a customer or a team, with its own keys and budgets.";
+
+const MOST_OFFERED: usize = 100;
 
 const COLUMNS: Columns<Tenant> = columns! { |session, it: Tenant|
     "Id".sorted(TenantSort::TenantId) => it.tenant_id;
@@ -26,8 +28,8 @@ const COLUMNS: Columns<Tenant> = columns! { |session, it: Tenant|
 
 const FACTS: Columns<Tenant> = columns! { |session, it: Tenant|
     "Overage policy" => it.default_commit_overage_policy;
-    "Default hold" => time::duration(it.default_reservation_ttl_ms);
-    "Longest hold" => time::duration(it.max_reservation_ttl_ms);
+    "Default hold" => time::exact_duration(it.default_reservation_ttl_ms);
+    "Longest hold" => time::exact_duration(it.max_reservation_ttl_ms);
     "Most extensions" => it.max_reservation_extensions;
     "Lapsed holds" => it.reservation_expiry_policy;
     "Parent" => it.parent_tenant_id;
@@ -40,7 +42,7 @@ const FACTS: Columns<Tenant> = columns! { |session, it: Tenant|
 /// Enough to choose from, in the order of their ids.
 pub(crate) async fn first(session: &Session) -> Result<Vec<Tenant>> {
     let by_id = Sort::ascending(TenantSort::TenantId);
-    Ok(session.api.tenants(&TenantFilter::default(), &by_id).first(100).await?)
+    Ok(session.api.tenants(&TenantFilter::default(), &by_id).first(MOST_OFFERED).await?)
 }
 
 /// For a list that the API gives only for one tenant: the way to choose one, unless one is in view.
@@ -59,7 +61,10 @@ pub(super) async fn chooser(session: &Session, page: &Page) -> Result<Option<Res
         ),
         _ => card(
             "Choose a tenant",
-            html! { a href="/tenants" { "Find a tenant" } },
+            html! {
+                @if tenants.len() == MOST_OFFERED { "The first " (MOST_OFFERED) }
+                a href="/tenants" { "Find a tenant" }
+            },
             html! {
                 ul.choices { @for tenant in &tenants { li {
                     a href=(address(tenant)) {
@@ -93,8 +98,10 @@ pub(super) async fn list(session: Session) -> Result<Response> {
 pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Page> {
     let (session, own) = (&session, [("tenant_id", &*id)]);
     let tenant = session.api.tenant(&id).await?;
-    let ledgers = budgets::as_tree(budgets::under(session, "", 15).await?);
-    let newest_keys = session.api.keys(&session.in_view()?, &Sort::default()).first(10).await?;
+    let cyclesd_protocol::Page { items, next_cursor } = budgets::under(session, "", 15).await?;
+    let ledgers = cyclesd_protocol::Page { items: budgets::as_tree(items), next_cursor };
+    let newest_keys =
+        session.api.keys(&session.in_view()?, &Sort::default()).page(10, None).await?;
 
     let related =
         ["usage", "reservations", "allowances", "policies", "webhooks", "events", "audit"];
@@ -111,9 +118,9 @@ pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Pag
             a href=(link(&format!("/{page}"), &own)) { (show::in_words(page)) }
         } }
         (card("Budgets", aside("/budgets", "New budget", "create-budget"),
-            table(session, budgets::COLUMNS, &ledgers, "No budgets yet.")))
+            excerpt(session, budgets::COLUMNS, &ledgers, "No budgets yet.", &link("/budgets", &own))))
         (card("API keys", aside("/keys", "New key", "create-key"),
-            table(session, keys::COLUMNS, &newest_keys, "No keys yet.")))
+            excerpt(session, keys::COLUMNS, &newest_keys, "No keys yet.", &link("/keys", &own))))
         (card("Settings", html! { @if is_open { (ui::action("Edit", "edit-tenant", &own)) } },
             facts(session, FACTS, &tenant)))
     };

@@ -11,7 +11,7 @@ use super::{audit, events};
 use crate::api::{Problem, Result};
 use crate::link::link;
 use crate::session::Session;
-use crate::ui::{Page, card, table};
+use crate::ui::{Page, card, excerpt, table};
 
 /// Deliveries are listed only by webhook, so each that may have some costs a query.
 const MOST_WEBHOOKS: usize = 100;
@@ -19,25 +19,33 @@ const MOST_WEBHOOKS: usize = 100;
 pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Page> {
     let (session, trace_id) =
         (&session, Some(id.parse().map_err(|it| Problem::at("Trace id", it))?));
-    let all = |page| html! { a href=(link(page, &[("trace_id", &id)])) { "Open as a list" } };
+    let list = |page| link(page, &[("trace_id", &id)]);
+    let all = |page| html! { a href=(list(page)) { "Open as a list" } };
     let mut cards = Vec::new();
     if session.is_admin() {
         let traced = AuditFilter { trace_id: Option::clone(&trace_id), ..Default::default() };
         let oldest_first = Sort::ascending(AuditSort::Timestamp);
-        let entries = session.api.audit_log(&traced, &oldest_first).first(100).await?;
-        let rows = table(session, audit::COLUMNS, &entries, "No audit entry has this trace id.");
+        let entries = session.api.audit_log(&traced, &oldest_first).page(100, None).await?;
+        let rows = excerpt(
+            session,
+            audit::COLUMNS,
+            &entries,
+            "No audit entry has this trace id.",
+            &list("/audit"),
+        );
         cards.push(card("Audit entries", all("/audit"), rows));
     }
     let traced = EventFilter { trace_id, ..session.in_view()? };
     let events =
-        session.api.events(&traced, &Sort::ascending(EventSort::Timestamp)).first(100).await?;
-    let rows = table(session, events::COLUMNS, &events, "No event has this trace id.");
+        session.api.events(&traced, &Sort::ascending(EventSort::Timestamp)).page(100, None).await?;
+    let rows =
+        excerpt(session, events::COLUMNS, &events, "No event has this trace id.", &list("/events"));
     cards.push(card("Events", all("/events"), rows));
     if session.may(Permission::WebhooksRead) {
-        let (deliveries, is_partial) = deliveries(session, &id, &events).await?;
+        let (deliveries, is_partial) = deliveries(session, &id, &events.items).await?;
         let rows =
             table(session, webhooks::DELIVERIES, &deliveries, "No webhook was sent these events.");
-        let limit = html! { @if is_partial { "There may be more, on the webhooks' own pages" } };
+        let limit = html! { @if is_partial || events.next_cursor.is_some() { "There may be more, on the webhooks' own pages" } };
         cards.push(card("Webhook deliveries", limit, rows));
     }
     let body = html! { @for card in cards { (card) } };

@@ -1,17 +1,17 @@
-//! The spend report, and the charges behind it.
+//! The spend report.
 
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
+use cyclesd_protocol::Unit;
 use cyclesd_protocol::admin::*;
-use cyclesd_protocol::{DAY_MS, HOUR_MS, Unit};
 use maud::{Markup, html};
 
-use super::spend::{Series, Spend, capped, level_filters};
+use super::period;
+use super::spend::{Spend, capped, cost, level_filters};
 use crate::api::{Result, at_most};
-use crate::link::child;
 use crate::session::Session;
 use crate::ui::{
-    Columns, Listing, Page, card, chart, columns, export, fields, filter_bar, labelled, one_of,
-    show, stat, table, tabs, window,
+    self, Columns, Field, Page, card, chart, columns, export, fields, one_of, show, stat, table,
+    window,
 };
 
 const MOST_GROUPS: usize = 100;
@@ -35,15 +35,6 @@ pub(super) fn group(session: &Session, unit: Unit, row: &UsageTotal) -> Markup {
     }
 }
 
-pub(super) fn calls(series: &Series) -> String {
-    format!("by {}", show::counted(series.total(|it| it.count) as usize, "call"))
-}
-
-pub(super) fn uncharged(unit: Unit, series: &Series) -> Markup {
-    let sum = show::sum(unit, series.total(|it| it.uncharged));
-    stat("Uncharged", sum, "cost that no budget had room for")
-}
-
 struct Spender {
     total: UsageTotal,
     unit: Unit,
@@ -55,102 +46,87 @@ const COLUMNS: Columns<Spender> = columns! { |session, it: Spender|
     "Share" => html! { div.utilization {
         (chart::meter("info", it.share, 0.0)) span { (format!("{:.0}%", it.share * 100.0)) }
     } };
-    "Charged".numeric() => it.unit.of(capped(it.total.charged));
+    "Cost".numeric() => it.unit.of(capped(cost(&it.total)));
     "Uncharged".numeric() => it.unit.of(capped(it.total.uncharged));
     "Calls".numeric() => capped(it.total.count);
     "Tokens in".numeric() => capped(it.total.tokens_input);
     "Tokens out".numeric() => capped(it.total.tokens_output);
 };
 
-pub(super) async fn report(session: Session) -> Result<Response> {
-    let session = &session;
-    let asked: SpendQuery = session.asked().map_err(|it| labelled(it, &window()))?;
-    let (unit, days) = (
-        asked.unit.unwrap_or(Unit::UsdMicrocents),
-        session.param("days").parse::<u16>().unwrap_or(7),
-    );
-    // Whole days have totals of their own, which are faster to add up.
-    let step_ms = if days > 1 && asked.from.is_none() { DAY_MS } else { HOUR_MS };
-    let to_ms = asked.to.map_or((session.now_ms / step_ms + 1) * step_ms, |it| it.0);
-    let from_ms = asked.from.map_or(to_ms - i64::from(days) * DAY_MS, |it| it.0);
-    let spend = Spend { session, subject: session.asked()?, unit, from_ms, to_ms };
+fn grouping(session: &Session) -> Result<Vec<Grouping>> {
     let mut by = session.asked::<ReportQuery>()?.group_by.map_or(vec![Grouping::Agent], |it| it.0);
     if by == [Grouping::Agent] && session.tenant().is_empty() {
         by.insert(0, Grouping::Tenant);
     }
-    if export::is_wanted(session) {
-        let rows = spend.rows(ReportQuery { group_by: Some(GroupBy(by)), ..Default::default() });
-        return Ok(export::download(session, &at_most(rows.await?, export::MOST_ROWS)?));
-    }
-    let (series, groups) = tokio::try_join!(spend.over_time(), spend.top(&by, MOST_GROUPS))?;
-    let total = series.total(|it| it.charged);
-    let spender = |it: UsageTotal| Spender {
-        unit,
-        share: it.charged as f64 / total.max(1) as f64,
-        total: it,
+    Ok(by)
+}
+
+async fn figures(spend: &Spend<'_>) -> Result<Markup> {
+    let (Spend { session, unit, .. }, by) = (spend, grouping(spend.session)?);
+    let (totals, mut groups) =
+        tokio::try_join!(spend.over_time(), spend.top(&by, MOST_GROUPS + 1))?;
+    let is_cut = groups.drain(groups.len().min(MOST_GROUPS)..).count() > 0;
+    let whole = totals.of(cost);
+    let rest = capped(i128::from(whole) - groups.iter().map(cost).sum::<i128>());
+    let spender = |total: UsageTotal| Spender {
+        unit: *unit,
+        share: cost(&total) as f64 / whole.max(1) as f64,
+        total,
     };
     let groups: Vec<_> = groups.into_iter().map(spender).collect();
-
-    // The first is the default.
-    let mut groupings: Vec<_> = Grouping::ALL.iter().filter(|it| **it != Grouping::Unit).collect();
-    groupings.sort_by_key(|it| **it != Grouping::Agent);
-    let units = fields! { [SpendQuery] unit: "Unit", one_of(Unit::ALL), required; };
-    let groupings = fields! { [ReportQuery] group_by: "Group by", one_of(&groupings), required; };
-    let tokens = |label, figure: fn(&UsageTotal) -> i128| {
-        stat(label, show::grouped(series.total(figure)), "as agents reported")
+    let spenders = html! {
+        (table(session, COLUMNS, &groups, "Nothing was spent in this time."))
+        @if is_cut { footer { span {
+            "These are the " (MOST_GROUPS) " largest. The others spent " (show::sum(*unit, rest))
+            ", and are in the export."
+        } } }
     };
-    let body = html! {
-        section.card {
-            (filter_bar(session, &[units, groupings, window(), level_filters()].concat(), "Show"))
-        }
+    let tokens = |label, figure: fn(&UsageTotal) -> i128| {
+        stat(label, show::grouped(totals.of(figure)), "as agents reported")
+    };
+    Ok(html! {
         div.stats {
-            (stat("Charged", show::sum(unit, total), calls(&series))) (uncharged(unit, &series))
+            (totals.headlines("Cost"))
             (tokens("Tokens in", |it| it.tokens_input))
             (tokens("Tokens out", |it| it.tokens_output))
         }
-        (card(&format!("Spend by {}", series.bucket), "UTC", series.chart()))
-        (card("Largest spenders", export::links(session),
-            table(session, COLUMNS, &groups, "Nothing was spent in this time.")))
-    };
-    let chosen = if asked.from.is_some() { String::new() } else { days.to_string() };
-    let spans = [("1", "24 hours"), ("7", "7 days"), ("30", "30 days"), ("90", "90 days")];
-    let mut unbounded = session.clone();
-    unbounded.query.0.retain(|(name, _)| name != "from" && name != "to");
-    let line_items = session.carrying_query("/usage/charges", &[("days", ""), ("group_by", "")]);
-    let actions = html! {
-        (tabs(&unbounded, "days", &chosen, &spans))
-        a.button href=(line_items) { "Line items" }
-    };
-    Ok(Page { body, actions, live: false, ..Page::new("Usage", "What was spent, and by whom.") }
-        .into_response())
+        (spend.chart(&totals, Markup::default()))
+        (card("Largest spenders", export::links(session), spenders))
+    })
 }
 
-fn charged_scope(session: &Session, charge: &Charge) -> Markup {
-    let scope = show::path(&charge.scope_path);
-    html! {
-        @if charge.kind == ChargeKind::Commit && session.may(Permission::ReservationsList) {
-            a href=(child("/reservations", &charge.id.to_string())) { (scope) }
-        } @else { (scope) }
+pub(super) async fn report(session: Session) -> Result<Response> {
+    let spend = Spend::asked(&session).await;
+    if export::is_wanted(&session) {
+        let group_by = Some(GroupBy(grouping(&session)?));
+        let rows = spend?.rows(ReportQuery { group_by, ..Default::default() }).await?;
+        return Ok(export::download(&session, &at_most(rows, export::MOST_ROWS)?));
     }
+    let (session, mut page) = view(&session, "Usage", spend.as_ref().ok());
+    let line_items = session.carrying_query("/usage/charges", &[("group_by", "")]);
+    page.actions = html! { (page.actions) a.button href=(line_items) { "Line items" } };
+    // The first is the default.
+    let mut groupings: Vec<_> = Grouping::ALL.iter().filter(|it| **it != Grouping::Unit).collect();
+    groupings.sort_by_key(|it| **it != Grouping::Agent);
+    let mut filters = filters();
+    filters.splice(
+        1..1,
+        fields! { [ReportQuery] group_by: "Group by", one_of(&groupings), required; },
+    );
+    let figures = async { figures(&Spend { session: &session, ..spend? }).await }.await;
+    Ok(ui::filtered(&session, page, (&filters, "Show"), figures))
 }
 
-const CHARGES: Columns<Charge> = columns! { |session, it: Charge|
-    "Scope".wide() => charged_scope(session, it);
-    "Action" => show::noted(&it.action_name, &it.action_kind);
-    "Kind" => it.kind;
-    "Charged".numeric() => it.unit.of(it.charged);
-    "Uncharged".numeric() => it.unit.of(it.uncharged);
-    "When" => it.timestamp;
-};
+pub(super) fn filters() -> Vec<Field> {
+    let unit = fields! { [SpendQuery] unit: "Unit", one_of(Unit::ALL), required; };
+    [unit, window(), level_filters()].concat()
+}
 
-pub(super) async fn charges(session: Session) -> Result<Response> {
-    let page = Page::new(
-        "Line items",
-        "Each commit and direct event behind the totals, tenant by tenant.",
-    );
-    let unit = fields! { [SpendQuery] unit: "Unit", one_of(Unit::ALL); };
-    let filters = [unit, window(), level_filters()].concat();
-    let listing = Listing::new(CHARGES, filters, "Nothing has been charged yet.");
-    let list = |subject: &_, spend: &_| session.api.charges(subject, spend);
-    listing.below(&session, Page { live: false, ..page }, list).await
+/// A page that says which period it covers, and a session whose links keep the unit.
+pub(super) fn view(session: &Session, title: &str, spend: Option<&Spend>) -> (Session, Page) {
+    let unit = spend.map_or(session.param("unit"), |it| it.unit.as_str());
+    let session = session.with(&[("unit", unit)]);
+    let covered = spend.map(|it| period::in_words(&session, &it.period)).unwrap_or_default();
+    let page = Page { actions: period::tabs(&session), live: false, ..Page::new(title, covered) };
+    (session, page)
 }

@@ -5,11 +5,10 @@ use std::fmt::Display;
 use cyclesd_protocol::admin::{
     AuditFilter, DeliveryFilter, EventFilter, ReplayRequest, SpendQuery,
 };
-use maud::{Markup, html};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::show::{in_words, json};
+use super::show::json;
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Kind {
@@ -24,10 +23,10 @@ pub(crate) enum Kind {
     /// Hidden: how many rows the form previews.
     Count,
     Number,
-    /// Sent as milliseconds.
-    Hours,
+    /// Typed as `90s`, and sent as milliseconds.
+    Duration,
     Flag,
-    /// A date and time in UTC.
+    /// A date and time in the visitor's zone.
     Instant,
     /// An object with `unit` and `amount`, typed as `$12.50`.
     Amount,
@@ -69,10 +68,13 @@ pub(crate) struct Field {
     /// What it begins with.
     pub current: Value,
     pub role: Role,
+    /// Another field, without which this one means nothing and counts as blank.
+    pub needs: Option<&'static str>,
 }
 
 pub(crate) fn field(name: &'static str, label: &'static str, kind: Kind) -> Field {
-    Field { name, label, kind, required: false, hint: "", current: Value::Null, role: Role::Apart }
+    let (current, role) = (Value::Null, Role::Apart);
+    Field { name, label, kind, required: false, hint: "", current, role, needs: None }
 }
 
 /// Fields for members that each of the types has, or else it does not compile. Each line is a
@@ -109,8 +111,8 @@ pub(crate) fn one_of(options: &[impl Display]) -> Kind {
 
 pub(crate) fn window() -> Vec<Field> {
     fields! { [AuditFilter, DeliveryFilter, EventFilter, ReplayRequest, SpendQuery]
-        from: "From (UTC)", Instant;
-        to: "To (UTC)", Instant;
+        from: "From", Instant;
+        to: "To", Instant;
     }
 }
 
@@ -127,64 +129,15 @@ impl Field {
         Self { current: json(&value), ..self }
     }
 
-    pub fn sent_as(self, name: &'static str) -> Self {
-        Self { name, role: Role::Sent, ..self }
+    pub fn needs(self, name: &'static str) -> Self {
+        Self { needs: Some(name), ..self }
     }
 
-    /// `ids` keeps a form's inputs apart from those of the page under it. `blank` names the option
-    /// of choosing none.
-    pub fn input(&self, ids: &str, typed: &[&str], blank: &str) -> Markup {
-        let Self { name, label, kind, required, hint, .. } = self;
-        let (id, value) = (format!("{ids}-{name}"), typed.first().unwrap_or(&""));
-        let hint_id = (!hint.is_empty()).then(|| format!("{id}-hint"));
-        let hint = html! { @if let Some(id) = &hint_id { small id=(id) { (hint) } } };
-        let check = |value: &str, label: &str| {
-            html! {
-                label.check {
-                    input type="checkbox" name=(name) value=(value) checked[typed.contains(&value)];
-                    (label)
-                }
-            }
-        };
-        let control = match kind {
-            Kind::Kept => return Markup::default(),
-            Kind::Hidden | Kind::Nonce | Kind::Count => {
-                return html! { input type="hidden" name=(name) value=(value); };
-            }
-            Kind::Flag => return html! { div.field.flag { (check("true", label)) (hint) } },
-            Kind::Checks(options) => {
-                return html! {
-                    fieldset.field.whole {
-                        legend { (label) }
-                        div.checks { @for option in options { (check(option, option)) } }
-                        (hint)
-                    }
-                };
-            }
-            Kind::Choice(options) => html! {
-                select id=(id) name=(name) aria-describedby=[&hint_id] {
-                    @if !required { option value="" { (blank) } }
-                    @for option in options {
-                        option value=(option) selected[option == value] {
-                            @if option.contains('.') { (option) } @else { (in_words(option)) }
-                        }
-                    }
-                }
-            },
-            Kind::Lines | Kind::Pairs | Kind::Exceptions => html! {
-                textarea id=(id) name=(name) rows=(value.lines().count().clamp(2, 10))
-                    spellcheck="false" aria-describedby=[&hint_id] { (value) }
-            },
-            _ => html! {
-                @let is_instant = *kind == Kind::Instant;
-                input id=(id) name=(name) value=(value) required[*required] autocomplete="off"
-                    type=(if is_instant { "datetime-local" } else { "text" })
-                    step=[(is_instant && !value.is_empty()).then_some(1)]
-                    list=[(*kind == Kind::Tenant).then_some("tenants")]
-                    spellcheck="false" aria-describedby=[&hint_id];
-            },
-        };
-        let is_long = matches!(*name, "scope" | "scope_pattern" | "url" | "description" | "reason");
-        html! { div.field.whole[is_long] { label for=(id) { (label) } (control) (hint) } }
+    pub fn is_visible(&self) -> bool {
+        !matches!(self.kind, Kind::Kept | Kind::Hidden | Kind::Nonce | Kind::Count)
+    }
+
+    pub fn sent_as(self, name: &'static str) -> Self {
+        Self { name, role: Role::Sent, ..self }
     }
 }

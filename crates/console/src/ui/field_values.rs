@@ -2,22 +2,29 @@
 //! the request's own type checks it.
 
 use cyclesd_protocol::admin::Exception;
-use cyclesd_protocol::{Count, HOUR_MS, SignedAmount, Timestamp, Unit, money, parse_json};
+use cyclesd_protocol::{Count, SignedAmount, Timestamp, Unit, money, parse_json};
 use cyclesd_server::random_secret;
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Number, Value, json};
+use serde_json::{Number, Value, json};
 
-use super::show::{in_words, items, members, plain};
+use super::quoting::{between_commas, joined_pairs, lines, pairs, quoted, words};
+use super::show::{in_words, items, plain};
 use super::{Field, Kind, Role, time};
 use crate::api::{Problem, Result};
 use crate::link::Entries;
 
 /// The request that the entries spell. `unit` is that of the amounts, unless an entry names one.
-pub(crate) fn read(fields: &[Field], entries: &Entries, unit: Option<Unit>) -> Result<Value> {
+pub(crate) fn read(
+    fields: &[Field],
+    entries: &Entries,
+    unit: Option<Unit>,
+    zone: &TimeZone,
+) -> Result<Value> {
     let mut request = json!({});
     for field in fields {
-        let value = field.read(entries, unit).map_err(|it| Problem::at(field.name, it))?;
+        let value = field.read(entries, unit, zone).map_err(|it| Problem::at(field.name, it))?;
         if field.role != Role::Apart && !value.is_null() {
             *field.name.split('.').fold(&mut request, |within, name| &mut within[name]) = value;
         } else if field.role == Role::Patched && !field.current.is_null() {
@@ -29,16 +36,6 @@ pub(crate) fn read(fields: &[Field], entries: &Entries, unit: Option<Unit>) -> R
 
 pub(crate) fn typed<T: DeserializeOwned>(request: &Value) -> Result<T> {
     Ok(parse_json(request.to_string().as_bytes())?)
-}
-
-/// The API names a field by its path, and the visitor knows it by its label.
-pub(crate) fn labelled(problem: Problem, fields: &[Field]) -> Problem {
-    let at_fault = fields.iter().find(|it| Some(it.name) == problem.field.as_deref());
-    Problem { field: at_fault.map(|it| it.label.into()).or(problem.field), ..problem }
-}
-
-fn parts(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    text.split(separator).map(str::trim).filter(|part| !part.is_empty())
 }
 
 fn number(text: &str) -> Result<Value, String> {
@@ -53,22 +50,6 @@ fn amount_in(text: &str, expected: Option<Unit>) -> Result<SignedAmount, String>
     }
 }
 
-fn pairs(text: &str, separator: char) -> Result<Value, String> {
-    let mut members = Map::new();
-    for pair in parts(text, separator) {
-        let (name, value) = pair.split_once('=').ok_or(format!("{pair:?} is not name=value"))?;
-        if members.insert(name.trim().into(), value.trim().into()).is_some() {
-            return Err(format!("{:?} is given twice", name.trim()));
-        }
-    }
-    Ok(members.into())
-}
-
-fn joined_pairs(pairs: &Value, separator: &str) -> String {
-    let pairs = members(pairs).map(|(name, value)| format!("{name}={}", plain(value)));
-    pairs.collect::<Vec<_>>().join(separator)
-}
-
 impl Field {
     /// Begins with its member of `whole`.
     pub fn fill(&mut self, whole: &Value, role: Role) {
@@ -77,7 +58,7 @@ impl Field {
     }
 
     /// What the input begins with.
-    pub fn spell(&self, unit: Option<Unit>) -> Vec<String> {
+    pub fn spell(&self, unit: Option<Unit>, zone: &TimeZone) -> Vec<String> {
         let value = &self.current;
         let amount = |it| unit.map(|unit| money::display(unit, it));
         let exception = |it: &Value| {
@@ -90,11 +71,15 @@ impl Field {
             Kind::Nonce => Some(random_secret()),
             _ if value.is_null() => None,
             Kind::Checks(_) => return texts(),
-            Kind::Hours => value.as_i64().map(|ms| (ms / HOUR_MS).to_string()),
-            Kind::Instant => Timestamp::deserialize(value).ok().map(|at| time::to_the_second(at.0)),
+            Kind::Duration => value.as_i64().map(time::exact_duration),
+            Kind::Instant => {
+                Timestamp::deserialize(value).ok().map(|at| time::for_input(at.0, zone))
+            }
             Kind::Amount => SignedAmount::deserialize(value).ok().and_then(|it| amount(it.amount)),
             Kind::BareAmount => value.as_i64().and_then(amount),
-            Kind::Words | Kind::Numbers => Some(texts().join(", ")),
+            Kind::Words | Kind::Numbers => {
+                Some(Vec::from_iter(texts().iter().map(|it| quoted(it, ","))).join(", "))
+            }
             Kind::Lines => Some(texts().join("\n")),
             Kind::Pairs => Some(joined_pairs(value, "\n")),
             Kind::Exceptions => Some(Vec::from_iter(items(value).flat_map(exception)).join("\n")),
@@ -103,25 +88,37 @@ impl Field {
     }
 
     /// Null if it was left blank.
-    fn read(&self, entries: &Entries, shown_in: Option<Unit>) -> Result<Value, String> {
+    fn read(
+        &self,
+        entries: &Entries,
+        shown_in: Option<Unit>,
+        zone: &TimeZone,
+    ) -> Result<Value, String> {
         let (typed, unit) = (entries.all(self.name), entries.get("unit").parse().ok().or(shown_in));
-        let spelled = self.spell(shown_in).concat();
+        let spelled = self.spell(shown_in, zone).concat();
         let untouched = unit == shown_in && typed.concat().lines().eq(spelled.trim().lines());
         match &*typed {
             _ if self.kind == Kind::Kept => Ok(self.current.clone()),
+            _ if self.needs.is_some_and(|other| entries.get(other).is_empty()) => Ok(Value::Null),
             [] if self.required => Err("is required".into()),
             [] => Ok(Value::Null),
             // It goes back as it came, even if its text loses something.
             _ if untouched => Ok(self.current.clone()),
-            [text, ..] => self.parse(text, &typed, unit),
+            [text, ..] => self.parse(text, &typed, unit, zone),
         }
     }
 
-    fn parse(&self, text: &str, all: &[&str], unit: Option<Unit>) -> Result<Value, String> {
+    fn parse(
+        &self,
+        text: &str,
+        all: &[&str],
+        unit: Option<Unit>,
+        zone: &TimeZone,
+    ) -> Result<Value, String> {
         let exception = |line: &str| {
             let shape = || format!("{line:?} is not like \"$50 for agent=research\"");
             let (amount, subject) = line.split_once(" for ").ok_or_else(shape)?;
-            let conditions = typed(&pairs(subject, ',')?).map_err(|it| it.message)?;
+            let conditions = typed(&pairs(between_commas(subject))?).map_err(|it| it.message)?;
             let amount = Count::new(amount_in(amount, unit)?.amount).ok_or_else(shape)?;
             Ok(json!(Exception { conditions, amount }))
         };
@@ -132,21 +129,18 @@ impl Field {
             | Kind::Nonce
             | Kind::Kept
             | Kind::Choice(_) => Ok(text.into()),
-            Kind::Hours => {
-                let hours = number(text)?.as_f64().unwrap_or_default();
-                Ok(((hours * HOUR_MS as f64) as i64).into())
-            }
+            Kind::Duration => Ok(time::typed_duration(text)?.into()),
             Kind::Number | Kind::Count => number(text),
             Kind::Flag => Ok((text == "true").into()),
-            Kind::Instant => Ok(format!("{text}Z").parse::<Timestamp>()?.to_string().into()),
+            Kind::Instant => Ok(json!(time::typed(text, zone)?)),
             Kind::Amount => amount_in(text, unit).map(|it| json!(it)),
             Kind::BareAmount => amount_in(text, unit).map(|it| it.amount.into()),
             Kind::Checks(_) => Ok(all.into()),
-            Kind::Words => Ok(parts(text, ',').collect()),
-            Kind::Numbers => parts(text, ',').map(number).collect(),
-            Kind::Lines => Ok(parts(text, '\n').collect()),
-            Kind::Pairs => pairs(text, '\n'),
-            Kind::Exceptions => parts(text, '\n').map(exception).collect(),
+            Kind::Words => words(text),
+            Kind::Numbers => between_commas(text).map(number).collect(),
+            Kind::Lines => Ok(lines(text).collect()),
+            Kind::Pairs => pairs(lines(text)),
+            Kind::Exceptions => lines(text).map(exception).collect(),
         }
     }
 

@@ -88,6 +88,7 @@ pub(crate) fn sign_in(next: &str, refusal: Option<&Problem>) -> Response {
         @if let Some(problem) = refusal { (alert(problem)) }
         form method="post" action="/sign-in" {
             input type="hidden" name="next" value=(next);
+            input #zone type="hidden" name="zone";
             div.field {
                 label for="key" { "Admin key or tenant key" }
                 input #key type="password" name="key" required autofocus

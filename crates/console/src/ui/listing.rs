@@ -1,5 +1,6 @@
 //! A list of the API's as a page: filters, sorting, paging and export.
 
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use cyclesd_client::Call;
 use cyclesd_protocol::{List, SortDirection};
@@ -8,14 +9,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::table::sortable;
-use super::{Columns, Field, Page, alert, export, labelled, read};
+use super::{Columns, Field, Inputs, Page, export, read};
 use crate::api::{self, Problem, Result};
 use crate::session::Session;
 
 const ROWS: usize = 50;
 
 /// The parameters that outlast a change of filters.
-const VIEW: [&str; 4] = ["tenant_id", "sort_by", "sort_dir", "days"];
+const VIEW: [&str; 4] = ["tenant_id", "sort_by", "sort_dir", "period"];
 
 /// In place of a query or a request that there is none of.
 pub(crate) type Nothing = serde::de::IgnoredAny;
@@ -32,28 +33,48 @@ pub(crate) struct Listing<Item, Row: 'static = Item> {
 }
 
 /// The first four are in plain sight.
-pub(crate) fn filter_bar(session: &Session, filters: &[Field], submit: &str) -> Markup {
-    let input = |filter: &Field| filter.input("filter", &session.query.all(filter.name), "Any");
-    let is_set = |filters: &[Field]| filters.iter().any(|it| !session.param(it.name).is_empty());
+fn filter_bar(
+    session: &Session,
+    filters: &[Field],
+    submit: &str,
+    refusal: Option<&Problem>,
+) -> Markup {
+    let inputs = Inputs::of_filters(session).refused(refusal, filters, None);
     let (main, more) = filters.split_at(filters.len().min(4));
     html! {
-        form.filters action=(session.path) {
+        @if !filters.is_empty() { form.filters action=(session.path) {
             @for name in VIEW.into_iter().filter(|name| !session.param(name).is_empty()) {
                 input type="hidden" name=(name) value=(session.param(name));
             }
-            @for filter in main { (input(filter)) }
+            (inputs.all(main))
             div.buttons {
                 button.button { (submit) }
-                @if is_set(filters) { a href=(session.link(&session.path, &[])) { "Clear" } }
+                @if inputs.fills_any(filters) { a href=(session.link(&session.path, &[])) { "Clear" } }
             }
             @if !more.is_empty() {
-                details open[is_set(more)] {
+                details open[inputs.fills_any(more)] {
                     summary { "More filters" }
-                    div { @for filter in more { (input(filter)) } }
+                    div { (inputs.all(more)) }
                 }
             }
-        }
+        } }
+        (inputs.alert())
     }
+}
+
+/// `page` with a form of `filters`, and what they gave. The form stays in sight if they are refused.
+pub(crate) fn filtered(
+    session: &Session,
+    page: Page,
+    (filters, submit): (&[Field], &str),
+    outcome: Result<Markup>,
+) -> Response {
+    let status = outcome.as_ref().map_or_else(|problem| problem.status, |_| StatusCode::OK);
+    let body = html! {
+        section.card { (filter_bar(session, filters, submit, outcome.as_ref().err())) }
+        (outcome.unwrap_or_default())
+    };
+    (status, Page { body, live: false, ..page }).into_response()
 }
 
 impl<Item> Listing<Item> {
@@ -79,35 +100,32 @@ impl<Item: Serialize, Row> Listing<Item, Row> {
         list: impl FnOnce(&A, &B) -> Call<L>,
     ) -> Result<Response> {
         let (by, direction) = self.order(session).unwrap_or_default();
-        let mut sorted = session.clone();
-        let order = [("sort_by", by), ("sort_dir", direction)];
-        sorted.query.0.splice(..0, order.map(|(name, value)| (name.into(), value.into())));
+        let sorted = session.with(&[("sort_by", by), ("sort_dir", direction)]);
         // The fields have plainer words than the query's types for what is wrong with an entry.
-        let checked = read(&self.filters, &session.query, None);
+        let checked = read(&self.filters, &session.query, None, &session.zone);
         let list = checked.and_then(|_| Ok(list(&sorted.asked()?, &sorted.asked()?)));
         if export::is_wanted(session) {
             return Ok(export::download(session, &api::all(list?, export::MOST_ROWS).await?));
         }
         let cursor = Some(session.param("cursor"));
         let fetch = async { list?.page(ROWS, cursor).await.map_err(Problem::from) };
-        let (status, rows) = match fetch.await {
-            Ok(found) => (Default::default(), self.table(session, found.items, found.next_cursor)),
+        let (rows, refusal) = match fetch.await {
+            Ok(found) => (self.table(session, found.items, found.next_cursor), None),
             // The filters stay in sight, since one of them is at fault.
-            Err(it) if it.status == 400 => (it.status, alert(labelled(it, &self.filters))),
+            Err(problem) if problem.status == 400 => (Markup::default(), Some(problem)),
             Err(problem) => return Err(problem),
         };
         let body = html! {
             (page.body)
-            section.card {
-                @if !self.filters.is_empty() { (filter_bar(session, &self.filters, "Filter")) }
-                (rows)
-            }
+            section.card { (filter_bar(session, &self.filters, "Filter", refusal.as_ref())) (rows) }
         };
+        let status = refusal.map_or(StatusCode::OK, |problem| problem.status);
         Ok((status, Page { body, live: page.live && status.is_success(), ..page }).into_response())
     }
 
     fn table(&self, session: &Session, items: Vec<Item>, next_cursor: Option<String>) -> Markup {
-        let filtered = self.filters.iter().any(|it| !session.param(it.name).is_empty());
+        let filtered =
+            self.filters.iter().any(|it| !it.required && !session.param(it.name).is_empty());
         let none = if filtered { "Nothing matches these filters." } else { self.none };
         let rows = (self.arrange)(items);
         html! {

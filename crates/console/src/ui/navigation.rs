@@ -55,6 +55,13 @@ fn current(session: &Session) -> &'static str {
     sections.map(|(path, ..)| *path).find(|path| &path[1..] == root).unwrap_or_default()
 }
 
+/// `path` in the unit and the period that are in view, if it and this page both show spend.
+fn keeping_view(session: &Session, path: &str) -> String {
+    let is_spend = [path, current(session)].iter().all(|it| matches!(*it, "/" | "/usage"));
+    let view = ["unit", "period", "from", "to"].map(|name| (name, session.param(name)));
+    link(path, if is_spend { &view } else { &[] })
+}
+
 pub(super) fn links(session: &Session) -> Markup {
     let is_offered = |(_, _, audience, _): &&Section| match audience {
         For::Everyone => true,
@@ -66,7 +73,7 @@ pub(super) fn links(session: &Session) -> Markup {
         nav aria-label="Sections" { @for (group, sections) in &GROUPS {
             @if sections.iter().any(|it| is_offered(&it)) { p { (group) } }
             @for (path, label, _, icon) in sections.iter().filter(is_offered) {
-                a href=(session.link(path, &[]))
+                a href=(session.link(&keeping_view(session, path), &[]))
                     aria-current=[(*path == current(session)).then_some("page")] {
                     svg viewBox="0 0 20 20" aria-hidden="true" { path d=(icon) {} }
                     (label)
@@ -78,6 +85,7 @@ pub(super) fn links(session: &Session) -> Markup {
 
 pub(super) fn tenant_menu(session: &Session, tenants: &[Tenant]) -> Markup {
     let page = Some(current(session)).filter(|it| !matches!(*it, "" | "/tenants")).unwrap_or("/");
+    let page = &keeping_view(session, page);
     html! {
         details.menu {
             summary.button {

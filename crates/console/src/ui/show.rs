@@ -43,8 +43,8 @@ shown! {
     ScopePattern => |it, _| path(&it.to_string());
     RawJson => |it, _| pretty(it);
     TenantId => |it, session| tenant(session, it);
-    Timestamp => |it, session| time::relative(it.0, session.now_ms);
-    Exactly => |it, session| html! { (time::exact(it.0.0)) small { (it.0.show(session)) } };
+    Timestamp => |it, session| time::relative(it.0, session);
+    Exactly => |it, session| noted(time::exact(it.0.0, &session.zone), it.0.show(session));
     ChargeKind, ExpiryPolicy, OveragePolicy => |it, _| in_words(it.as_str()).render();
     BudgetStatus, DeliveryStatus, KeyStatus, PolicyStatus, ReservationStatus, TenantStatus,
         WebhookStatus => |it, _| status(it.as_str());

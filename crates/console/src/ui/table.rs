@@ -1,5 +1,6 @@
 //! Rows as a table, and one row as a list of facts. Both are described by columns.
 
+use cyclesd_protocol::Page;
 use maud::{Markup, html};
 
 use crate::session::Session;
@@ -75,6 +76,22 @@ pub(crate) fn table<Row>(
     none: &str,
 ) -> Markup {
     sortable(session, columns, rows, none, None)
+}
+
+/// The start of a list, which says so if there is more. All of it is at the address `whole`.
+pub(crate) fn excerpt<Row>(
+    session: &Session,
+    columns: &[Column<Row>],
+    start: &Page<Row>,
+    none: &str,
+    whole: &str,
+) -> Markup {
+    html! {
+        (table(session, columns, &start.items, none))
+        @if start.next_cursor.is_some() {
+            footer { span { "There are more than these. " a href=(whole) { "See them all" } } }
+        }
+    }
 }
 
 /// `order` is the sort and the direction that the rows are in, if the headings may change them.

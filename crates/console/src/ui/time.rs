@@ -1,7 +1,11 @@
 //! Instants and durations, as people say them.
 
 use cyclesd_protocol::{DAY_MS, HOUR_MS, MINUTE_MS, Timestamp};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 use maud::{Markup, html};
+
+use crate::session::Session;
 
 /// In the largest unit that gives two or more of it.
 pub(crate) fn duration(ms: i64) -> String {
@@ -18,31 +22,46 @@ fn distance(ms: i64, now_ms: i64) -> String {
     }
 }
 
-/// `2027-01-31T12:00:00`, in UTC.
-pub(crate) fn to_the_second(ms: i64) -> String {
-    Timestamp(ms - ms.rem_euclid(1_000)).to_string().replace('Z', "")
+/// To the millisecond, as [`typed_duration`] reads it: `1m 30s`.
+pub(crate) fn exact_duration(ms: i64) -> String {
+    format!("{:#}", SignedDuration::from_millis(ms))
 }
 
-pub(crate) fn exact(ms: i64) -> String {
-    to_the_second(ms).replace('T', " ") + " UTC"
+pub(crate) fn typed_duration(text: &str) -> Result<i64, &'static str> {
+    let span = text.parse::<Span>().ok().filter(|span| !span.is_negative());
+    let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+    let ms = duration.and_then(|duration| duration.as_millis().try_into().ok());
+    ms.ok_or("must be a duration such as 90s, 15m, 12h or 7d")
 }
 
-fn written(ms: i64, format: &str) -> String {
-    jiff::Timestamp::from_millisecond(ms)
-        .map(|at| at.strftime(format).to_string())
-        .unwrap_or_default()
+/// The calendar ends a day before the customary "never", which is then shown as its last moment.
+pub(crate) fn written(ms: i64, zone: &TimeZone, format: &str) -> String {
+    let at = jiff::Timestamp::from_millisecond(ms).unwrap_or(jiff::Timestamp::MAX);
+    at.to_zoned_datetime(zone.clone()).strftime(format).to_string()
 }
 
-pub(crate) fn hour(ms: i64) -> String {
-    written(ms, "%H:%M")
+pub(crate) fn exact(ms: i64, zone: &TimeZone) -> String {
+    written(ms, zone, "%F %T %Z")
 }
 
-pub(crate) fn day(ms: i64) -> String {
-    written(ms, "%b %-d")
+/// As the browser's input for a time holds it.
+pub(crate) fn for_input(ms: i64, zone: &TimeZone) -> String {
+    written(ms, zone, "%FT%T")
 }
 
-pub(crate) fn relative(ms: i64, now_ms: i64) -> Markup {
-    html! { time datetime=(Timestamp(ms).to_string()) title=(exact(ms)) { (distance(ms, now_ms)) } }
+/// In `zone`, unless it has an offset of its own.
+pub(crate) fn typed(text: &str, zone: &TimeZone) -> Result<Timestamp, &'static str> {
+    let local = |_| text.parse().and_then(|local| zone.to_timestamp(local));
+    let instant = text.parse().or_else(|it| local(it).map(|at| Timestamp(at.as_millisecond())));
+    instant.map_err(|_| "must be a date and a time")
+}
+
+pub(crate) fn relative(ms: i64, session: &Session) -> Markup {
+    html! {
+        time datetime=(Timestamp(ms).to_string()) title=(exact(ms, &session.zone)) {
+            (distance(ms, session.now_ms))
+        }
+    }
 }
 
 #[cfg(test)]

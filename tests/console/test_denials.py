@@ -1,0 +1,56 @@
+"""The first page shows each denial, with its fix for as long as it needs one."""
+
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.sample import Agents, acme, add_key, add_tenant, put_allowance
+from tests.harness import budget
+
+BOT = "tenant:acme/agent:bot"
+
+
+def test_a_fixed_denial_offers_no_fix(server, admin):
+    acme(server, 1).reserve(BOT, 2)
+    admin.page.goto("/")
+    denials = admin.card("Recent denials")
+    admin.do("Fund", {"Amount": "$0.50"}, within=denials)
+    admin.do("Fund", {"Amount": "$0.50"}, within=denials)
+    expect(denials).to_contain_text("Allowed now")
+    expect(denials.get_by_role("link", name="Fund")).to_have_count(0)
+
+
+@pytest.mark.parametrize("limit", ["budget", "allowance"])
+def test_first_steps_lead_to_a_fixed_denial_in_the_budgets_unit(server, admin, limit):
+    add_tenant(server, "acme")
+    key = add_key(server, "acme")["key_secret"]
+    if limit == "budget":
+        server.admin.call("POST", "/v1/admin/budgets", budget("tenant:acme/app:chat", 5_000))
+    else:
+        only = {"dimensions.user": "o'brien"}
+        put_allowance(server, "each", 0, unit="TOKENS", amount=5_000, match=only)
+    guide = admin.card("Make your first reservation")
+    for says, answer in [
+        ("asks for 100 tokens", "ALLOW"),
+        ("cost 80 tokens", "COMMITTED"),
+        ("asks for 5,500 tokens", "BUDGET_EXCEEDED"),
+    ]:
+        admin.page.goto("/")
+        expect(guide).to_contain_text(says)
+        command = ["sh", "-c", guide.locator("pre").inner_text()]
+        shell = {"CYCLES_API_KEY": key, "PATH": "/usr/bin:/bin"}
+        assert answer in subprocess.check_output(command, env=shell, text=True)
+    admin.do("Fund", {"Amount": "1000"}, within=admin.card("Recent denials"))
+    expect(admin.page.get_by_role("heading", name="Overview")).to_be_visible()
+    expect(admin.stat("Spent in 24 hours")).to_have_text("80 tokens")
+
+
+def test_first_steps_show_a_denial_that_comes_first(server, admin):
+    add_tenant(server, "acme")
+    Agents(server, add_key(server, "acme")["key_secret"]).reserve(BOT, 1)
+    admin.page.goto("/")
+    expect(admin.card("Make your first reservation")).to_be_visible()
+    admin.do("Add budget", {"Amount": "$5"}, within=admin.card("Recent denials"))
+    admin.page.goto("/")
+    expect(admin.card("Recent denials")).to_contain_text("Allowed now")
