@@ -54,7 +54,13 @@ impl<T: DeserializeOwned> Call<T> {
 
     /// The answer as it came, such as a report's CSV.
     pub async fn bytes(&self) -> Result<Vec<u8>> {
-        self.send("").await
+        Ok(self.send("").await?.1)
+    }
+
+    /// With whether it made something new, and did not find it there already.
+    pub async fn created(self) -> Result<(T, bool)> {
+        let (status, body) = self.send("").await?;
+        Ok((self.parse(&body)?, status == 201))
     }
 
     /// `None` if what it names does not exist.
@@ -65,7 +71,7 @@ impl<T: DeserializeOwned> Call<T> {
         }
     }
 
-    async fn send(&self, paging: &str) -> Result<Vec<u8>> {
+    async fn send(&self, paging: &str) -> Result<(u16, Vec<u8>)> {
         let Self { client, port, method, path, query, body, .. } = self;
         let request = http::Request::builder()
             .method(method)
@@ -75,15 +81,18 @@ impl<T: DeserializeOwned> Call<T> {
             .body(body.clone())
             .map_err(|error| Error::Unanswered(format!("cannot make the request: {error}")))?;
         match client.transport.send(*port, request).await? {
-            (200..300, body) => Ok(body),
+            answer @ (200..300, _) => Ok(answer),
             (status, body) => Err(Error::of_answer(*port, status, &body)),
         }
     }
 
     async fn read(&self, paging: &str) -> Result<T> {
-        let body = self.send(paging).await?;
+        self.parse(&self.send(paging).await?.1)
+    }
+
+    fn parse(&self, body: &[u8]) -> Result<T> {
         // No content reads as `()`.
-        serde_json::from_slice(if body.is_empty() { b"null" } else { &body })
+        serde_json::from_slice(if body.is_empty() { b"null" } else { body })
             .map_err(|it| Error::Unexpected { port: self.port, status: 200, cause: it.to_string() })
     }
 }

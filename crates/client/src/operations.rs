@@ -30,12 +30,14 @@ operations! { Admin:
     tenant(id) GET "/v1/admin/tenants/{}" -> Tenant;
     create_tenant() POST "/v1/admin/tenants" {TenantCreateRequest} -> Tenant;
     update_tenant(id) PATCH "/v1/admin/tenants/{}" {TenantUpdateRequest} -> Tenant;
+    edit_tenant(id) PATCH "/v1/admin/tenants/{}" {Edit<TenantUpdateRequest>} -> Tenant;
     bulk_tenants() POST "/v1/admin/tenants/bulk-action" {TenantBulkRequest} -> BulkResponse;
 
     introspect() GET "/v1/auth/introspect" -> Introspection;
     keys() GET "/v1/admin/api-keys" [filter: KeyFilter, sort: Sort<KeySort>] -> KeyList;
     create_key() POST "/v1/admin/api-keys" {KeyCreateRequest} -> KeyCreateResponse;
     update_key(id) PATCH "/v1/admin/api-keys/{}" {KeyUpdateRequest} -> ApiKey;
+    edit_key(id) PATCH "/v1/admin/api-keys/{}" {Edit<KeyUpdateRequest>} -> ApiKey;
     rotate_key(id) POST "/v1/x-cyclesd/api-keys/{}/rotate" {KeyRotateRequest} -> KeyCreateResponse;
     revoke_key(id) DELETE "/v1/admin/api-keys/{}" [why: KeyRevokeQuery] -> ApiKey;
 
@@ -44,6 +46,7 @@ operations! { Admin:
     budget() GET "/v1/admin/budgets/lookup" [which: BudgetQuery] -> BudgetLedger;
     create_budget() POST "/v1/admin/budgets" {BudgetCreateRequest} -> BudgetLedger;
     update_budget() PATCH "/v1/admin/budgets" [which: BudgetQuery] {BudgetUpdateRequest} -> BudgetLedger;
+    edit_budget() PATCH "/v1/admin/budgets" [which: BudgetQuery] {Edit<BudgetUpdateRequest>} -> BudgetLedger;
     fund() POST "/v1/admin/budgets/fund" [which: BudgetQuery] {FundRequest} -> FundResponse;
     freeze() POST "/v1/admin/budgets/freeze" [which: BudgetQuery] {StatusChangeRequest} -> BudgetLedger;
     unfreeze() POST "/v1/admin/budgets/unfreeze" [which: BudgetQuery] {StatusChangeRequest} -> BudgetLedger;
@@ -52,18 +55,22 @@ operations! { Admin:
     policies() GET "/v1/admin/policies" [filter: PolicyFilter] -> PolicyList;
     create_policy() POST "/v1/admin/policies" {PolicyCreateRequest} -> Policy;
     update_policy(id) PATCH "/v1/admin/policies/{}" {PolicyUpdateRequest} -> Policy;
+    edit_policy(id) PATCH "/v1/admin/policies/{}" {Edit<PolicyUpdateRequest>} -> Policy;
 
     all_allowances() GET "/v1/x-cyclesd/allowances" -> AllowanceList;
     allowances(tenant) GET "/v1/x-cyclesd/tenants/{}/allowances" -> AllowanceList;
     allowance(tenant, name) GET "/v1/x-cyclesd/tenants/{}/allowances/{}" -> Allowance;
+    create_allowance(tenant, name) POST "/v1/x-cyclesd/tenants/{}/allowances/{}" {AllowanceRule} -> Allowance;
+    edit_allowance(tenant, name) PATCH "/v1/x-cyclesd/tenants/{}/allowances/{}" {Edit<AllowanceUpdate>} -> Allowance;
     put_allowance(tenant, name) PUT "/v1/x-cyclesd/tenants/{}/allowances/{}" {AllowanceRule} -> Allowance;
     delete_allowance(tenant, name) DELETE "/v1/x-cyclesd/tenants/{}/allowances/{}" -> ();
 
     explain() POST "/v1/x-cyclesd/explain" {ExplainRequest} -> Explanation;
     usage() GET "/v1/x-cyclesd/usage" [subject: SubjectQuery, spend: SpendQuery, report: ReportQuery] -> UsageTotals;
     charges() GET "/v1/x-cyclesd/charges" [subject: SubjectQuery, spend: SpendQuery] -> ChargeList;
-    overview() GET "/v1/admin/overview" -> Overview;
+    overview() GET "/v1/admin/overview" [of: OverviewQuery] -> Overview;
     audit_log() GET "/v1/admin/audit/logs" [filter: AuditFilter, sort: Sort<AuditSort>] -> AuditList;
+    denials() GET "/v1/x-cyclesd/denials" [query: DenialQuery] -> EventList;
     events() GET "/v1[/admin]/events" [filter: EventFilter, sort: Sort<EventSort>] -> EventList;
 
     webhooks() GET "/v1[/admin]/webhooks" [filter: WebhookFilter, sort: Sort<WebhookSort>] -> WebhookList;
@@ -71,12 +78,15 @@ operations! { Admin:
     create_webhook() POST "/v1[/admin]/webhooks" [owner: OwnerQuery] {WebhookRequest} -> WebhookCreateResponse;
     check_webhook() POST "/v1/x-cyclesd/webhooks/check" [owner: OwnerQuery] {WebhookRequest} -> ();
     update_webhook(id) PATCH "/v1[/admin]/webhooks/{}" {WebhookRequest} -> Subscription;
+    edit_webhook(id) PATCH "/v1[/admin]/webhooks/{}" {Edit<WebhookRequest>} -> Subscription;
     delete_webhook(id) DELETE "/v1[/admin]/webhooks/{}" -> ();
     test_webhook(id) POST "/v1[/admin]/webhooks/{}/test" -> WebhookTestResponse;
     deliveries(id) GET "/v1[/admin]/webhooks/{}/deliveries" [filter: DeliveryFilter] -> DeliveryList;
     replay_events(id) POST "/v1/admin/webhooks/{}/replay" {ReplayRequest} -> ReplayResponse;
+    redeliver(id, delivery) POST "/v1/x-cyclesd/webhooks/{}/deliveries/{}/replay" -> ReplayResponse;
     bulk_webhooks() POST "/v1/admin/webhooks/bulk-action" {WebhookBulkRequest} -> BulkResponse;
     webhook_security() GET "/v1/admin/config/webhook-security" -> WebhookSecurity;
+    edit_webhook_security() PATCH "/v1/x-cyclesd/config/webhook-security" {Edit<WebhookSecurityUpdate>} -> WebhookSecurity;
     put_webhook_security() PUT "/v1/admin/config/webhook-security" {WebhookSecurity} -> WebhookSecurity;
 }
 

@@ -69,7 +69,7 @@ impl Problem {
 
     fn because(self, reason: Option<Reason>) -> Self {
         match reason {
-            Some(Reason::Invalid { field, problem }) => {
+            Some(Reason::Invalid { field, problem, .. }) => {
                 Self { field: Some(field), message: problem, ..self }
             }
             _ => self,

@@ -6,6 +6,7 @@ use std::ops::Deref;
 use std::str::FromStr;
 
 use compact_str::CompactString;
+use schemars::JsonSchema;
 use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -100,6 +101,30 @@ impl<const MIN: i64, const MAX: i64> Visitor<'_> for InRange<MIN, MAX> {
     fn visit_i128<E: Error>(self, value: i128) -> Result<Self::Value, E> {
         let fitting = i64::try_from(value).ok().and_then(Int::new);
         fitting.ok_or_else(|| E::custom(format!("must be from {MIN} to {MAX}, not {value}")))
+    }
+}
+
+/// What a number has to keep within, in its field's own unit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Bounds {
+    pub least: Option<i64>,
+    pub most: Option<i64>,
+}
+
+impl Bounds {
+    /// Those that an [`Int`] has refused a value for. Serde carries an error as text alone.
+    pub(crate) fn of_refusal(problem: &str) -> Option<Self> {
+        let (least, rest) = problem.strip_prefix("must be from ")?.split_once(" to ")?;
+        let (least, most) = (least.parse().ok()?, rest.split_once(", not ")?.0.parse().ok()?);
+        Some(Self { least: Some(least), most: Some(most).filter(|&it| it < i64::MAX) })
+    }
+
+    pub fn wording(self, figure: impl Fn(i64) -> String) -> String {
+        match (self.least.map(&figure), self.most.map(&figure)) {
+            (Some(least), Some(most)) => format!("must be from {least} to {most}"),
+            (Some(least), None) => format!("must be at least {least}"),
+            (None, most) => format!("must be at most {}", most.unwrap_or_else(|| figure(i64::MAX))),
+        }
     }
 }
 

@@ -2,9 +2,10 @@ use std::fmt::Display;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use crate::{Denial, EvidenceRef, RawJson, Reason, string_enum};
+use crate::{Bounds, Denial, EvidenceRef, RawJson, Reason, string_enum};
 
 string_enum!(
     /// The codes of both planes. `KEY_REVOKED` and those after it belong to the admin plane only.
@@ -88,7 +89,23 @@ impl ApiError {
     pub fn invalid(field: &str, problem: impl Display) -> Self {
         let (field, problem) = (format!("{field:.200}"), format!("{:.600}", problem.to_string()));
         let error = Self::new(ErrorCode::InvalidRequest, format!("{field}: {problem}"));
-        Self { reason: Some(Box::new(Reason::Invalid { field, problem })), ..error }
+        Self { reason: Some(Box::new(Reason::Invalid { field, problem, bounds: None })), ..error }
+    }
+
+    /// Adds the figures that an [`invalid`](Self::invalid) number has to keep within.
+    pub fn within(mut self, figures: Option<Bounds>) -> Self {
+        if let Some(Reason::Invalid { bounds, .. }) = self.reason.as_deref_mut() {
+            *bounds = figures;
+        }
+        self
+    }
+
+    /// An edit would undo a change that its sender has not seen.
+    pub fn conflict(field: &str, present: Value) -> Self {
+        let details = json!({"field": field, "present": present});
+        let reason = Reason::Conflict { field: field.into(), present };
+        let error = Self::new(ErrorCode::InvalidRequest, reason.for_people()).with_status(409);
+        Self { reason: Some(Box::new(reason)), ..error.with_details(&details) }
     }
 
     pub fn bad_key(defect: &str, problem: String) -> Self {

@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 
-use crate::ApiError;
+use crate::{ApiError, Bounds};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -40,16 +40,20 @@ pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, ApiError> {
     serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(|error| {
         match error.path().iter().len() {
             0 => ApiError::invalid("query", error.inner()),
-            _ => ApiError::invalid(&error.path().to_string(), error.inner()),
+            _ => invalid_value(&error.path().to_string(), &error.inner().to_string()),
         }
     })
+}
+
+fn invalid_value(field: &str, problem: &str) -> ApiError {
+    ApiError::invalid(field, problem).within(Bounds::of_refusal(problem))
 }
 
 /// Only the message has the position, which means nothing to someone who wrote no JSON.
 fn invalid_json(field: &str, error: &serde_json::Error) -> ApiError {
     let (text, position) =
         (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
-    let mut refusal = ApiError::invalid(field, text.strip_suffix(&position).unwrap_or(&text));
+    let mut refusal = invalid_value(field, text.strip_suffix(&position).unwrap_or(&text));
     refusal.message += &position;
     refusal
 }

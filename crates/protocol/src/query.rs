@@ -73,6 +73,8 @@ pub struct BalanceQuery {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ReservationQuery {
+    /// Finds an expired one too. With it, the admin key need not name the tenant.
+    pub reservation_id: Option<uuid::Uuid>,
     pub idempotency_key: Option<IdempotencyKey>,
     pub status: Option<ReservationStatus>,
     pub from: Option<Timestamp>,

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{ApiError, ErrorCode, RawJson, ScopePath, Timestamp, Unit, money, string_enum};
+use crate::{ApiError, Bounds, ErrorCode, RawJson, ScopePath, Timestamp, Unit, money, string_enum};
 
 /// A request with this header gets a refusal's [`Reason`] as `reason`. The protocol's errors are
 /// closed schemas, so no other request does.
@@ -18,6 +18,14 @@ pub enum Reason {
     Invalid {
         field: String,
         problem: String,
+        /// For a number that is too small or too large.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        bounds: Option<Bounds>,
+    },
+    /// An edit expected another value than the field has.
+    Conflict {
+        field: String,
+        present: Value,
     },
     /// A tenant's key is of no use. `defect` is a code such as `KEY_REVOKED`.
     BadKey {
@@ -73,7 +81,11 @@ impl Reason {
     pub fn for_people(&self) -> String {
         match self {
             Self::Denied(denial) => denial.for_people(),
-            Self::Invalid { field: about, problem } | Self::BadKey { defect: about, problem } => {
+            Self::Conflict { field, .. } => {
+                format!("{field}: someone else has changed it since it was read")
+            }
+            Self::Invalid { field: about, problem, .. }
+            | Self::BadKey { defect: about, problem } => {
                 format!("{about}: {problem}")
             }
         }
@@ -261,6 +273,8 @@ mod tests {
 
         let error = parse_json::<Amount>(br#"{"unit": "TOKENS", "amount": -1}"#).unwrap_err();
         assert!(sent(&error).for_people().ends_with("not -1"));
+        let Reason::Invalid { bounds: Some(bounds), .. } = sent(&error) else { panic!("{error}") };
+        assert_eq!(bounds.wording(|it| format!("{it} tokens")), "must be at least 0 tokens");
         assert!(error.message.starts_with("amount: ") && error.message.ends_with("column 31"));
     }
 }

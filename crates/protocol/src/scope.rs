@@ -42,6 +42,23 @@ impl ScopePath {
         Some(Self(path.strip_prefix('/')?.into()))
     }
 
+    /// Reads the path of a subject that names its tenant.
+    pub(crate) fn rooted(text: &str) -> Result<Self, String> {
+        let mut segments: Vec<(Level, Name)> = Vec::new();
+        for segment in text.split('/') {
+            let (level, name) = split_segment(segment)?;
+            if segments.last().is_some_and(|(above, _)| *above >= level) {
+                return Err("levels must follow the order tenant, workspace, app, workflow, \
+                            agent, toolset, each at most once"
+                    .into());
+            }
+            segments.push((level, parse_name(name)?));
+        }
+        Self::join(segments.iter().map(|(level, name)| (*level, name)))
+            .filter(|path| path.starts_with("tenant:"))
+            .ok_or_else(|| "must start with tenant:<tenant id>".into())
+    }
+
     /// For a path that was canonical when it was stored.
     pub fn from_stored(path: &str) -> Self {
         Self(path.into())
@@ -128,27 +145,16 @@ impl FromStr for BudgetScope {
         if text.contains(crate::ALLOWANCE_SEGMENT) {
             return Err("belongs to an allowance, which makes its own ledgers".into());
         }
-        let mut segments: Vec<(Level, Name)> = Vec::new();
-        for segment in text.split('/') {
-            let (level, name) = split_segment(segment)?;
-            if segments.last().is_some_and(|(above, _)| *above >= level) {
-                return Err("levels must follow the order tenant, workspace, app, workflow, \
-                            agent, toolset, each at most once"
-                    .into());
-            }
-            // A tenant's id has its own rules, and may begin or end with a hyphen.
-            if level != Level::Tenant && name.trim_matches(['_', '.', '-']) != name {
-                return Err("a name must begin and end with a letter or digit".into());
-            }
-            if level == Level::Tenant && name.bytes().any(|byte| byte.is_ascii_uppercase()) {
-                return Err("the tenant must be written in lowercase".into());
-            }
-            segments.push((level, parse_name(name)?));
+        let path = ScopePath::rooted(text)?;
+        let mut names = text.split('/').filter_map(|segment| Some(segment.split_once(':')?.1));
+        // A tenant's id has its own rules, and may begin or end with a hyphen.
+        if names.next() != path.name_at(Level::Tenant) {
+            return Err("the tenant must be written in lowercase".into());
         }
-        ScopePath::join(segments.iter().map(|(level, name)| (*level, name)))
-            .filter(|path| path.starts_with("tenant:"))
-            .map(Self)
-            .ok_or_else(|| "must start with tenant:<tenant id>".into())
+        if names.any(|name| name.trim_matches(['_', '.', '-']) != name) {
+            return Err("a name must begin and end with a letter or digit".into());
+        }
+        Ok(Self(path))
     }
 }
 

@@ -101,7 +101,7 @@ pub fn budget_key(tenant: &str, node: &Node) -> Result<Key, Problem> {
 /// Finds the line of the field that a refusal names.
 pub fn blame(node: &Node, reason: Option<&Reason>, message: impl Display) -> Problem {
     match reason {
-        Some(Reason::Invalid { field, problem }) => node.problem_at(field, problem),
+        Some(Reason::Invalid { field, problem, .. }) => node.problem_at(field, problem),
         _ => node.problem(message),
     }
 }

@@ -28,7 +28,7 @@ pub(super) async fn cards(session: &Session) -> Result<Markup> {
     if !session.is_admin() {
         return Ok(Markup::default());
     }
-    let overview = session.api.overview().await?;
+    let overview = session.api.overview(&Default::default()).await?;
     let needed = needed(session, &overview).await?;
     Ok(html! { (needed) @if session.tenant().is_empty() { (inventory(session, &overview)) } })
 }

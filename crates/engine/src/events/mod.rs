@@ -5,8 +5,8 @@ mod outbox;
 
 pub use matching::wants;
 pub(crate) use matching::{all_triggers, utilization_levels};
-pub use outbox::Outbox;
 pub(crate) use outbox::Published;
+pub use outbox::{Outbox, delivery};
 use uuid::Uuid;
 
 /// An id that sorts by the time it was made.

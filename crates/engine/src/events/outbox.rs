@@ -108,7 +108,8 @@ impl Outbox {
     }
 }
 
-fn delivery(receiver: &Subscription, event: &Event, now: Timestamp) -> Delivery {
+/// A new one, that is due at once.
+pub fn delivery(receiver: &Subscription, event: &Event, now: Timestamp) -> Delivery {
     Delivery {
         delivery_id: new_id("del"),
         subscription_id: receiver.subscription_id.clone(),

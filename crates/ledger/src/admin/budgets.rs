@@ -1,14 +1,14 @@
 //! Making a budget, and changing its settings and its status.
 
 use cyclesd_protocol::admin::{
-    BudgetCreateRequest, BudgetQuery, BudgetStatus, BudgetUpdateRequest, EventType,
-    StatusChangeRequest, TenantStatus,
+    BudgetCreateRequest, BudgetLedger, BudgetQuery, BudgetStatus, BudgetUpdateRequest, Edit,
+    EventType, StatusChangeRequest, TenantStatus,
 };
-use cyclesd_protocol::{ApiError, ErrorCode, Metadata, Timestamp};
+use cyclesd_protocol::{ApiError, ErrorCode, RawJson, Timestamp};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::conflict;
+use super::{Patch, conflict};
 use crate::budget::in_unit;
 use crate::ledgers::Ledger;
 use crate::{AuditNote, Book, Budget, Reply};
@@ -44,7 +44,7 @@ impl Book {
         let note =
             note("createBudget", &budget).with(json!({"allocated": budget.figures.allocated}));
         self.notes.push(note.answered(201));
-        self.label(&budget, &request.metadata);
+        self.label(&budget, request.metadata.clone().map(Into::into));
         self.ledgers.add(budget.clone(), None, true);
         Ok(Reply::Budget(Box::new(budget.into())))
     }
@@ -52,23 +52,28 @@ impl Book {
     pub(super) fn update_budget(
         &mut self,
         query: &BudgetQuery,
-        request: &BudgetUpdateRequest,
+        edit: &Edit<BudgetUpdateRequest>,
     ) -> Result<Reply, ApiError> {
         if query.scope.path().allowance().is_some() {
             return Err(ApiError::invalid("scope", "belongs to an allowance; edit that instead"));
         }
         let (ledger, mut budget) = self.budget_to_change(query)?;
-        let figures = &mut budget.figures;
-        if let Some(limit) = request.overdraft_limit {
-            figures.overdraft_limit = in_unit("overdraft_limit", limit, budget.unit)?;
-        }
+        let (request, mut metadata) = (&edit.set, None);
+        let limit = request.overdraft_limit.map(|it| in_unit("overdraft_limit", it, budget.unit));
+        let mut patch = Patch::begin(edit, &BudgetLedger::from(budget.clone()))?;
+        let (figures, policy) = (&mut budget.figures, &mut budget.commit_overage_policy);
+        let (labels, no_labels) = (request.metadata.clone(), RawJson::of(&json!({})));
+        patch
+            .optional("overdraft_limit", &mut figures.overdraft_limit, limit.transpose()?)
+            .optional("commit_overage_policy", policy, request.commit_overage_policy)
+            .set_or("metadata", &mut metadata, labels.map(RawJson::from), Some(no_labels));
         figures.is_over_limit = figures.debt > figures.overdraft_limit;
-        budget.commit_overage_policy =
-            request.commit_overage_policy.or(budget.commit_overage_policy);
-        self.label(&budget, &request.metadata);
+        let changed_fields = patch.finish(&BudgetLedger::from(budget.clone()))?;
+        self.label(&budget, metadata);
         self.notes.push(note("updateBudget", &budget).with(json!({
             "overdraft_limit": request.overdraft_limit.map(|limit| limit.amount),
             "commit_overage_policy": request.commit_overage_policy,
+            "changed_fields": changed_fields,
         })));
         self.restate(ledger, budget, EventType::BudgetUpdated, json!({"operation": "UPDATE"}));
         Ok(Reply::Budget(Box::new(self.budget(ledger).clone().into())))
@@ -130,7 +135,7 @@ impl Book {
         self.note_use(ledger);
     }
 
-    fn label(&mut self, budget: &Budget, metadata: &Option<Metadata>) {
-        self.changes.budget_metadata.extend(metadata.clone().map(|it| (budget.clone(), it.into())));
+    fn label(&mut self, budget: &Budget, metadata: Option<RawJson>) {
+        self.changes.budget_metadata.extend(metadata.map(|it| (budget.clone(), it)));
     }
 }

@@ -1,16 +1,13 @@
 //! What the three bulk actions share: the gates, and the account of every row.
 
 use cyclesd_protocol::admin::{
-    ADMIN_SENTINEL, ActorType, BulkKey, BulkResponse, RowOutcome, TenantId,
+    ADMIN_SENTINEL, ActorType, BulkKey, BulkResponse, MOST_MATCHES, RowOutcome, TenantId,
 };
 use cyclesd_protocol::{ApiError, Count, ErrorCode, RawJson};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{AuditNote, Idempotency, Namespace};
-
-/// The most rows that one bulk action changes.
-pub const MOST_MATCHES: usize = 500;
 
 #[derive(Clone, Debug)]
 pub struct Matches<R> {
@@ -26,6 +23,8 @@ pub struct BulkKind<'a> {
     pub action: &'static str,
     pub key: &'a BulkKey,
     pub expected_count: Option<Count>,
+    /// How many rows the request names, if it does.
+    pub named: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -34,7 +33,7 @@ pub struct Bulk {
     /// Joins the events of all its rows.
     pub correlation_id: String,
     note: AuditNote,
-    expected_count: Option<Count>,
+    expected_counts: [Option<usize>; 2],
     response: BulkResponse,
     started_ms: i64,
 }
@@ -48,7 +47,7 @@ impl Bulk {
         request_id: &str,
         started_ms: i64,
     ) -> Self {
-        let BulkKind { operation, resource_type, action, key, expected_count } = kind;
+        let BulkKind { operation, resource_type, action, key, expected_count, named } = kind;
         let mut sent = json!(request);
         if let Some(filter) = sent["filter"].as_object_mut() {
             filter.retain(|_, value| !value.is_null());
@@ -67,7 +66,7 @@ impl Bulk {
             ),
             correlation_id: format!("{resource_type}_bulk_action:{verb}:{request_id}"),
             note: AuditNote::new(operation, tenant_id, resource_type, "bulk-action").with(sent),
-            expected_count,
+            expected_counts: [named, expected_count.map(|it| it.get() as usize)],
             response: BulkResponse {
                 action: action.into(),
                 total_matched: 0,
@@ -92,7 +91,7 @@ impl Bulk {
             );
             ApiError::new(ErrorCode::LimitExceeded, message).with_status(400)
         } else if let Some(expected) =
-            self.expected_count.map(Count::get).filter(|&it| it != total as i64)
+            self.expected_counts.into_iter().flatten().find(|&it| it != total)
         {
             ApiError::new(
                 ErrorCode::CountMismatch,

@@ -9,8 +9,9 @@ mod patch;
 mod tenant;
 
 use cyclesd_protocol::admin::{
-    AllowanceRule, BudgetCreateRequest, BudgetFilter, BudgetQuery, BudgetStatus,
-    BudgetUpdateRequest, Event, FundRequest, StatusChangeRequest, TenantUpdateRequest, Trigger,
+    AllowanceRule, AllowanceUpdate, BudgetCreateRequest, BudgetFilter, BudgetQuery, BudgetStatus,
+    BudgetUpdateRequest, Edit, Event, FundRequest, StatusChangeRequest, TenantUpdateRequest,
+    Trigger,
 };
 use cyclesd_protocol::{ApiError, ErrorCode, ScopePath, Unit};
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,7 @@ use uuid::Uuid;
 
 pub use self::allowances::no_allowance;
 pub use self::budgets::no_budget;
-pub use self::bulk::{Bulk, BulkKind, MOST_MATCHES, Matches};
+pub use self::bulk::{Bulk, BulkKind, Matches};
 pub use self::closure::{CASCADE, Closure};
 pub use self::patch::Patch;
 pub use self::tenant::{Amendment, amend_tenant, no_tenant};
@@ -30,15 +31,17 @@ use crate::{Actor, AuditNote, Book, Idempotency, Namespace, Reply};
 #[expect(clippy::large_enum_variant, reason = "an operation has it in a box")]
 pub enum Admin {
     CreateBudget(Uuid, BudgetCreateRequest),
-    UpdateBudget(BudgetQuery, BudgetUpdateRequest),
+    UpdateBudget(BudgetQuery, Edit<BudgetUpdateRequest>),
     SetBudgetStatus(BudgetQuery, BudgetStatus, StatusChangeRequest),
     Fund(BudgetQuery, FundRequest),
     /// With what the filter matched a moment ago.
     FundMany(Bulk, BudgetFilter, Matches<(ScopePath, Unit)>, FundRequest),
+    CreateAllowance(String, AllowanceRule),
     PutAllowance(String, AllowanceRule),
+    UpdateAllowance(String, Edit<AllowanceUpdate>),
     DeleteAllowance(String),
     /// With the id of the request, which joins the events of a closure.
-    UpdateTenant(TenantUpdateRequest, String),
+    UpdateTenant(Edit<TenantUpdateRequest>, String),
 }
 
 /// Work that grows with the data. The command that causes it binds at once, and this follows in
@@ -71,7 +74,14 @@ impl Admin {
     }
 
     pub fn changes_terms(&self) -> bool {
-        matches!(self, Self::PutAllowance(..) | Self::DeleteAllowance(_) | Self::UpdateTenant(..))
+        matches!(
+            self,
+            Self::CreateAllowance(..)
+                | Self::PutAllowance(..)
+                | Self::UpdateAllowance(..)
+                | Self::DeleteAllowance(_)
+                | Self::UpdateTenant(..)
+        )
     }
 
     /// The refusal when the tenant has no book.
@@ -134,7 +144,9 @@ impl Book {
             Admin::FundMany(bulk, filter, rows, request) => {
                 self.fund_many(bulk.clone(), filter, rows, request)?
             }
-            Admin::PutAllowance(name, rule) => self.put_allowance(name, rule)?,
+            Admin::CreateAllowance(name, rule) => self.create_allowance(name, rule)?,
+            Admin::PutAllowance(name, rule) => self.put_allowance(name, rule, "putAllowance")?,
+            Admin::UpdateAllowance(name, edit) => self.update_allowance(name, edit)?,
             Admin::DeleteAllowance(name) => self.delete_allowance(name)?,
             Admin::UpdateTenant(request, request_id) => self.update_tenant(request, request_id)?,
         })

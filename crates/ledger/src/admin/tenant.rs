@@ -1,6 +1,6 @@
 //! Changing a tenant's settings and its status.
 
-use cyclesd_protocol::admin::{EventType, Tenant, TenantStatus, TenantUpdateRequest};
+use cyclesd_protocol::admin::{Edit, EventType, Tenant, TenantStatus, TenantUpdateRequest};
 use cyclesd_protocol::{ApiError, ErrorCode, Int, RawJson, Timestamp};
 use serde_json::json;
 
@@ -20,50 +20,56 @@ pub struct Amendment {
 /// `None` if the request changes nothing. A bulk action gives the `correlation_id` of its events.
 pub fn amend_tenant(
     tenant: &mut Tenant,
-    request: TenantUpdateRequest,
+    edit: Edit<TenantUpdateRequest>,
     request_id: &str,
     correlation_id: Option<&str>,
     now: Timestamp,
 ) -> Result<Option<Amendment>, ApiError> {
-    let previous_status = tenant.status;
+    let mut patch = Patch::begin(&edit, tenant)?;
+    let (request, previous_status) = (edit.set, tenant.status);
     let status = request.status.filter(|&status| status != previous_status);
     if status.is_some() && previous_status == TenantStatus::Closed {
         return Err(ApiError::invalid("status", "a closed tenant cannot be opened again"));
     }
-    let (mut labels, mut settings) = (Patch::default(), Patch::default());
-    labels.set("name", &mut tenant.name, request.name).set(
-        "metadata",
-        &mut tenant.metadata,
-        request.metadata.as_ref().map(RawJson::of),
-    );
-    settings
-        .set(
+    patch
+        .set("name", &mut tenant.name, request.name)
+        .optional("metadata", &mut tenant.metadata, request.metadata.as_ref().map(RawJson::of))
+        .set_or(
             "default_commit_overage_policy",
             &mut tenant.default_commit_overage_policy,
             request.default_commit_overage_policy,
+            Tenant::OVERAGE_POLICY,
         )
-        .set(
+        .set_or(
             "default_reservation_ttl_ms",
             &mut tenant.default_reservation_ttl_ms,
             request.default_reservation_ttl_ms.map(Int::get),
+            Tenant::TTL_MS,
         )
-        .set(
+        .set_or(
             "max_reservation_ttl_ms",
             &mut tenant.max_reservation_ttl_ms,
             request.max_reservation_ttl_ms.map(Int::get),
+            Tenant::MAX_TTL_MS,
         )
-        .set(
+        .set_or(
             "max_reservation_extensions",
             &mut tenant.max_reservation_extensions,
             request.max_reservation_extensions.map(Int::get),
-        );
-    let changed_fields =
-        [&labels.changed[..], &settings.changed, status.map(|_| "status").as_slice()].concat();
+            Tenant::MAX_EXTENSIONS,
+        )
+        .set("status", &mut tenant.status, status);
+    let changed_fields = patch.finish(tenant)?;
     if changed_fields.is_empty() {
         return Ok(None);
     }
+    let mut settings = changed_fields.clone();
+    settings.retain(|it| !["name", "metadata", "status"].contains(it));
+    if settings.iter().any(|it| it.ends_with("ttl_ms")) {
+        tenant.check_holds()?;
+    }
 
-    (tenant.status, tenant.updated_at) = (status.unwrap_or(previous_status), now);
+    tenant.updated_at = now;
     match status {
         Some(TenantStatus::Active) => tenant.suspended_at = None,
         Some(TenantStatus::Suspended) => tenant.suspended_at = Some(now),
@@ -84,8 +90,8 @@ pub fn amend_tenant(
         correlation_id: correlation_id.map(Into::into),
         ..Occurrence::new(event_type, data(changed_fields))
     };
-    let of_settings = (!settings.changed.is_empty())
-        .then(|| report(EventType::TenantSettingsChanged, &settings.changed));
+    let of_settings =
+        (!settings.is_empty()).then(|| report(EventType::TenantSettingsChanged, &settings));
     let of_tenant = match status {
         None => Some(EventType::TenantUpdated),
         Some(TenantStatus::Active) => Some(EventType::TenantReactivated),
@@ -100,15 +106,15 @@ pub fn amend_tenant(
 impl Book {
     pub(super) fn update_tenant(
         &mut self,
-        request: &TenantUpdateRequest,
+        edit: &Edit<TenantUpdateRequest>,
         request_id: &str,
     ) -> Result<Reply, ApiError> {
         let (id, now) = (self.tenant.tenant_id.clone(), Timestamp(self.now_ms));
         let mut tenant = self.tenant_row.take().ok_or_else(|| no_tenant(&id))?;
-        let amendment = amend_tenant(&mut tenant, request.clone(), request_id, None, now)?;
-        let mut sent =
-            json!(TenantUpdateRequest { status: None, metadata: None, ..request.clone() });
-        sent["new_status"] = json!(request.status);
+        let amendment = amend_tenant(&mut tenant, edit.clone(), request_id, None, now)?;
+        let set = TenantUpdateRequest { status: None, metadata: None, ..edit.set.clone() };
+        let mut sent = json!(Edit { clear: edit.clear.clone(), ..set.into() });
+        sent["new_status"] = json!(edit.set.status);
         self.notes.push(AuditNote::new("updateTenant", &id, "tenant", &id).with(sent));
         if let Some(Amendment { occurrences, closure }) = amendment {
             self.occurrences.extend(occurrences);

@@ -1,4 +1,4 @@
-//! `PUT`, `GET` and `DELETE /v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}`, and the lists
+//! The bodies of `/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}`, and of the lists
 //! `GET /v1/x-cyclesd/tenants/{tenant_id}/allowances` and `GET /v1/x-cyclesd/allowances`.
 
 use std::collections::BTreeMap;
@@ -14,6 +14,9 @@ use crate::wire::objects_only;
 use crate::{
     ApiError, AtMost, Count, Int, Level, Schedule, Text, Timestamp, Unit, described, fold_case,
 };
+
+/// Of one tenant.
+pub const MOST_ALLOWANCES: usize = 1_000;
 
 /// Something that a request says about itself.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
@@ -72,7 +75,7 @@ pub struct Exception {
     pub amount: Count,
 }
 
-/// The body of a `PUT`, which answers 201 for a new allowance and 200 for an edit.
+/// The body of a `POST`, or of a `PUT`, which answers 201 for a new allowance and 200 for an edit.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
@@ -91,7 +94,23 @@ pub struct AllowanceRule {
     pub max_ledgers: Option<Int<1, 1_000_000>>,
 }
 
-objects_only!(Exception, AllowanceRule);
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
+pub struct AllowanceUpdate {
+    #[serde(rename = "match")]
+    pub conditions: Option<Conditions>,
+    pub per: Option<AtMost<8, Vec<Field>>>,
+    pub unit: Option<Unit>,
+    pub amount: Option<Count>,
+    pub exceptions: Option<AtMost<1_000, Vec<Exception>>>,
+    pub renew: Option<Schedule>,
+    pub carry_over_up_to: Option<Count>,
+    pub max_ledgers: Option<Int<1, 1_000_000>>,
+}
+
+objects_only!(Exception, AllowanceRule, AllowanceUpdate);
 
 impl AllowanceRule {
     pub fn most_ledgers(&self) -> i64 {

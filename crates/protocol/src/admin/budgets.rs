@@ -98,7 +98,8 @@ pub struct StatusChangeRequest {
     pub metadata: Option<Metadata>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schemars(!remote)]
 pub struct BudgetUpdateRequest {
@@ -130,6 +131,10 @@ pub struct BudgetFilter {
     pub utilization_min: Option<Fraction>,
     pub utilization_max: Option<Fraction>,
     pub search: Option<Search>,
+    /// Only the ledgers that allowances have made, or only the others.
+    // Stored fingerprints of bulk actions lack it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowance_ledgers: Option<bool>,
 }
 
 impl BudgetFilter {

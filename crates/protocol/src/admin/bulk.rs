@@ -5,10 +5,17 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
+use uuid::Uuid;
 
-use super::{BudgetFilter, FundingOperation, TenantFilter, WebhookFilter};
+use super::{BudgetFilter, FundingOperation, TenantFilter, Term, WebhookFilter};
 use crate::wire::objects_only;
-use crate::{Amount, Count, Text, string_enum};
+use crate::{Amount, AtMost, Count, Text, string_enum};
+
+/// The most rows that one bulk action changes.
+pub const MOST_MATCHES: usize = 500;
+
+/// The rows that a list showed. The action takes all of them and no other, or is refused.
+pub type Previewed<Id> = AtMost<MOST_MATCHES, Vec<Id>>;
 
 pub type BulkKey = Text<128, 1>;
 
@@ -22,6 +29,8 @@ string_enum!(WebhookBulkAction { Pause = "PAUSE", Resume = "RESUME", Delete = "D
 pub struct TenantBulkRequest {
     #[serde(deserialize_with = "narrowing")]
     pub filter: TenantFilter,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ids: Option<Previewed<Term>>,
     pub action: TenantBulkAction,
     pub expected_count: Option<Count>,
     pub idempotency_key: BulkKey,
@@ -33,6 +42,8 @@ pub struct TenantBulkRequest {
 pub struct WebhookBulkRequest {
     #[serde(deserialize_with = "narrowing")]
     pub filter: WebhookFilter,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ids: Option<Previewed<Term>>,
     pub action: WebhookBulkAction,
     pub expected_count: Option<Count>,
     pub idempotency_key: BulkKey,
@@ -44,6 +55,8 @@ pub struct WebhookBulkRequest {
 pub struct BudgetBulkRequest {
     #[serde(deserialize_with = "narrowing")]
     pub filter: BudgetFilter,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ids: Option<Previewed<Uuid>>,
     pub action: FundingOperation,
     pub amount: Amount,
     pub spent: Option<Amount>,
@@ -64,11 +77,11 @@ where
     let (mut sent, unfiltered) = (Map::deserialize(from)?, as_json(&F::default())?);
     // From a later protocol revision, which asks servers to ignore it.
     sent.remove("observe_mode");
-    if let Some(unknown) = sent.keys().find(|name| unfiltered.get(name).is_none()) {
+    let described = schemars::schema_for!(F).to_value();
+    if let Some(unknown) = sent.keys().find(|name| described["properties"].get(name).is_none()) {
         return Err(D::Error::custom(format!("unknown field `{unknown}`")));
     }
     // Text is read as in the list's query. In place of a number or a flag, a blank is an error.
-    let described = schemars::schema_for!(F).to_value();
     for (name, value) in &mut sent {
         let types = described["properties"][name]["type"].as_array();
         if let Some(text) = value.as_str().map(str::trim)

@@ -179,3 +179,10 @@ pub struct EventFilter {
     pub to: Option<Timestamp>,
     pub search: Option<Search>,
 }
+
+/// Asks for the latest denial of each caller by each scope and for each reason.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DenialQuery {
+    pub tenant_id: Option<Term>,
+    pub from: Timestamp,
+}

@@ -73,7 +73,8 @@ pub struct KeyCreateRequest {
     pub metadata: Option<Metadata>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schemars(!remote)]
 pub struct KeyUpdateRequest {
@@ -182,7 +183,28 @@ pub struct ApiKey {
     pub metadata: Option<RawJson>,
 }
 
+/// The member of a rotated key's metadata that has the id of its successor.
+const REPLACED_BY: &str = "cyclesd.replaced_by";
+
 impl ApiKey {
+    pub fn replaced_by(&self) -> Option<String> {
+        self.labels().get(REPLACED_BY)?.parse().ok()
+    }
+
+    /// Returns the metadata for the successor, which is not replaced.
+    pub fn mark_replaced(&mut self, successor_id: &str) -> Option<RawJson> {
+        let mut labels = self.labels();
+        labels.remove(REPLACED_BY);
+        let inherited = (!labels.is_empty()).then(|| RawJson::of(&labels));
+        labels.insert(REPLACED_BY.into(), RawJson::of(&successor_id));
+        self.metadata = Some(RawJson::of(&labels));
+        inherited
+    }
+
+    fn labels(&self) -> BTreeMap<String, RawJson> {
+        self.metadata.as_ref().and_then(|it| it.parse().ok()).unwrap_or_default()
+    }
+
     /// Shows the key as the clock has it, whatever a sweep has stored.
     pub fn as_of(mut self, now: Timestamp) -> Self {
         if self.status != KeyStatus::Revoked {

@@ -4,11 +4,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::Event;
+use super::{Event, Term};
 use crate::{ScopePath, Timestamp, Unit};
 
 /// Counts by name: `total`, `active` and so on.
 pub type Counts = BTreeMap<String, i64>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct OverviewQuery {
+    pub tenant_id: Option<Term>,
+}
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Overview {

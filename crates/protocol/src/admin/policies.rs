@@ -11,6 +11,9 @@ use crate::{
     AtMost, BudgetScope, Count, Int, Level, OveragePolicy, Text, Timestamp, TtlMs, string_enum,
 };
 
+/// Of one tenant. They are counted apart for the operator, whom a tenant could otherwise crowd out.
+pub const MOST_POLICIES: usize = 10_000;
+
 string_enum!(PolicyStatus { Active = "ACTIVE", Disabled = "DISABLED" });
 
 /// A budget's scope, which may end in `/*` or `/level:*`.

@@ -10,7 +10,10 @@ use serde_with::{DeserializeFromStr, skip_serializing_none};
 
 use super::{Search, Term};
 use crate::wire::objects_only;
-use crate::{AnyText, Count, OveragePolicy, RawJson, Text, TextMap, Timestamp, TtlMs, string_enum};
+use crate::{
+    AnyText, ApiError, Bounds, Count, OveragePolicy, RawJson, Text, TextMap, Timestamp, TtlMs,
+    string_enum,
+};
 
 string_enum!(TenantStatus { Active = "ACTIVE", Suspended = "SUSPENDED", Closed = "CLOSED" });
 
@@ -143,6 +146,11 @@ pub struct Tenant {
 }
 
 impl Tenant {
+    pub const OVERAGE_POLICY: OveragePolicy = OveragePolicy::AllowIfAvailable;
+    pub const TTL_MS: i64 = 60_000;
+    pub const MAX_TTL_MS: i64 = 3_600_000;
+    pub const MAX_EXTENSIONS: i64 = 10;
+
     pub fn new(request: TenantCreateRequest, now: Timestamp) -> Self {
         Self {
             tenant_id: request.tenant_id,
@@ -151,12 +159,16 @@ impl Tenant {
             parent_tenant_id: request.parent_tenant_id,
             default_commit_overage_policy: request
                 .default_commit_overage_policy
-                .unwrap_or(OveragePolicy::AllowIfAvailable),
+                .unwrap_or(Self::OVERAGE_POLICY),
             default_reservation_ttl_ms: request
                 .default_reservation_ttl_ms
-                .map_or(60_000, TtlMs::get),
-            max_reservation_ttl_ms: request.max_reservation_ttl_ms.map_or(3_600_000, TtlMs::get),
-            max_reservation_extensions: request.max_reservation_extensions.map_or(10, Count::get),
+                .map_or(Self::TTL_MS, TtlMs::get),
+            max_reservation_ttl_ms: request
+                .max_reservation_ttl_ms
+                .map_or(Self::MAX_TTL_MS, TtlMs::get),
+            max_reservation_extensions: request
+                .max_reservation_extensions
+                .map_or(Self::MAX_EXTENSIONS, Count::get),
             reservation_expiry_policy: request
                 .reservation_expiry_policy
                 .unwrap_or(ExpiryPolicy::AutoRelease),
@@ -166,5 +178,27 @@ impl Tenant {
             suspended_at: None,
             closed_at: None,
         }
+    }
+
+    /// The built-in default is nobody's choice, so it just yields to a shorter longest hold.
+    pub fn check_holds(&self) -> Result<(), ApiError> {
+        let chosen = Some(self.default_reservation_ttl_ms).filter(|&it| it != Self::TTL_MS);
+        check_default_hold("default_reservation_ttl_ms", chosen, Some(self.max_reservation_ttl_ms))
+    }
+}
+
+/// A default above the longest hold would never be granted.
+pub fn check_default_hold(
+    field: &str,
+    default_ms: Option<i64>,
+    longest_ms: Option<i64>,
+) -> Result<(), ApiError> {
+    match default_ms.zip(longest_ms) {
+        Some((default, longest)) if default > longest => {
+            let problem = format!("must be at most the longest hold, {longest} ms");
+            Err(ApiError::invalid(field, problem)
+                .within(Some(Bounds { least: None, most: longest_ms })))
+        }
+        _ => Ok(()),
     }
 }

@@ -12,6 +12,9 @@ use crate::{
 
 string_enum!(WebhookStatus { Active = "ACTIVE", Paused = "PAUSED", Disabled = "DISABLED" });
 
+/// Of one owner.
+pub const MOST_WEBHOOKS: usize = 1_000;
+
 pub type WindowSeconds = Int<60, 86_400>;
 
 #[skip_serializing_none]
@@ -127,7 +130,18 @@ impl Default for WebhookSecurity {
     }
 }
 
-objects_only!(Thresholds, RetryPolicy, WebhookRequest, ReplayRequest, WebhookSecurity);
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
+pub struct WebhookSecurityUpdate {
+    pub blocked_cidr_ranges: Option<Vec<Text<64>>>,
+    pub allowed_url_patterns: Option<Vec<Text<2048>>>,
+    pub allow_http: Option<bool>,
+}
+
+objects_only!(Thresholds, RetryPolicy, WebhookRequest, ReplayRequest);
+objects_only!(WebhookSecurity, WebhookSecurityUpdate);
 
 /// What every read shows in place of a header's value.
 pub const MASK: &str = "********";

@@ -1,15 +1,15 @@
-use axum::extract::{FromRequestParts, RawPathParams};
+use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use cyclesd_ledger::Admin::{DeleteAllowance, PutAllowance};
+use cyclesd_ledger::Admin::{CreateAllowance, DeleteAllowance, PutAllowance, UpdateAllowance};
 use cyclesd_ledger::{Reply, no_allowance, no_tenant};
-use cyclesd_protocol::admin::{AdminPageQuery, Allowance, AllowanceRule};
+use cyclesd_protocol::admin::{AdminPageQuery, Allowance, AllowanceRule, AllowanceUpdate, Edit};
 use cyclesd_protocol::{AllowanceList, ApiError, ErrorCode, Name};
 use cyclesd_store::{allowances, tenants};
 
 use super::commands::{self, Replied};
 use crate::auth::{Admin, AdminOrKey, may};
-use crate::http::{Answer, Body, Call, Described, Failure, Id, Json, Operation, Query};
+use crate::http::{Answer, Body, Call, Described, Failure, Id, Ids, Json, Operation, Query};
 use crate::ownership::tenant_to_read;
 
 /// The tenant and the name in a route's path.
@@ -19,10 +19,8 @@ impl FromRequestParts<()> for Named {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
-        let Id(tenant) = Id::from_request_parts(request, &()).await?;
-        let params = RawPathParams::from_request_parts(request, &()).await;
-        let name = params.iter().flatten().last().map_or("", |(_, name)| name).parse::<Name>();
-        let name = name.map_err(|problem| ApiError::invalid("name", problem))?;
+        let Ids(tenant, name) = Ids::from_request_parts(request, &()).await?;
+        let name: Name = name.parse().map_err(|problem| ApiError::invalid("name", problem))?;
         Ok(Self(tenant.to_string(), name.to_ascii_lowercase()))
     }
 }
@@ -31,6 +29,23 @@ impl Described for Named {
     fn describe(operation: &mut Operation<'_>) {
         Id::describe(operation);
     }
+}
+
+pub(super) async fn create(
+    admin: Admin,
+    Named(tenant, name): Named,
+    Body(rule): Body<AllowanceRule>,
+) -> Result<(StatusCode, Json<Replied<Allowance>>), Failure> {
+    rule.check()?;
+    Ok((StatusCode::CREATED, commands::answer(&admin, &tenant, CreateAllowance(name, rule)).await?))
+}
+
+pub(super) async fn update(
+    admin: Admin,
+    Named(tenant, name): Named,
+    Body(edit): Body<Edit<AllowanceUpdate>>,
+) -> Answer<Replied<Allowance>> {
+    commands::answer(&admin, &tenant, UpdateAllowance(name, edit)).await
 }
 
 pub(super) async fn put(

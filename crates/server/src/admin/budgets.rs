@@ -4,7 +4,7 @@ use cyclesd_ledger::Admin::{CreateBudget, SetBudgetStatus, UpdateBudget};
 use cyclesd_ledger::{Budget, no_budget};
 use cyclesd_protocol::admin::{
     AdminPageQuery, BudgetCreateRequest, BudgetFilter, BudgetLedger, BudgetQuery, BudgetSort,
-    BudgetStatus, BudgetUpdateRequest, Sort, StatusChangeRequest,
+    BudgetStatus, BudgetUpdateRequest, Edit, Sort, StatusChangeRequest,
 };
 use cyclesd_protocol::{BudgetList, LedgerBalanceList, Metadata, Page, RawJson, Shaped};
 use cyclesd_store::{Result, Tx, budgets};
@@ -84,9 +84,9 @@ async fn visible<L: From<Page<Budget>>>(
 pub(super) async fn update(
     admin: Admin,
     Query(query): Query<BudgetQuery>,
-    Body(request): Body<BudgetUpdateRequest>,
+    Body(edit): Body<Edit<BudgetUpdateRequest>>,
 ) -> Answer<Replied<BudgetLedger>> {
-    commands::answer(&admin, query.scope.tenant(), UpdateBudget(query.clone(), request)).await
+    commands::answer(&admin, query.scope.tenant(), UpdateBudget(query.clone(), edit)).await
 }
 
 pub(super) async fn freeze(

@@ -1,8 +1,8 @@
-use cyclesd_protocol::admin::{AdminPageQuery, Event, EventFilter, EventSort, Sort};
+use cyclesd_protocol::admin::{AdminPageQuery, DenialQuery, Event, EventFilter, EventSort, Sort};
 use cyclesd_protocol::{ApiError, ErrorCode, EventList, check_window};
 use cyclesd_store::events::{self, Selection};
 
-use crate::auth::{Admin, SignedIn};
+use crate::auth::{Admin, AdminOrKey, SignedIn, may};
 use crate::http::{Answer, Id, Json, Query};
 use crate::ownership::listed_tenant;
 
@@ -19,6 +19,20 @@ pub(super) async fn list<C: SignedIn>(
         let selection =
             Selection { types: None, key_scopes: key.as_ref().map(|key| &key.scope_filter) };
         events::list(&tx, &filter, &selection, &sort, &page.into()).await
+    });
+    list.await
+}
+
+/// One caller that retries cannot push the others off this list.
+pub(super) async fn denials(
+    caller: AdminOrKey<may::ReadEvents>,
+    Query(mut query): Query<DenialQuery>,
+    Query(page): Query<AdminPageQuery>,
+) -> Answer<EventList> {
+    query.tenant_id = listed_tenant(&caller, query.tenant_id);
+    let permitted = caller.scope_filter();
+    let list = caller.list(move |tx| async move {
+        events::latest_denials(&tx, &query, &permitted, &page.into()).await
     });
     list.await
 }

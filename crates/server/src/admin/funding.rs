@@ -27,7 +27,7 @@ pub(super) async fn bulk(
     admin: Admin,
     Body(request): Body<BudgetBulkRequest>,
 ) -> Answer<Replied<BulkResponse>> {
-    let BudgetBulkRequest { filter, action, amount, spent, reason, expected_count, .. } =
+    let BudgetBulkRequest { filter, ids, action, amount, spent, reason, expected_count, .. } =
         request.clone();
     filter.check()?;
     let named = filter.tenant_id.as_deref();
@@ -48,10 +48,12 @@ pub(super) async fn bulk(
         action: action.as_str(),
         key: &request.idempotency_key,
         expected_count,
+        named: ids.as_ref().map(|it| it.len()),
     };
     let bulk = commands::bulk(&admin, &tenant_id, kind, &request);
     admin.app.await_edits(Some(&tenant_id)).await?;
-    let matching = |tx| async move { budgets::matching(&tx, &filter).await };
+    let matching =
+        |tx| async move { budgets::matching(&tx, &filter, ids.as_deref().map(|it| &**it)).await };
     let Matches { total, rows } = admin.app.store.scan(admin.party(), matching).await?;
     let rows = rows.into_iter().map(|budget| (budget.scope, budget.unit)).collect();
     commands::answer(

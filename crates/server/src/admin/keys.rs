@@ -4,7 +4,7 @@ use cyclesd_engine::keys::lifecycle;
 use cyclesd_engine::{Locked, random_secret};
 use cyclesd_ledger::{AuditNote, Patch, hash_secret};
 use cyclesd_protocol::admin::{
-    AdminPageQuery, ApiKey, EventType, KeyCreateRequest, KeyCreateResponse, KeyFilter,
+    AdminPageQuery, ApiKey, Edit, EventType, KeyCreateRequest, KeyCreateResponse, KeyFilter,
     KeyRevokeQuery, KeyRotateRequest, KeySort, KeyStatus, KeyUpdateRequest, Permission, Sort,
     TenantId,
 };
@@ -25,7 +25,7 @@ pub(crate) async fn create(admin: Admin, Body(request): Body<KeyCreateRequest>) 
     let write = admin.app.audited(admin.caller(), &tenant_id, move |locked| async move {
         locked.named_owner()?;
         let metadata = request.metadata.clone().map(Into::into);
-        issue(&locked, "createApiKey", request, metadata)
+        issue(&locked, "createApiKey", new_id("key"), request, metadata)
     });
     Ok((StatusCode::CREATED, Json(write.await?)))
 }
@@ -39,9 +39,8 @@ pub(super) async fn rotate(
     let owner = owner_of(&admin, &id).await?;
     let write = admin.app.audited(admin.caller(), &owner, move |locked| async move {
         let mut old = unrevoked(&locked, id).await?;
-        if request.expires_at.is_some_and(|at| at <= locked.now) {
-            return Err(ApiError::invalid("expires_at", "must be in the future").into());
-        }
+        let key_id = new_id("key");
+        let metadata = old.mark_replaced(&key_id);
         old.expires_at = Timestamp(old.expires_at.0.min(locked.now.0 + request.overlap_ms.get()));
         keys::update(&locked.tx, &old)?;
         let replaced = json!({"replaced_key_id": old.key_id, "replaced_until": old.expires_at});
@@ -54,7 +53,7 @@ pub(super) async fn rotate(
             expires_at: request.expires_at,
             metadata: None,
         };
-        let (response, note) = issue(&locked, "rotateApiKey", successor, old.metadata)?;
+        let (response, note) = issue(&locked, "rotateApiKey", key_id, successor, metadata)?;
         Ok((response, note.with(replaced)))
     });
     Ok((StatusCode::CREATED, Json(write.await?)))
@@ -63,12 +62,16 @@ pub(super) async fn rotate(
 fn issue(
     locked: &Locked,
     operation: &str,
+    key_id: String,
     request: KeyCreateRequest,
     metadata: Option<RawJson>,
 ) -> Result<(KeyCreateResponse, AuditNote)> {
+    if request.expires_at.is_some_and(|at| at <= locked.now) {
+        return Err(ApiError::invalid("expires_at", "must be in the future").into());
+    }
     let key_secret = format!("cyc_live_{}", random_secret());
     let key = ApiKey {
-        key_id: new_id("key"),
+        key_id,
         tenant_id: request.tenant_id,
         secret_hash: hash_secret(key_secret.as_bytes()),
         key_prefix: key_secret[..PREFIX_LENGTH].into(),
@@ -112,36 +115,33 @@ pub(super) async fn list(
 pub(super) async fn update(
     admin: Admin,
     Id(id): Id,
-    Body(request): Body<KeyUpdateRequest>,
+    Body(edit): Body<Edit<KeyUpdateRequest>>,
 ) -> Answer<ApiKey> {
-    let edit = |locked: &Locked, key: &mut ApiKey| {
+    let apply = |locked: &Locked, key: &mut ApiKey| {
         if key.status == KeyStatus::Expired {
             return Err(ApiError::new(
                 ErrorCode::KeyExpired,
                 format!("API key {} has expired", key.key_id),
             ));
         }
-        let (mut labels, mut rights) = (Patch::default(), Patch::default());
-        labels
+        let (mut patch, request) = (Patch::begin(&edit, key)?, edit.set);
+        patch
             .set("name", &mut key.name, request.name)
-            .set("description", &mut key.description, request.description)
-            .set("metadata", &mut key.metadata, request.metadata.map(RawJson::from));
-        rights.set("permissions", &mut key.permissions, request.permissions).set(
-            "scope_filter",
-            &mut key.scope_filter,
-            request.scope_filter,
-        );
+            .optional("description", &mut key.description, request.description)
+            .optional("metadata", &mut key.metadata, request.metadata.map(RawJson::from))
+            .set("permissions", &mut key.permissions, request.permissions)
+            .optional("scope_filter", &mut key.scope_filter, request.scope_filter);
+        let changed_fields = patch.finish(key)?;
         let now_held = json!({"permissions": key.permissions, "scope_filter": key.scope_filter});
-        if !rights.changed.is_empty() {
+        if changed_fields.iter().any(|it| matches!(*it, "permissions" | "scope_filter")) {
             locked.emit(
                 &key.tenant_id,
                 lifecycle(EventType::ApiKeyPermissionsChanged, key, now_held.clone()),
             );
         }
-        let changed_fields = [labels.changed, rights.changed].concat();
         Ok(note("updateApiKey", key).with(now_held).with(json!({"changed_fields": changed_fields})))
     };
-    change(admin, id, edit).await
+    change(admin, id, apply).await
 }
 
 pub(super) async fn revoke(

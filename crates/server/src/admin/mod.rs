@@ -63,6 +63,8 @@ pub(crate) fn routes() -> Routes {
         .add(M::GET, "/v1/x-cyclesd/allowances", "listAllowances", allowances::list)
         .add(M::GET, "/v1/x-cyclesd/tenants/{tenant_id}/allowances", "listTenantAllowances", allowances::list_of_tenant)
         .add(M::GET, "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}", "getAllowance", allowances::get)
+        .add(M::POST, "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}", "createAllowance", allowances::create)
+        .add(M::PATCH, "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}", "updateAllowance", allowances::update)
         .add(M::PUT, "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}", "putAllowance", allowances::put)
         .add(M::DELETE, "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}", "deleteAllowance", allowances::delete)
         .add(M::POST, "/v1/x-cyclesd/explain", "explainReserve", explain::explain)
@@ -73,6 +75,7 @@ pub(crate) fn routes() -> Routes {
         .add(M::GET, "/v1/admin/audit/logs", "listAuditLogs", audit_log::list)
         .add(M::GET, "/v1/admin/events", "listEvents", event_log::list::<Admin>)
         .add(M::GET, "/v1/admin/events/{event_id}", "getEvent", event_log::get)
+        .add(M::GET, "/v1/x-cyclesd/denials", "listDenials", event_log::denials)
         .add(M::GET, "/v1/events", "listTenantEvents", event_log::list::<KeyHolder<may::ReadEvents>>)
 
         .add(M::POST, "/v1/admin/webhooks", "createWebhookSubscription", subscriptions::create::<Admin>)
@@ -87,6 +90,7 @@ pub(crate) fn routes() -> Routes {
         .add(M::POST, "/v1/admin/webhooks/{subscription_id}/replay", "replayEvents", webhook_delivery::replay)
         .add(M::GET, "/v1/admin/config/webhook-security", "getWebhookSecurityConfig", webhook_security::get)
         .add(M::PUT, "/v1/admin/config/webhook-security", "updateWebhookSecurityConfig", webhook_security::put)
+        .add(M::PATCH, "/v1/x-cyclesd/config/webhook-security", "patchWebhookSecurityConfig", webhook_security::update)
 
         .add(M::POST, "/v1/webhooks", "createTenantWebhook", subscriptions::create::<KeyHolder<may::WriteWebhooks>>)
         .add(M::GET, "/v1/webhooks", "listTenantWebhooks", subscriptions::list_of_tenant)
@@ -95,4 +99,5 @@ pub(crate) fn routes() -> Routes {
         .add(M::DELETE, "/v1/webhooks/{subscription_id}", "deleteTenantWebhook", subscriptions::delete::<WebhookWriter>)
         .add(M::POST, "/v1/webhooks/{subscription_id}/test", "testTenantWebhook", webhook_delivery::test::<WebhookWriter>)
         .add(M::GET, "/v1/webhooks/{subscription_id}/deliveries", "listTenantWebhookDeliveries", webhook_delivery::list::<WebhookReader>)
+        .add(M::POST, "/v1/x-cyclesd/webhooks/{subscription_id}/deliveries/{delivery_id}/replay", "replayDelivery", webhook_delivery::redeliver)
 }

@@ -3,19 +3,16 @@ use cyclesd_engine::Locked;
 use cyclesd_engine::events::new_id;
 use cyclesd_ledger::{Actor, AuditNote, Occurrence, Patch};
 use cyclesd_protocol::admin::{
-    AdminPageQuery, EventType, Policy, PolicyCreateRequest, PolicyFilter, PolicyStatus,
-    PolicyUpdateRequest,
+    AdminPageQuery, Edit, EventType, MOST_POLICIES, Policy, PolicyCreateRequest, PolicyFilter,
+    PolicyStatus, PolicyUpdateRequest, TtlOverride, check_default_hold,
 };
-use cyclesd_protocol::{ApiError, Count, ErrorCode, PolicyList, RawJson, Text, check_order};
+use cyclesd_protocol::{ApiError, Count, ErrorCode, Int, PolicyList, RawJson, Text, check_order};
 use cyclesd_store::{Result, Tx, policies};
 use serde_json::json;
 
 use crate::auth::{AdminOrKey, may};
 use crate::http::{Answer, Body, Failure, Id, Json, Query};
 use crate::ownership::{listed_tenant, require_creator};
-
-/// Counted apart for the operator, whom a tenant could otherwise crowd out.
-const MOST_OF_ONE_TENANT: i64 = 10_000;
 
 /// Every replica keeps the policies in memory.
 const MOST_CAPS_BYTES: i64 = 16 << 20;
@@ -45,7 +42,7 @@ pub(super) async fn create(
             created_at: locked.now,
             updated_at: locked.now,
         };
-        check(&locked.tx, &policy, true).await?;
+        check(&locked.tx, &policy, |_| true).await?;
         policies::insert(&locked.tx, &policy)?;
         let note = report(&locked, "createPolicy", EventType::PolicyCreated, &policy, &[]);
         Ok((policy, note.answered(201)))
@@ -56,7 +53,7 @@ pub(super) async fn create(
 pub(super) async fn update(
     caller: AdminOrKey<may::WritePolicies>,
     Id(id): Id,
-    Body(request): Body<PolicyUpdateRequest>,
+    Body(edit): Body<Edit<PolicyUpdateRequest>>,
 ) -> Answer<Policy> {
     let policy_id = id.clone();
     let Policy { tenant_id, scope_pattern, .. } =
@@ -70,31 +67,31 @@ pub(super) async fn update(
             let message = "Only the admin key can change a policy that the admin key has set";
             return Err(ApiError::new(ErrorCode::Forbidden, message).into());
         }
-        let mut patch = Patch::default();
+        let (mut patch, request) = (Patch::begin(&edit, &policy)?, edit.set);
         patch
             .set("name", &mut policy.name, request.name)
-            .set("description", &mut policy.description, request.description)
-            .set("priority", &mut policy.priority, request.priority.map(Count::get))
-            .set("caps", &mut policy.caps, request.caps)
-            .set(
+            .optional("description", &mut policy.description, request.description)
+            .optional("priority", &mut policy.priority, request.priority.map(Count::get))
+            .optional("caps", &mut policy.caps, request.caps)
+            .optional(
                 "commit_overage_policy",
                 &mut policy.commit_overage_policy,
                 request.commit_overage_policy,
             )
-            .set(
+            .optional(
                 "reservation_ttl_override",
                 &mut policy.reservation_ttl_override,
                 request.reservation_ttl_override,
             )
-            .set("rate_limits", &mut policy.rate_limits, request.rate_limits)
-            .set("effective_from", &mut policy.effective_from, request.effective_from)
-            .set("effective_until", &mut policy.effective_until, request.effective_until)
+            .optional("rate_limits", &mut policy.rate_limits, request.rate_limits)
+            .optional("effective_from", &mut policy.effective_from, request.effective_from)
+            .optional("effective_until", &mut policy.effective_until, request.effective_until)
             .set("status", &mut policy.status, request.status);
+        let changed = patch.finish(&policy)?;
         (policy.by_operator, policy.updated_at) = (by_operator, locked.now);
-        check(&locked.tx, &policy, patch.changed.contains(&"caps")).await?;
+        check(&locked.tx, &policy, |field| changed.contains(&field)).await?;
         policies::update(&locked.tx, &policy)?;
-        let note =
-            report(&locked, "updatePolicy", EventType::PolicyUpdated, &policy, &patch.changed);
+        let note = report(&locked, "updatePolicy", EventType::PolicyUpdated, &policy, &changed);
         Ok((policy, note.with(json!({"new_status": request.status}))))
     });
     Ok(Json(write.await?))
@@ -113,7 +110,13 @@ pub(super) async fn list(
         .await
 }
 
-async fn check(tx: &Tx, policy: &Policy, grows: bool) -> Result<()> {
+async fn check(tx: &Tx, policy: &Policy, is_new: impl Fn(&'static str) -> bool) -> Result<()> {
+    if let Some(TtlOverride { default_ttl_ms, max_ttl_ms, .. }) = policy.reservation_ttl_override
+        && is_new("reservation_ttl_override")
+    {
+        let [default, longest] = [default_ttl_ms, max_ttl_ms].map(|it| it.map(Int::get));
+        check_default_hold("reservation_ttl_override.default_ttl_ms", default, longest)?;
+    }
     check_order(
         ("effective_from", policy.effective_from),
         ("effective_until", policy.effective_until),
@@ -123,13 +126,13 @@ async fn check(tx: &Tx, policy: &Policy, grows: bool) -> Result<()> {
             format!("Tenant {} already has a policy named {:?}", policy.tenant_id, &*policy.name);
         return Err(ApiError::new(ErrorCode::DuplicateResource, message).into());
     }
-    if !grows {
+    if !is_new("caps") {
         return Ok(());
     }
     let (count, caps_bytes) = policies::others_like(tx, policy).await?;
     let own_bytes = RawJson::of(&policy.caps).as_str().len() as i64;
-    let most = match count >= MOST_OF_ONE_TENANT {
-        true => format!("{MOST_OF_ONE_TENANT} such policies"),
+    let most = match count >= MOST_POLICIES as i64 {
+        true => format!("{MOST_POLICIES} such policies"),
         false if caps_bytes + own_bytes > MOST_CAPS_BYTES => {
             "16 MiB of caps in such policies".into()
         }

@@ -8,7 +8,8 @@ use cyclesd_engine::events::new_id;
 use cyclesd_engine::webhooks::{Guard, RESERVED_HEADERS, Vault};
 use cyclesd_ledger::Patch;
 use cyclesd_protocol::admin::{
-    EventCategory, MASK, RetryPolicy, Subscription, TenantId, WebhookRequest, WebhookStatus,
+    Edit, EventCategory, MASK, MOST_WEBHOOKS, RetryPolicy, Subscription, TenantId, WebhookRequest,
+    WebhookStatus, event_scope_filter,
 };
 use cyclesd_protocol::{AnyText, ApiError, ErrorCode, Int, RawJson, ScopePath, Text, Timestamp};
 use cyclesd_store::{Tx, subscriptions, system};
@@ -16,7 +17,8 @@ use foldhash::HashSet;
 
 use crate::http::Call;
 
-const MOST_OF_ONE_OWNER: usize = 1_000;
+const DISABLE_AFTER_FAILURES: i64 = 10;
+
 const MOST_METADATA_MIB: i64 = 16;
 
 /// Each is an event of its own for every ledger that crosses it.
@@ -37,7 +39,7 @@ pub(super) fn blank(tenant_id: TenantId, now: Timestamp) -> Subscription {
         headers: BTreeMap::new(),
         status: WebhookStatus::Active,
         retry_policy: RetryPolicy::default(),
-        disable_after_failures: 10,
+        disable_after_failures: DISABLE_AFTER_FAILURES,
         consecutive_failures: 0,
         created_at: now,
         updated_at: now,
@@ -49,12 +51,12 @@ pub(super) fn blank(tenant_id: TenantId, now: Timestamp) -> Subscription {
 }
 
 /// A request whose URL, if it has one, the guard has admitted.
-pub(super) struct Edit(WebhookRequest, Arc<Call>);
+pub(super) struct Admitted(Edit<WebhookRequest>, Arc<Call>);
 
-impl Edit {
+impl Admitted {
     /// Looks up the URL's host, so it comes before the transaction.
-    pub async fn admit(call: &Arc<Call>, mut request: WebhookRequest) -> Result<Self, ApiError> {
-        if let Some(url) = &mut request.url {
+    pub async fn new(call: &Arc<Call>, mut edit: Edit<WebhookRequest>) -> Result<Self, ApiError> {
+        if let Some(url) = &mut edit.set.url {
             let security = call.app.store.read(|tx| system::webhook_security(&tx)).await?;
             let guard =
                 Guard::new(&security, call.app.settings.engine.webhooks.allow_private_networks)?;
@@ -69,50 +71,59 @@ impl Edit {
                 *url = admitted.as_str().parse().map_err(refused)?;
             }
         }
-        Ok(Self(request, call.clone()))
+        Ok(Self(edit, call.clone()))
     }
 
     /// Returns the names of the fields that changed.
     pub fn apply(self, to: &mut Subscription) -> Result<Vec<&'static str>, ApiError> {
-        let Self(request, call) = self;
+        let Self(edit, call) = self;
+        let (mut patch, request) = (Patch::begin(&edit, to)?, edit.set);
         let vault = &call.app.vault;
         if request.status == Some(WebhookStatus::Disabled) {
             return Err(ApiError::invalid("status", "must be ACTIVE or PAUSED"));
         }
-        let scope_filter = request.scope_filter.as_deref().map(scope_filter).transpose()?;
+        let scope_filter = request.scope_filter.as_deref().map(event_scope_filter).transpose()?;
         let headers =
             request.headers.map(|sent| seal_headers(vault, &sent, &to.headers)).transpose()?;
         let secret = request.signing_secret.filter(|secret| !secret.is_empty());
         let secret = secret.map(|secret| vault.reseal(&secret, &to.signing_secret));
-        let mut patch = Patch::default();
         patch
-            .set("name", &mut to.name, request.name)
-            .set("description", &mut to.description, request.description)
+            .optional("name", &mut to.name, request.name)
+            .optional("description", &mut to.description, request.description)
             .set("url", &mut to.url, request.url.as_deref())
-            .set("event_types", &mut to.event_types, request.event_types.map(|it| it.to_vec()))
-            .set(
+            .optional("event_types", &mut to.event_types, request.event_types.map(|it| it.to_vec()))
+            .optional(
                 "event_categories",
                 &mut to.event_categories,
                 request.event_categories.map(|it| it.to_vec()),
             )
-            .set("scope_filter", &mut to.scope_filter, scope_filter)
-            .set("thresholds", &mut to.thresholds, request.thresholds)
+            .optional("scope_filter", &mut to.scope_filter, scope_filter)
+            .optional("thresholds", &mut to.thresholds, request.thresholds)
             .set("signing_secret", &mut to.signing_secret, secret)
-            .set("headers", &mut to.headers, headers)
-            .set("retry_policy", &mut to.retry_policy, request.retry_policy)
-            .set(
+            .optional("headers", &mut to.headers, headers)
+            .optional("retry_policy", &mut to.retry_policy, request.retry_policy)
+            .set_or(
                 "disable_after_failures",
                 &mut to.disable_after_failures,
                 request.disable_after_failures.map(Int::get),
+                DISABLE_AFTER_FAILURES,
             )
-            .set("metadata", &mut to.metadata, request.metadata.map(RawJson::from));
+            .optional("metadata", &mut to.metadata, request.metadata.map(RawJson::from));
         to.status = request.status.unwrap_or(to.status);
         if request.status == Some(WebhookStatus::Active) {
             to.consecutive_failures = 0;
         }
+        let changed = patch.finish(to)?;
         check_selectors(to)?;
         call.require_access(&to.tenant_id, &confinement(to))?;
-        Ok(patch.changed)
+        // One that is stored already can still be paused or mended.
+        if changed
+            .iter()
+            .any(|it| matches!(*it, "scope_filter" | "event_types" | "event_categories"))
+        {
+            to.check_scope_filter()?;
+        }
+        Ok(changed)
     }
 }
 
@@ -126,8 +137,8 @@ pub(super) async fn require_room(
     all.push((subscription.thresholds.clone(), own_bytes));
     let levels = all.iter().filter_map(|(it, _)| it.as_ref()?.budget_utilization.as_ref());
     let levels: HashSet<_> = levels.flat_map(|it| it.iter()).map(|it| it.get().to_bits()).collect();
-    let most = if all.len() > MOST_OF_ONE_OWNER {
-        format!("{MOST_OF_ONE_OWNER} subscriptions")
+    let most = if all.len() > MOST_WEBHOOKS {
+        format!("{MOST_WEBHOOKS} subscriptions")
     } else if levels.len() > MOST_LEVELS {
         format!("{MOST_LEVELS} different budget_utilization thresholds")
     } else if all.iter().map(|(_, bytes)| bytes).sum::<i64>() > MOST_METADATA_MIB << 20 {
@@ -161,15 +172,6 @@ fn check_selectors(subscription: &Subscription) -> Result<(), ApiError> {
         )),
         _ => Ok(()),
     }
-}
-
-/// Scopes are lowercase, so a filter that was not would never match. A blank one is none.
-fn scope_filter(sent: &str) -> Result<Option<Text<1024>>, ApiError> {
-    let filter = sent.trim().to_ascii_lowercase();
-    if filter.strip_suffix('*').unwrap_or(&filter).contains('*') {
-        return Err(ApiError::invalid("scope_filter", "may have * only at its end"));
-    }
-    Ok(filter.parse().ok().filter(|_| !filter.is_empty()))
 }
 
 /// A value sent as it was shown, masked, stays what it was.

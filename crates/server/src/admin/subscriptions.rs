@@ -5,7 +5,7 @@ use cyclesd_engine::webhooks::lifecycle;
 use cyclesd_engine::{Caller, Locked, random_secret};
 use cyclesd_ledger::{AuditNote, BulkKind, no_tenant};
 use cyclesd_protocol::admin::{
-    ADMIN_SENTINEL, ActorType, AdminPageQuery, BulkResponse, EventType, OwnerQuery, Sort,
+    ADMIN_SENTINEL, ActorType, AdminPageQuery, BulkResponse, Edit, EventType, OwnerQuery, Sort,
     Subscription, TenantId, WebhookBulkAction, WebhookBulkRequest, WebhookCreateResponse,
     WebhookFilter, WebhookRequest, WebhookSort, WebhookStatus,
 };
@@ -13,7 +13,7 @@ use cyclesd_protocol::{ApiError, ErrorCode, Shaped, Timestamp, WebhookList};
 use cyclesd_store::{Lock, Result, Tx, subscriptions, tenants};
 use serde_json::json;
 
-use super::subscription_edit::{Edit, blank, confinement, require_room};
+use super::subscription_edit::{Admitted, blank, confinement, require_room};
 use super::{WebhookReader, commands};
 use crate::auth::{Admin, SignedIn};
 use crate::http::{Answer, Body, Call, Failure, Id, Json, Query};
@@ -31,7 +31,7 @@ pub(super) async fn create<C: SignedIn>(
         Some(own) => own.into(),
     };
     request.signing_secret = signing_secret.parse().ok();
-    let (edit, tenant_id) = (Edit::admit(&caller, request).await?, owner.clone());
+    let (edit, tenant_id) = (Admitted::new(&caller, request.into()).await?, owner.clone());
     let write = caller.app.audited(caller.caller(), &owner, |locked| async move {
         locked.require_open()?;
         let mut subscription = blank(tenant_id, locked.now);
@@ -61,7 +61,7 @@ pub(super) async fn check(
 ) -> Result<StatusCode, Failure> {
     let mut subscription = blank(owner_of_new(&admin, query)?, Timestamp(0));
     request.check_for_creation()?;
-    Edit::admit(&admin, request).await?.apply(&mut subscription)?;
+    Admitted::new(&admin, request.into()).await?.apply(&mut subscription)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -114,10 +114,10 @@ async fn list_for(
 pub(super) async fn update<C: SignedIn>(
     caller: C,
     Id(id): Id,
-    Body(request): Body<WebhookRequest>,
+    Body(edit): Body<Edit<WebhookRequest>>,
 ) -> Answer<Subscription> {
     let owner = visible(&caller, &id).await?.tenant_id;
-    let edit = Edit::admit(&caller, request).await?;
+    let edit = Admitted::new(&caller, edit).await?;
     let correlation_id = format!("webhook_update:{id}:{}", caller.ids.request_id());
     let write = caller.app.audited(caller.caller(), &owner, |locked| async move {
         locked.require_open()?;
@@ -150,7 +150,7 @@ pub(super) async fn bulk(
     admin: Admin,
     Body(request): Body<WebhookBulkRequest>,
 ) -> Answer<Shaped<BulkResponse>> {
-    let WebhookBulkRequest { filter, action, expected_count, idempotency_key: key } =
+    let WebhookBulkRequest { filter, ids, action, expected_count, idempotency_key: key } =
         request.clone();
     let kind = BulkKind {
         operation: "bulkActionWebhooks",
@@ -158,12 +158,12 @@ pub(super) async fn bulk(
         action: action.as_str(),
         key: &key,
         expected_count,
+        named: ids.as_ref().map(|it| it.len()),
     };
     let bulk = commands::bulk(&admin, &TenantId::SYSTEM, kind, &request);
     let write = admin.app.audited_bulk(admin.caller(), bulk, move |locked, mut bulk| async move {
-        for Subscription { subscription_id: id, tenant_id, .. } in
-            bulk.gate(subscriptions::matching(&locked.tx, &filter).await?)?
-        {
+        let matches = subscriptions::matching(&locked.tx, &filter, ids.as_deref().map(|it| &**it));
+        for Subscription { subscription_id: id, tenant_id, .. } in bulk.gate(matches.await?)? {
             let owner = tenants::lock(&locked.tx, [&*tenant_id], Lock::Wait);
             let found = subscriptions::get(&locked.tx, &id, Some(Lock::Wait)).await?;
             let open = owner.await?.iter().try_for_each(|tenant| tenant.require_open());

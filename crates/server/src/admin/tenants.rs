@@ -5,8 +5,9 @@ use cyclesd_engine::Locked;
 use cyclesd_ledger::Admin::UpdateTenant;
 use cyclesd_ledger::{Amendment, AuditNote, BulkKind, Occurrence, amend_tenant, no_tenant};
 use cyclesd_protocol::admin::{
-    AdminPageQuery, BulkResponse, EventType, Sort, Tenant, TenantBulkAction, TenantBulkRequest,
-    TenantCreateRequest, TenantFilter, TenantId, TenantSort, TenantStatus, TenantUpdateRequest,
+    AdminPageQuery, BulkResponse, Edit, EventType, Sort, Tenant, TenantBulkAction,
+    TenantBulkRequest, TenantCreateRequest, TenantFilter, TenantId, TenantSort, TenantStatus,
+    TenantUpdateRequest,
 };
 use cyclesd_protocol::{ApiError, ErrorCode, Shaped, TenantList};
 use cyclesd_store::{Lock, Result, Tx, tenants};
@@ -27,6 +28,7 @@ pub(crate) async fn create(
     let id = request.tenant_id.clone();
     let write = admin.app.audited(admin.caller(), &id, |locked| async move {
         let tenant = Tenant::new(request, locked.now);
+        tenant.check_holds()?;
         let id = &tenant.tenant_id;
         let note =
             AuditNote::new("createTenant", id, "tenant", id).with(json!({"name": tenant.name}));
@@ -63,10 +65,10 @@ pub(super) async fn list(
 pub(super) async fn update(
     admin: Admin,
     Id(id): Id,
-    Body(request): Body<TenantUpdateRequest>,
+    Body(edit): Body<Edit<TenantUpdateRequest>>,
 ) -> Answer<Replied<Tenant>> {
-    let closes = request.status == Some(TenantStatus::Closed);
-    let command = UpdateTenant(request, admin.ids.request_id().into());
+    let closes = edit.set.status == Some(TenantStatus::Closed);
+    let command = UpdateTenant(edit, admin.ids.request_id().into());
     let answer = commands::answer(&admin, &id, command).await?;
     if closes {
         await_closures(&admin, |tenant_id| tenant_id == &*id).await;
@@ -84,6 +86,7 @@ pub(super) async fn bulk(
         action: request.action.as_str(),
         key: &request.idempotency_key,
         expected_count: request.expected_count,
+        named: request.ids.as_ref().map(|it| it.len()),
     };
     let bulk = commands::bulk(&admin, &TenantId::SYSTEM, kind, &request);
     let status = match request.action {
@@ -92,7 +95,8 @@ pub(super) async fn bulk(
         TenantBulkAction::Close => TenantStatus::Closed,
     };
     let write = admin.app.audited_bulk(admin.caller(), bulk, move |locked, mut bulk| async move {
-        let matches = tenants::matching(&locked.tx, &request.filter).await?;
+        let ids = request.ids.as_deref().map(|it| &**it);
+        let matches = tenants::matching(&locked.tx, &request.filter, ids).await?;
         for Tenant { tenant_id, .. } in bulk.gate(matches)? {
             let outcome = set_status(&locked, &tenant_id, status, &bulk.correlation_id).await?;
             bulk.record(tenant_id, outcome);
@@ -117,7 +121,8 @@ async fn set_status(
     let (mut tenant, _) = (find(&locked.tx, tenant_id).await?, lock.await?);
     let request = TenantUpdateRequest { status: Some(status), ..TenantUpdateRequest::default() };
     let request_id = &locked.caller.origin().request_id.unwrap_or_default();
-    let amended = amend_tenant(&mut tenant, request, request_id, Some(correlation_id), locked.now);
+    let amended =
+        amend_tenant(&mut tenant, request.into(), request_id, Some(correlation_id), locked.now);
     let Ok(Some(Amendment { occurrences, closure })) = amended else {
         return Ok(amended.map(|_| false));
     };

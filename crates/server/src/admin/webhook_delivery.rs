@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use cyclesd_engine::Request;
-use cyclesd_engine::events::{new_id, wants};
+use cyclesd_engine::events::{delivery, new_id, wants};
+use cyclesd_engine::{Locked, Request};
 use cyclesd_ledger::{AuditNote, Occurrence};
 use cyclesd_protocol::admin::{
-    AdminPageQuery, DeliveryFilter, Event, EventFilter, EventSort, EventType, ReplayRequest,
-    ReplayResponse, Sort, Subscription, TenantId, WebhookStatus, WebhookTestResponse,
+    AdminPageQuery, Delivery, DeliveryFilter, DeliveryStatus, Event, EventFilter, EventSort,
+    EventType, ReplayRequest, ReplayResponse, Sort, Subscription, TenantId, WebhookStatus,
+    WebhookTestResponse,
 };
 use cyclesd_protocol::{
     ApiError, DeliveryList, ErrorCode, Int, PageRequest, Timestamp, check_window,
@@ -17,9 +18,10 @@ use cyclesd_store::events::{self, Selection};
 use cyclesd_store::{Result, Tx, deliveries, system, tenants};
 use serde_json::json;
 
+use super::WebhookWriter;
 use super::subscriptions::{audited_owner, find, note, visible};
 use crate::auth::{Admin, SignedIn};
-use crate::http::{Answer, Body, Failure, Id, Json, Query};
+use crate::http::{Answer, Body, Failure, Id, Ids, Json, Query};
 
 const TEST_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -36,7 +38,8 @@ pub(super) async fn list<C: SignedIn>(
         .await
 }
 
-/// Sends one event that is not stored, and does not count towards the subscription's health.
+/// Sends one event that is not stored. The attempt is listed, and does not count towards the
+/// subscription's health.
 pub(super) async fn test<C: SignedIn>(caller: C, Id(id): Id) -> Answer<WebhookTestResponse> {
     let (app, subscription) = (&caller.app, visible(&caller, &id).await?);
     let owner = subscription.tenant_id.clone();
@@ -69,16 +72,25 @@ pub(super) async fn test<C: SignedIn>(caller: C, Id(id): Id) -> Answer<WebhookTe
         response_status: sent.ok().map(i64::from),
         response_time_ms: started.elapsed().as_millis() as i64,
         error_message,
-        event_id: event.event_id,
+        event_id: event.event_id.clone(),
     };
     let note =
         note(&caller.caller(), "test", &subscription).with(json!({"success": response.success}));
-    Ok(Json(
-        caller
-            .app
-            .audited(caller.caller(), &subscription.tenant_id, |_| async { Ok((response, note)) })
-            .await?,
-    ))
+    let owner = subscription.tenant_id.clone();
+    let write = app.audited(caller.caller(), &owner, move |locked| async move {
+        let attempt = Delivery {
+            status: if response.success { DeliveryStatus::Success } else { DeliveryStatus::Failed },
+            due_at: None,
+            completed_at: Some(locked.now),
+            attempts: 1,
+            response_status: response.response_status,
+            response_time_ms: Some(response.response_time_ms),
+            error_message: response.error_message.clone(),
+            ..delivery(&subscription, &event, event.timestamp)
+        };
+        deliveries::insert(&locked.tx, &[attempt]).map(|()| (response, note))
+    });
+    Ok(Json(write.await?))
 }
 
 /// Queues every event of the window that the subscription selects, or none.
@@ -93,16 +105,61 @@ pub(super) async fn replay(
     let selected =
         admin.app.store.scan(admin.party(), |tx| select(tx, subscription, request)).await?;
     let write = admin.app.audited(admin.caller(), &owner, |locked| async move {
-        locked.require_open()?;
-        let subscription = find(&locked.tx, &id, None).await?;
-        let wanted = selected.iter().filter(|_| subscription.status == WebhookStatus::Active);
-        let events_queued = wanted.inspect(|event| locked.deliver(&subscription, event)).count();
-        let response = ReplayResponse { replay_id: new_id("replay"), events_queued };
-        let note = AuditNote::new("replayEvents", audited_owner(&subscription), "webhook", id)
-            .with(json!(response));
-        Ok((response, note.answered(202)))
+        queue(&locked, "replayEvents", &id, &selected).await
     });
     Ok((StatusCode::ACCEPTED, Json(write.await?)))
+}
+
+/// Queues the event of one failed delivery again.
+pub(super) async fn redeliver(
+    caller: WebhookWriter,
+    Ids(id, delivery_id): Ids,
+) -> Result<(StatusCode, Json<ReplayResponse>), Failure> {
+    let owner = visible(&caller, &id).await?.tenant_id;
+    let write = caller.app.audited(caller.caller(), &owner, |locked| async move {
+        let unknown =
+            || ApiError::new(ErrorCode::NotFound, format!("Delivery not found: {delivery_id}"));
+        let failed = deliveries::get(&locked.tx, &id, &delivery_id).await?.ok_or_else(unknown)?;
+        if failed.status != DeliveryStatus::Failed {
+            let message =
+                format!("Only a FAILED delivery is sent again, and this one is {}", failed.status);
+            return Err(ApiError::new(ErrorCode::InvalidRequest, message).with_status(409).into());
+        }
+        let event = events::by_ids(&locked.tx, [&*failed.event_id]).await?;
+        if event.is_empty() {
+            let message = "Its event is not stored: it was a test, or its retention has ended";
+            return Err(ApiError::new(ErrorCode::EventNotFound, message).into());
+        }
+        let subscription = find(&locked.tx, &id, None).await?;
+        if !event.iter().all(|it| wants(&subscription, it)) {
+            let message = "The subscription no longer selects this event";
+            return Err(ApiError::new(ErrorCode::InvalidRequest, message).with_status(409).into());
+        }
+        queue(&locked, "replayDelivery", &id, &event).await
+    });
+    Ok((StatusCode::ACCEPTED, Json(write.await?)))
+}
+
+async fn queue(
+    locked: &Locked,
+    operation: &str,
+    id: &str,
+    events: &[Event],
+) -> Result<(ReplayResponse, AuditNote)> {
+    locked.require_open()?;
+    let subscription = find(&locked.tx, id, None).await?;
+    if subscription.status != WebhookStatus::Active {
+        let message = format!(
+            "The subscription is {}, and gets nothing. Resume it first",
+            subscription.status
+        );
+        return Err(ApiError::new(ErrorCode::InvalidRequest, message).with_status(409).into());
+    }
+    events.iter().for_each(|event| locked.deliver(&subscription, event));
+    let response = ReplayResponse { replay_id: new_id("replay"), events_queued: events.len() };
+    let note = AuditNote::new(operation, audited_owner(&subscription), "webhook", id);
+    let note = note.with(json!(response)).answered(202);
+    Ok((response, note))
 }
 
 async fn select(tx: Tx, subscription: Subscription, request: ReplayRequest) -> Result<Vec<Event>> {

@@ -19,11 +19,26 @@ impl FromRequestParts<()> for Id {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
-        let params = RawPathParams::from_request_parts(request, &()).await;
-        let params = params.map_err(|_| ApiError::invalid("path", "must be UTF-8"))?;
-        let (name, id) = params.iter().next().expect("a route with a parameter");
-        Ok(Self(id.parse().map_err(|problem| ApiError::invalid(name, problem))?))
+        path_parameter(request, 0).await.map(Self)
     }
+}
+
+/// The route's two path parameters.
+pub(crate) struct Ids(pub Text<256>, pub Text<256>);
+
+impl FromRequestParts<()> for Ids {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, _: &()) -> Result<Self, Failure> {
+        Ok(Self(path_parameter(request, 0).await?, path_parameter(request, 1).await?))
+    }
+}
+
+async fn path_parameter(request: &mut Parts, place: usize) -> Result<Text<256>, Failure> {
+    let params = RawPathParams::from_request_parts(request, &()).await;
+    let params = params.map_err(|_| ApiError::invalid("path", "must be UTF-8"))?;
+    let (name, id) = params.iter().nth(place).expect("a route with that many parameters");
+    Ok(id.parse().map_err(|problem| ApiError::invalid(name, problem))?)
 }
 
 pub(crate) struct Query<T>(pub T);

@@ -16,7 +16,7 @@ mod routes;
 mod socket;
 
 pub(crate) use call::{Call, Principal};
-pub(crate) use extract::{Body, Id, OptionalBody, Query, RawBody};
+pub(crate) use extract::{Body, Id, Ids, OptionalBody, Query, RawBody};
 pub(crate) use failure_limits::FailureLimits;
 pub(crate) use front_end::FrontEnd;
 pub use front_end::Loopback;

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::routes::Route;
-use super::{Body, Failure, Id, Json, OptionalBody, Query};
+use super::{Body, Failure, Id, Ids, Json, OptionalBody, Query};
 use crate::auth::Admin;
 
 pub(super) struct Document(pub RawJson);
@@ -87,6 +87,12 @@ impl Described for Id {
         for name in operation.path.split(['{', '}']).skip(1).step_by(2) {
             operation.takes_parameter("path", name, true, &json!({"type": "string"}));
         }
+    }
+}
+
+impl Described for Ids {
+    fn describe(operation: &mut Operation<'_>) {
+        Id::describe(operation);
     }
 }
 

@@ -47,7 +47,12 @@ pub(super) async fn list(
     Query(page): Query<PageQuery>,
 ) -> Answer<ReservationList> {
     query.check_windows()?;
-    let tenant_id = tenant_to_read(&caller, subject.tenant.as_deref())?;
+    let tenant_id = match (query.reservation_id, caller.key(), subject.tenant.as_deref()) {
+        (Some(id), None, None) => {
+            caller.app.store.read(move |tx| find(tx, id)).await?.tenant_id.to_string()
+        }
+        (.., named) => tenant_to_read(&caller, named)?,
+    };
     let (permitted, asked) = (caller.scope_filter(), subject.scope_filter());
     let notary = caller.app.notary.clone().filter(|_| query.includes("evidence"));
     let fields: Vec<_> = SHOWN.into_iter().filter(|field| query.includes(field.as_str())).collect();

@@ -5,12 +5,13 @@ mod text;
 
 use std::marker::PhantomData;
 
-use cyclesd_ledger::{MOST_MATCHES, Matches};
+use cyclesd_ledger::Matches;
 use cyclesd_protocol::Timestamp;
-use cyclesd_protocol::admin::AnyOf;
+use cyclesd_protocol::admin::{AnyOf, MOST_MATCHES};
 use uuid::Uuid;
 
 pub(crate) use self::page::SortKey;
+pub(crate) use self::text::Searched;
 use crate::record::Record;
 use crate::{Result, ToValue, Tx, Value};
 
@@ -58,6 +59,22 @@ impl<R: Record> List<R> {
     pub fn any_of(&mut self, condition: &str, values: Option<&AnyOf>) -> &mut Self {
         let Some(AnyOf(values)) = values.filter(|it| !it.0.is_empty()) else { return self };
         self.among(condition, values)
+    }
+
+    /// Keeps the rows that a bulk action names, if it does.
+    pub fn named(mut self, column: &str, ids: Option<&[impl ToValue]>) -> Self {
+        match ids {
+            None => &mut self,
+            Some([]) => self.require("FALSE"),
+            Some(ids) => self.among(&format!("{column} IN"), ids),
+        };
+        self
+    }
+
+    /// Keeps only the row with the highest `id` of each group.
+    pub fn last_of_each(self, id: &str, group: &str) -> Self {
+        let last = format!("{id} IN (SELECT max({id}) {} GROUP BY {group})", self.source());
+        Self { conditions: vec![last], ..self }
     }
 
     pub fn require(&mut self, condition: impl Into<String>) -> &mut Self {

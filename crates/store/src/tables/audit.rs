@@ -2,6 +2,7 @@ use cyclesd_protocol::admin::{AuditEntry, AuditFilter, AuditSort, Sort};
 use cyclesd_protocol::{Int, Page, PageRequest};
 use uuid::Uuid;
 
+use crate::list::Searched::{Encoded, Id, Sql};
 use crate::list::{List, SortKey};
 use crate::record::record;
 use crate::tx::Arm;
@@ -54,16 +55,21 @@ pub async fn list(
         list.any_of(&on(values.is_some(), condition), values.as_ref());
     }
     let [least, most] = [filter.status_min, filter.status_max].map(|it| it.map(Int::get));
-    let search = filter.search.as_ref().map(|it| it.to_lowercase());
+    let (search, contains) = (filter.search.as_ref(), tx.contains("search_text"));
+    let mut places = vec![Sql(&contains), Encoded("search_text")];
+    // No index has this column beside the text, so only what can be a trace id is looked for there.
+    if search.is_some_and(|it| it.chars().all(|it| it.is_ascii_hexdigit() || it == '…')) {
+        places.push(Id("trace_id"));
+    }
     list.filter_if(on(filter.status.is_some(), "status = ?"), filter.status)
         .filter_if(on(false, "status >= ?"), least)
         .filter_if(on(false, "status <= ?"), most)
         .any_of("error_code IS NULL OR error_code NOT IN", filter.error_code_exclude.as_ref())
-        .filter_if(tx.contains("search_text"), search.as_ref());
+        .search(&places, search);
 
-    if !has_index && let Some(search) = search {
+    if !has_index && search.is_some() {
         let mut probe = during(filter);
-        probe.filter(tx.contains("search_text"), search);
+        probe.search(&places, search);
         list.shortlist(tx, "log_id", probe, "timestamp DESC, log_id DESC").await?;
     } else if !has_index && least.or(most).is_some() {
         let mut probe = List::new();

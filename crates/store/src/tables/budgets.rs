@@ -9,7 +9,9 @@ use cyclesd_protocol::{
     SortDirection, Unit, stored_spelling,
 };
 use sha2::{Digest, Sha256};
+use uuid::Uuid;
 
+use crate::list::Searched::{Encoded, Text};
 use crate::list::{List, SortKey};
 use crate::record::{Record, record};
 use crate::{Result, Rows, ToValue, Tx, Value, params};
@@ -82,11 +84,13 @@ const UTILIZATION: &str = "CASE allocated WHEN 0 THEN CAST(0 AS DOUBLE PRECISION
                            ELSE CAST(spent AS DOUBLE PRECISION) / allocated END";
 
 fn filtered(filter: &BudgetFilter) -> List<Budget> {
-    let prefix = filter.scope_prefix.as_deref().map(stored_spelling);
     let mut list = List::new();
     list.filter_if("tenant_id = ?", filter.tenant_id.as_ref())
-        .filter_if("scope >= ?", prefix.as_ref())
-        .filter_if("scope < ?", prefix.map(|prefix| prefix + "\x7f"))
+        .scope_prefix(filter.scope_prefix.as_deref())
+        .filter_if(
+            format!("(scope LIKE '%{ALLOWANCE_SEGMENT}%') = (? = 1)"),
+            filter.allowance_ledgers,
+        )
         .filter_if("unit = ?", filter.unit)
         .filter_if("status = ?", filter.status)
         .filter_if("is_over_limit = ?", filter.over_limit)
@@ -94,7 +98,7 @@ fn filtered(filter: &BudgetFilter) -> List<Budget> {
         .filter_if(format!("{UTILIZATION} >= ?"), filter.utilization_min.map(Fraction::get))
         .filter_if(format!("{UTILIZATION} <= ?"), filter.utilization_max.map(Fraction::get))
         // A scope begins with its tenant's id.
-        .search(&["scope"], filter.search.as_ref());
+        .search(&[Text("scope"), Encoded("scope")], filter.search.as_ref());
     list
 }
 
@@ -120,14 +124,24 @@ pub async fn list(
     list.page(tx, order, sort.direction(), page).await
 }
 
-/// Unlike a list's, the prefix here matches whole segments: `app:eng` is not `app:engine`. It
-/// matches allowances' ledgers only if it names an allowance.
-pub async fn matching(tx: &Tx, filter: &BudgetFilter) -> Result<Matches<Budget>> {
-    let mut list = filtered(filter);
+/// With `ids`, those of them that the list shows. Without, nobody may have seen the rows, so the
+/// prefix matches whole segments (`app:eng` is not `app:engine`), and allowances' ledgers match
+/// only if the filter asks for them.
+pub async fn matching(
+    tx: &Tx,
+    filter: &BudgetFilter,
+    ids: Option<&[Uuid]>,
+) -> Result<Matches<Budget>> {
+    let mut list = filtered(filter).named("ledger_id", ids);
+    if ids.is_some() {
+        return list.matches(tx, "scope, unit").await;
+    }
     let prefix = filter.scope_prefix.as_deref().map(stored_spelling);
     let segments = prefix.as_ref().map(|it| format!("{}/", it.trim_end_matches('/')));
     list.filter_if("substr(scope || '/', 1, length(?)) = ?", segments);
-    if !prefix.is_some_and(|prefix| prefix.contains(ALLOWANCE_SEGMENT)) {
+    if filter.allowance_ledgers.is_none()
+        && !prefix.is_some_and(|prefix| prefix.contains(ALLOWANCE_SEGMENT))
+    {
         list.require(format!("scope NOT LIKE '%{ALLOWANCE_SEGMENT}%'"));
     }
     list.matches(tx, "scope, unit").await

@@ -14,6 +14,11 @@ record!(Delivery in "deliveries" {
     trace_id, trace_flags, traceparent_inbound_valid,
 });
 
+pub async fn get(tx: &Tx, subscription_id: &str, delivery_id: &str) -> Result<Option<Delivery>> {
+    let sql = Delivery::select("WHERE subscription_id = ?1 AND delivery_id = ?2");
+    Ok(tx.query(&sql, params![subscription_id, delivery_id]).await?.pop())
+}
+
 pub fn insert(tx: &Tx, deliveries: &[Delivery]) -> Result<()> {
     tx.insert_many(deliveries)
 }

@@ -1,14 +1,20 @@
-use cyclesd_protocol::admin::{Event, EventCategory, EventFilter, EventSort, EventType, Sort};
-use cyclesd_protocol::{Page, PageRequest, ScopeFilter, Timestamp};
+use cyclesd_protocol::admin::{
+    DenialQuery, Event, EventCategory, EventFilter, EventSort, EventType, Sort,
+};
+use cyclesd_protocol::{Page, PageRequest, ScopeFilter, SortDirection, Timestamp};
 
+use crate::list::Searched::{Encoded, Id, Text};
 use crate::list::{List, SortKey};
 use crate::record::{Record, record};
+use crate::tx::Arm;
 use crate::{Result, Rows, ToValue, Tx};
 
 record!(Event in "events" {
     event_id, event_type, category, timestamp, tenant_id, scope, actor, source, data,
     correlation_id, request_id, trace_id, trace_flags, trigger,
 });
+
+const BY_TIME: [SortKey; 2] = [SortKey::of::<i64>("timestamp"), SortKey::of::<str>("event_id")];
 
 pub fn insert(tx: &Tx, events: &[Event]) -> Result<()> {
     tx.insert_many(events)
@@ -50,8 +56,11 @@ pub async fn list(
     .filter_if("request_id = ?", filter.request_id.as_ref())
     .filter_if("timestamp >= ?", filter.from)
     .filter_if("timestamp <= ?", filter.to)
-    .starting_with("scope", filter.scope.as_deref())
-    .search(&["correlation_id", "scope"], filter.search.as_ref());
+    .scope_prefix(filter.scope.as_deref())
+    .search(
+        &[Text("correlation_id"), Text("scope"), Encoded("scope"), Id("trace_id")],
+        filter.search.as_ref(),
+    );
     if let Some(types) = &selection.types {
         list.among("event_type || '' IN", types);
     }
@@ -63,12 +72,31 @@ pub async fn list(
         EventSort::Scope => Some(SortKey::of::<str>("coalesce(scope, '')")),
         column => Some(SortKey::of::<str>(column.as_str())),
     };
-    let by_time = [SortKey::of::<i64>("timestamp"), SortKey::of::<str>("event_id")];
-    list.page(tx, first.into_iter().chain(by_time), sort.direction(), page).await
+    list.page(tx, first.into_iter().chain(BY_TIME), sort.direction(), page).await
+}
+
+/// Newest first. Ids are ordered by time.
+pub async fn latest_denials(
+    tx: &Tx,
+    query: &DenialQuery,
+    permitted: &ScopeFilter,
+    page: &PageRequest,
+) -> Result<Page<Event>> {
+    let mut list = List::new();
+    list.filter("event_type = ?", EventType::ReservationDenied)
+        .filter("timestamp >= ?", query.from)
+        .filter_if("tenant_id = ?", query.tenant_id.as_ref())
+        .within("scope", permitted);
+    let data = if matches!(tx.arm, Arm::Sqlite(_)) { "data" } else { "CAST(data AS JSON)" };
+    let cause = ["scope", "unit", "reason_code"].map(|name| format!("{data} ->> '{name}'"));
+    let list = list.last_of_each("event_id", &format!("tenant_id, scope, {}", cause.join(", ")));
+    list.page(tx, BY_TIME, SortDirection::Descending, page).await
 }
 
 /// How many events there are since then of each type, in the order of [`EventType::ALL`].
-pub fn counts_by_type(tx: &Tx, since: &Timestamp) -> Rows<i64> {
-    let sql = "SELECT count(*) FROM events WHERE event_type = ?1 AND timestamp >= ?2";
-    tx.query_each(sql, EventType::ALL.iter().map(|it| [it.to_value(), since.to_value()]))
+pub fn counts_by_type(tx: &Tx, since: &Timestamp, tenant_id: Option<&str>) -> Rows<i64> {
+    let sql = "SELECT count(*) FROM events
+               WHERE event_type = ?1 AND timestamp >= ?2 AND (CAST(?3 AS TEXT) IS NULL OR tenant_id = ?3)";
+    let of_type = |it: &'static EventType| [it.to_value(), since.to_value(), tenant_id.to_value()];
+    tx.query_each(sql, EventType::ALL.iter().map(of_type))
 }

@@ -2,6 +2,7 @@ use cyclesd_ledger::Credential;
 use cyclesd_protocol::admin::{ApiKey, KeyFilter, KeySort, Sort, TenantId};
 use cyclesd_protocol::{Page, PageRequest, Timestamp};
 
+use crate::list::Searched::{Id, Text};
 use crate::list::{List, SortKey};
 use crate::record::{Record, record};
 use crate::{FromRow, Lock, Result, Row, Rows, ToValue, Tx, params, tenants};
@@ -92,7 +93,7 @@ pub async fn list(
     let now = Timestamp(tx.now_ms().await?);
     let mut list = List::<ApiKey>::as_of(now);
     list.filter_if("tenant_id = ?", filter.tenant_id.as_ref())
-        .search(&["key_id", "name"], filter.search.as_ref());
+        .search(&[Text("key_id"), Text("name"), Id("key_prefix")], filter.search.as_ref());
     if let Some(status) = filter.status {
         list.require(format!("{STATUS} = '{status}'"));
     }

@@ -62,8 +62,12 @@ pub async fn list(
     page: &PageRequest,
 ) -> Result<Page<Reservation>> {
     let mut list = List::new();
-    // The first two cases have a far narrower way in than the tenant's whole history.
-    if let Some(key) = &query.idempotency_key {
+    // The first three cases have a far narrower way in than the tenant's whole history.
+    if let Some(id) = query.reservation_id {
+        list.filter("reservation_id = ?", id)
+            .filter_if("idempotency_key = ?", query.idempotency_key.as_ref())
+            .filter("tenant_id || '' = ?", tenant_id);
+    } else if let Some(key) = &query.idempotency_key {
         list.filter("key_hash = ?", Namespace::Reserve.hash(tenant_id, key))
             .filter("idempotency_key = ?", key)
             .filter("tenant_id || '' = ?", tenant_id);

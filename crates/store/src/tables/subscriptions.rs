@@ -1,9 +1,10 @@
 use cyclesd_ledger::Matches;
 use cyclesd_protocol::admin::{
-    Sort, Subscription, TenantId, Thresholds, WebhookFilter, WebhookSort,
+    Sort, Subscription, TenantId, Term, Thresholds, WebhookFilter, WebhookSort,
 };
 use cyclesd_protocol::{Page, PageRequest, ScopeFilter};
 
+use crate::list::Searched::Text;
 use crate::list::{List, SortKey};
 use crate::record::{Record, record};
 use crate::{Lock, Result, Rows, ToValue, Tx, params, system, tenants};
@@ -94,7 +95,7 @@ fn filtered(filter: &WebhookFilter) -> List<Subscription> {
     list.filter_if("tenant_id = ?", filter.tenant_id.as_ref())
         .filter_if("status = ?", filter.status)
         .filter_if("event_types LIKE ?", filter.event_type.map(|it| format!("%\"{it}\"%")))
-        .search(&["subscription_id", "url"], filter.search.as_ref());
+        .search(&[Text("subscription_id"), Text("url")], filter.search.as_ref());
     list
 }
 
@@ -114,6 +115,10 @@ pub async fn list(
     list.page(tx, [first, SortKey::of::<str>("subscription_id")], sort.direction(), page).await
 }
 
-pub async fn matching(tx: &Tx, filter: &WebhookFilter) -> Result<Matches<Subscription>> {
-    filtered(filter).matches(tx, "tenant_id, subscription_id").await
+pub async fn matching(
+    tx: &Tx,
+    filter: &WebhookFilter,
+    ids: Option<&[Term]>,
+) -> Result<Matches<Subscription>> {
+    filtered(filter).named("subscription_id", ids).matches(tx, "tenant_id, subscription_id").await
 }

@@ -1,7 +1,8 @@
 use cyclesd_ledger::{Matches, TenantRules};
-use cyclesd_protocol::admin::{Sort, Tenant, TenantFilter, TenantSort};
+use cyclesd_protocol::admin::{Sort, Tenant, TenantFilter, TenantSort, Term};
 use cyclesd_protocol::{Page, PageRequest};
 
+use crate::list::Searched::Text;
 use crate::list::{List, SortKey};
 use crate::record::{Record, record};
 use crate::tx::numbered;
@@ -68,7 +69,7 @@ fn filtered(filter: &TenantFilter) -> List<Tenant> {
     let mut list = List::new();
     list.filter_if("status = ?", filter.status)
         .filter_if("parent_tenant_id = ?", filter.parent_tenant_id.as_ref())
-        .search(&["tenant_id", "name"], filter.search.as_ref());
+        .search(&[Text("tenant_id"), Text("name")], filter.search.as_ref());
     list
 }
 
@@ -87,8 +88,12 @@ pub async fn list(
     filtered(filter).page(tx, order, sort.direction(), page).await
 }
 
-pub async fn matching(tx: &Tx, filter: &TenantFilter) -> Result<Matches<Tenant>> {
-    filtered(filter).matches(tx, "tenant_id").await
+pub async fn matching(
+    tx: &Tx,
+    filter: &TenantFilter,
+    ids: Option<&[Term]>,
+) -> Result<Matches<Tenant>> {
+    filtered(filter).named("tenant_id", ids).matches(tx, "tenant_id").await
 }
 
 /// Tells every replica that what it has cached for the tenant is stale.

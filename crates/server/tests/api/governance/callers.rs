@@ -32,14 +32,22 @@ impl World {
         let author = app.key(json!({ "permissions": ["admin:write"] })).await;
         let policy = create_policy(&author, "first", BOT).await.created();
         let webhook = async || {
-            let created = subscribe(&author, "/v1/webhooks", &url).await.created();
+            let fields =
+                json!({ "event_types": ["reservation.denied"], "retry_policy.max_retries": 0 });
+            let created =
+                with_fields(subscribe(&author, "/v1/webhooks", &url), fields).await.created();
             text(&created["subscription"]["subscription_id"]).to_owned()
         };
+        let webhooks = [webhook().await, webhook().await];
+        acme.reserve(BOT, 5_000).await.expect(409);
+        eventually(app.server.deliveries_settled()).await;
+        let failed = app.admin.get(&format!("{WEBHOOKS}/{}/deliveries", webhooks[1])).await.ok();
         let targets = Targets {
             holds: [acme.reserve(BOT, 1).await.id(), acme.reserve(BOT, 1).await.id()],
             key: app.admin.create_key("acme").await.created(),
             policy: text(&policy["policy_id"]).into(),
-            webhooks: [webhook().await, webhook().await],
+            webhooks,
+            delivery: column(&failed["deliveries"], "delivery_id").remove(0),
             event: column(&rows(&app.admin, EVENTS, "").await, "event_id").remove(0),
             url,
         };
@@ -205,8 +213,8 @@ async fn another_tenant_or_a_key_of_another_scope_reads_and_changes_nothing() {
             if matches!(answer.status, 403 | 404) {
                 continue;
             }
-            if answer.body["subscription"]["tenant_id"] == "globex" {
-                // It subscribed to its own events, whichever tenant it named.
+            if answer.message().ends_with("must start with tenant:globex") {
+                // The subscription would have been its own, whichever tenant it named.
                 continue;
             }
             assert!(request.to_string().starts_with("GET"), "{answer}");

@@ -101,6 +101,8 @@ async fn a_rotated_key_works_beside_its_successor_until_the_overlap_ends() {
     let answer = rotate(&app, &old, HOUR).await;
     let new = answer.created();
     assert_has(&listed(&app, &new).await, settings);
+    let marked = json!({ "team": "ops", "cyclesd.replaced_by": new["key_id"] });
+    assert_eq!(listed(&app, &old).await["metadata"], marked);
     assert_eq!(new["expires_at"], "2027-04-15T08:00:00Z");
     assert_eq!(entry_of(&app, &answer).await["metadata"]["replaced_key_id"], old["key_id"]);
     for (time, status) in [(HOUR, 200), (HOUR + 1, 401)] {
@@ -110,7 +112,8 @@ async fn a_rotated_key_works_beside_its_successor_until_the_overlap_ends() {
     }
 
     // An overlap never lengthens a life.
-    rotate(&app, &old, DAY).await.created();
+    let newer = rotate(&app, &old, DAY).await.created();
+    assert_eq!(listed(&app, &newer).await["metadata"], json!({ "team": "ops" }));
     holder.reserve(BOT, 1).await.refused(401, "UNAUTHORIZED");
     app.admin.revoke_key(text(&old["key_id"])).await.ok();
     rotate(&app, &old, 0).await.refused(409, "KEY_REVOKED");

@@ -5,7 +5,9 @@ mod budgets;
 mod bulk;
 mod callers;
 mod closure;
+mod edits;
 mod failed_sign_ins;
+mod finding;
 mod keys;
 mod lists;
 mod metrics;
@@ -13,8 +15,10 @@ mod operations;
 mod overview;
 mod paging;
 mod policies;
+mod previews;
 mod route_table;
 mod tenants;
+mod useless;
 
 use crate::harness::*;
 
@@ -22,6 +26,8 @@ const TENANTS: &str = "/v1/admin/tenants";
 const KEYS: &str = "/v1/admin/api-keys";
 const BUDGETS: &str = "/v1/admin/budgets";
 const POLICIES: &str = "/v1/admin/policies";
+const WEBHOOKS: &str = "/v1/admin/webhooks";
+const ALLOWANCES: &str = "/v1/x-cyclesd/tenants/acme/allowances";
 const AUDIT: &str = "/v1/admin/audit/logs";
 const EVENTS: &str = "/v1/admin/events";
 
@@ -81,6 +87,16 @@ fn patch_budget(caller: &Client, scope: &str, body: Value) -> Request {
 
 fn patch_key(caller: &Client, key: &Value, body: Value) -> Request {
     caller.patch(&format!("{KEYS}/{}", text(&key["key_id"])), body)
+}
+
+/// A request about an allowance of `acme`.
+fn to_allowance(caller: &Client, method: &str, name: &str, body: Value) -> Request {
+    caller.request(method, &format!("{ALLOWANCES}/{name}")).json(body).on(Plane::Admin)
+}
+
+/// Asks for the refusal as a value.
+fn typed(request: Request) -> Request {
+    request.header("x-cyclesd-typed-refusals", "true")
 }
 
 fn create_policy(caller: &Client, name: &str, pattern: &str) -> Request {

@@ -54,3 +54,26 @@ async fn recent_events_are_those_of_the_last_hour() {
         assert_eq!(count(&overview["recent_expiries"]), each);
     }
 }
+
+#[tokio::test]
+async fn one_tenants_overview_is_not_crowded_out_by_the_others() {
+    let (app, acme) = App::with_acme().await;
+    for debt in 2..=12 {
+        indebt(&app, &acme, &format!("{ACME}/agent:owes-{debt}"), debt).await;
+    }
+    acme.reserve(ACME, 5_000).await.expect(409);
+    let (globex, scope) = (app.admin.provision("globex", 1_000).await, "tenant:globex/agent:owes");
+    indebt(&app, &globex, scope, 1).await;
+    patch_budget(&app.admin, scope, json!({ "clear": ["overdraft_limit"] })).await.ok();
+
+    let overview = app.admin.get("/v1/admin/overview?tenant_id=globex").await.ok();
+    let events = count(&rows(&app.admin, EVENTS, "tenant_id=globex").await);
+    let expected = json!({
+        "tenant_counts": { "total": 1 }, "recent_denials": [], "event_counts": { "total_recent": events },
+        "budget_counts": { "total": 2, "over_limit": 1, "with_debt": 1 },
+    });
+    assert_has(&overview, expected);
+    for list in ["debt_scopes", "over_limit_scopes"] {
+        assert_eq!(column(&overview[list], "scope"), [scope]);
+    }
+}

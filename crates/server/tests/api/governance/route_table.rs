@@ -3,8 +3,6 @@
 use self::Who::*;
 use super::*;
 
-const ALLOWANCES: &str = "/v1/x-cyclesd/tenants/acme/allowances";
-
 /// Who may call a route. A key needs the permission, if one is named.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Who {
@@ -27,13 +25,15 @@ pub struct Targets {
     pub policy: String,
     pub webhooks: [String; 2],
     pub event: String,
+    /// A failed one, of the second webhook.
+    pub delivery: String,
     pub url: String,
 }
 
 /// One request to each route. Sent in order by callers who may, all succeed.
 #[rustfmt::skip]
 pub fn walk(c: &Client, targets: &Targets) -> Vec<(Who, Request)> {
-    let Targets { holds: [held, released], key, policy, webhooks, event, url } = targets;
+    let Targets { holds: [held, released], key, policy, webhooks, event, delivery, url } = targets;
     let [hook, own_hook] = [("admin/webhooks", &webhooks[0]), ("webhooks", &webhooks[1])].map(|(list, id)| format!("/v1/{list}/{id}"));
     let (key_id, named) = (text(&key["key_id"]), json!({ "name": "renamed" }));
     let new_policy = create_policy(c, "another", BOT);
@@ -86,7 +86,9 @@ pub fn walk(c: &Client, targets: &Targets) -> Vec<(Who, Request)> {
         (Admin, c.get("/v1/x-cyclesd/allowances")),
         (AdminOrKey("budgets:read"), c.get(ALLOWANCES)),
         (AdminOrKey("budgets:read"), c.get(&format!("{ALLOWANCES}/standing"))),
+        (Admin, to_allowance(c, "POST", "passing", put_allowance(c, "").body())),
         (Admin, put_allowance(c, "passing")),
+        (Admin, to_allowance(c, "PATCH", "passing", json!({ "amount": 1 }))),
         (Admin, c.delete(&format!("{ALLOWANCES}/passing"))),
         (AdminOrKey("balances:read"), c.post("/v1/x-cyclesd/explain", c.decide(BOT, 1).without("idempotency_key").body())),
         (AdminOrKey("balances:read"), c.get("/v1/x-cyclesd/usage?group_by=agent")),
@@ -96,6 +98,7 @@ pub fn walk(c: &Client, targets: &Targets) -> Vec<(Who, Request)> {
         (Admin, c.get(AUDIT)),
         (Admin, c.get(EVENTS)),
         (Admin, c.get(&format!("{EVENTS}/{event}"))),
+        (AdminOrKey("events:read"), of_acme("/v1/x-cyclesd/denials").query("from", T0_TEXT)),
         (Key("events:read"), of_acme("/v1/events")),
 
         (Admin, subscribe(c, "/v1/admin/webhooks?tenant_id=acme", url)),
@@ -106,10 +109,12 @@ pub fn walk(c: &Client, targets: &Targets) -> Vec<(Who, Request)> {
         (Admin, c.request("POST", &format!("{hook}/test"))),
         (Admin, c.get(&format!("{hook}/deliveries"))),
         (Admin, c.post(&format!("{hook}/replay"), json!({}))),
+        (AdminOrKey("webhooks:write"), c.request("POST", &format!("/v1/x-cyclesd/webhooks/{}/deliveries/{delivery}/replay", webhooks[1]))),
         (Admin, c.delete(&hook)),
         (Admin, bulk_action(c, "/v1/admin/webhooks", "PAUSE", json!({ "tenant_id": "acme" }))),
         (Admin, c.get("/v1/admin/config/webhook-security")),
         (Admin, allow_loopback(c)),
+        (Admin, c.patch("/v1/x-cyclesd/config/webhook-security", json!({ "allow_http": true }))),
 
         (Key("webhooks:write"), subscribe(c, "/v1/webhooks?tenant_id=acme", url)),
         (AdminOrKey("webhooks:read"), c.get("/v1/webhooks?tenant=acme")),
@@ -138,5 +143,5 @@ pub fn subscribe(caller: &Client, path: &str, url: &str) -> Request {
 pub fn put_allowance(caller: &Client, name: &str) -> Request {
     let rule =
         json!({ "match": { "agent": "bot" }, "per": ["agent"], "unit": UNIT, "amount": 1_000 });
-    caller.request("PUT", &format!("{ALLOWANCES}/{name}")).json(rule).on(Plane::Admin)
+    to_allowance(caller, "PUT", name, rule)
 }

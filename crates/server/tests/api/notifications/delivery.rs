@@ -68,7 +68,7 @@ async fn an_event_goes_to_those_whose_owner_selector_and_scope_match() {
             json!({ "event_categories": ["budget"], "scope_filter": "tenant:acme/*" }),
             json!([BOT]),
         ),
-        ("other", json!({ "scope_filter": ACME }), json!([])),
+        ("other", json!({ "scope_filter": "tenant:*" }), json!(["tenant:other"])),
         (SYSTEM, json!({}), json!([ACME, "tenant:other"])),
     ] {
         hooks.push((subscribe(&app, owner, fields).await, scopes));
@@ -137,7 +137,7 @@ async fn a_subscription_whose_row_is_unreadable_stops_none_of_many_others() {
 }
 
 #[tokio::test]
-async fn a_test_is_sent_like_a_delivery_and_leaves_no_trace() {
+async fn a_test_is_sent_like_a_delivery_and_is_only_listed() {
     let (app, _) = start().await;
     let hook = subscribe(
         &app,
@@ -164,7 +164,8 @@ async fn a_test_is_sent_like_a_delivery_and_leaves_no_trace() {
         assert!(received.is_signed_with(&hook.secret));
     }
     assert_eq!(hook.read().await, before);
-    assert!(hook.deliveries().await.is_empty() && events(&app, "category=system").await.is_empty());
+    assert_eq!(each(&hook.deliveries().await, "/status"), json!(["SUCCESS", "FAILED"]));
+    assert!(events(&app, "category=system").await.is_empty());
 }
 
 #[tokio::test]

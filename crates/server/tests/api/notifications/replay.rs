@@ -1,5 +1,6 @@
 //! Sending stored events again.
 
+use super::receiver::Answer;
 use super::*;
 
 #[tokio::test]
@@ -41,7 +42,7 @@ async fn a_replay_queues_all_that_the_subscription_selects_in_the_window_or_noth
     }
 
     hook.edit(json!({ "status": "PAUSED" })).await.ok();
-    assert_eq!(hook.post("replay", json!({})).await.expect(202)["events_queued"], 0);
+    hook.post("replay", json!({})).await.refused(409, "INVALID_REQUEST").naming("PAUSED");
     assert_eq!(hook.deliveries().await.len(), expected.len());
 }
 
@@ -65,4 +66,45 @@ async fn matches_are_found_behind_any_number_of_other_events() {
         hook.post("replay", json!({ "max_events": 1 })).await.expect(202)["events_queued"],
         1
     );
+}
+
+#[tokio::test]
+async fn one_failed_delivery_is_sent_again_and_a_test_is_listed() {
+    let (app, _) = start().await;
+    let fields = json!({ "retry_policy.max_retries": 0, "disable_after_failures": 2 });
+    let hook = subscribe(&app, "acme", fields).await;
+    hook.receiver.answer(Answer::Status(500));
+    let test = hook.post("test", json!({})).await.ok();
+    for second in [1, 2] {
+        app.set_time(second * 1_000);
+        fund(&app).await;
+    }
+    let failed = hook.deliveries().await;
+    let listed = json!({
+        "event_id": test["event_id"], "event_type": "system.webhook_test", "status": "FAILED",
+        "response_status": 500, "attempts": 1,
+    });
+    assert_has(&failed[0], listed);
+    let again = |delivery: &Value| {
+        let id = text(&delivery["delivery_id"]);
+        let path = format!("/v1/x-cyclesd/webhooks/{}/deliveries/{id}/replay", hook.id);
+        app.admin.request("POST", &path).on(Plane::Admin)
+    };
+    for replay in [again(&failed[1]), hook.post("replay", json!({}))] {
+        replay.await.refused(409, "INVALID_REQUEST").naming("DISABLED");
+    }
+
+    hook.receiver.answer(Answer::Status(200));
+    hook.edit(json!({ "status": "ACTIVE" })).await.ok();
+    app.set_time(3_000);
+    assert_eq!(again(&failed[1]).await.expect(202)["events_queued"], 1);
+    settle(&app).await;
+    let received = hook.receiver.events();
+    assert_eq!(received[3..], received[1..2]);
+
+    again(&hook.deliveries().await[3]).await.refused(409, "INVALID_REQUEST").naming("SUCCESS");
+    again(&failed[0]).await.refused(404, "EVENT_NOT_FOUND");
+    again(&json!({ "delivery_id": "none" })).await.refused(404, "NOT_FOUND");
+    hook.edit(json!({ "scope_filter": BOT })).await.ok();
+    again(&failed[2]).await.refused(409, "INVALID_REQUEST").naming("no longer selects");
 }
