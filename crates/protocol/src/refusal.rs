@@ -1,11 +1,16 @@
 //! Why a request was refused, as a value. It is put into words here, once for programs and once for
 //! people, and nobody reads those words back.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{ApiError, Bounds, ErrorCode, RawJson, ScopePath, Timestamp, Unit, money, string_enum};
+use crate::{
+    ApiError, Bounds, ErrorCode, RawJson, ScopePath, Timestamp, Unit, money, scope_for_people,
+    string_enum,
+};
 
 /// A request with this header gets a refusal's [`Reason`] as `reason`. The protocol's errors are
 /// closed schemas, so no other request does.
@@ -129,7 +134,7 @@ impl Denial {
     }
 
     fn message(&self, audience: Audience) -> String {
-        let scope = self.scope();
+        let scope = audience.scope(self.scope());
         match self {
             Self::Ledger(denial) => denial.message(audience),
             Self::AboveEstimate { unit, reserved, requested, .. } => format!(
@@ -193,7 +198,7 @@ impl LedgerDenial {
                 scope.allowance().unwrap_or_default()
             ),
         };
-        let remaining = audience.amount(*unit, self.remaining);
+        let (scope, remaining) = (audience.scope(scope), audience.amount(*unit, self.remaining));
         let [requested, debt, limit] =
             [self.requested, self.debt, self.overdraft_limit].map(|it| audience.figure(*unit, it));
         let mut message =
@@ -222,6 +227,10 @@ impl LedgerDenial {
 }
 
 impl Audience {
+    fn scope(self, scope: &str) -> Cow<'_, str> {
+        if self == Self::Programs { scope.into() } else { scope_for_people(scope) }
+    }
+
     /// The first amount of a sentence, which names the unit.
     fn amount(self, unit: Unit, amount: i64) -> String {
         match self {
@@ -255,7 +264,7 @@ mod tests {
     fn people_read_dollars_and_no_positions() {
         let error = ApiError::from(Denial::Ledger(LedgerDenial {
             obstacle: Obstacle::Short,
-            scope: ScopePath::from_stored("tenant:acme"),
+            scope: ScopePath::from_stored("tenant:acme/allowance:a/action_name:a%40b"),
             unit: Unit::UsdMicrocents,
             remaining: -50_000_000,
             requested: 7,
@@ -266,10 +275,10 @@ mod tests {
         let sent = |error: &ApiError| RawJson::of(&error.reason).parse::<Reason>().unwrap();
         assert_eq!(
             sent(&error).for_people(),
-            "Insufficient remaining budget for scope tenant:acme: -$0.50 remaining, \
-             $0.00000007 requested, debt $0.50, overdraft limit $1.00"
+            "Insufficient remaining budget for scope tenant:acme/allowance:a/action_name:a@b: \
+             -$0.50 remaining, $0.00000007 requested, debt $0.50, overdraft limit $1.00"
         );
-        assert!(error.message.contains("-50000000 USD_MICROCENTS remaining, 7 requested"));
+        assert!(error.message.contains("a%40b: -50000000 USD_MICROCENTS remaining, 7 requested"));
 
         let error = parse_json::<Amount>(br#"{"unit": "TOKENS", "amount": -1}"#).unwrap_err();
         assert!(sent(&error).for_people().ends_with("not -1"));

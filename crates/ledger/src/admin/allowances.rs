@@ -67,6 +67,9 @@ impl Book {
                  Make an allowance with another name",
             ));
         }
+        if before.is_none_or(|it| it.rule.conditions != rule.conditions) {
+            rule.check_tenant(&self.tenant.tenant_id)?;
+        }
         let allowance = Allowance {
             tenant_id: self.tenant.tenant_id.clone(),
             name: name.into(),

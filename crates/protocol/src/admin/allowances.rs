@@ -117,6 +117,16 @@ impl AllowanceRule {
         self.max_ledgers.map_or(200_000, Int::get)
     }
 
+    /// An allowance meets only the requests of its own tenant.
+    pub fn check_tenant(&self, owner: &str) -> Result<(), ApiError> {
+        match self.conditions.get(&Field::Level(Level::Tenant)) {
+            Some(named) if !named.eq_ignore_ascii_case(owner) => {
+                Err(ApiError::invalid("match.tenant", format!("can never match: must be {owner}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Refuses whatever could never take effect.
     pub fn check(&self) -> Result<(), ApiError> {
         let repeated = self.per.iter().enumerate().find(|(at, it)| self.per[..*at].contains(it));

@@ -168,6 +168,12 @@ mod tests {
     }
 
     #[test]
+    fn a_number_beyond_a_doubles_range_stands_as_text() {
+        let key = RawJson::from_text(r#"{"name":"a","metadata":{"n":1e999}}"#.into()).unwrap();
+        assert_eq!(json!(members(&key)), json!({"name": "a", "metadata": r#"{"n":1e999}"#}));
+    }
+
+    #[test]
     fn an_edit_holds_only_what_differs() {
         let read = json!({
             "policy_id": "p", "name": "old", "description": "kept", "priority": 3, "caps": {},

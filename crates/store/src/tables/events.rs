@@ -95,8 +95,11 @@ pub async fn latest_denials(
 
 /// How many events there are since then of each type, in the order of [`EventType::ALL`].
 pub fn counts_by_type(tx: &Tx, since: &Timestamp, tenant_id: Option<&str>) -> Rows<i64> {
-    let sql = "SELECT count(*) FROM events
-               WHERE event_type = ?1 AND timestamp >= ?2 AND (CAST(?3 AS TEXT) IS NULL OR tenant_id = ?3)";
+    // Without a tenant, one index has all that is read.
+    let owned = if tenant_id.is_some() { "tenant_id = ?3" } else { "CAST(?3 AS TEXT) IS NULL" };
+    let sql = format!(
+        "SELECT count(*) FROM events WHERE event_type = ?1 AND timestamp >= ?2 AND {owned}"
+    );
     let of_type = |it: &'static EventType| [it.to_value(), since.to_value(), tenant_id.to_value()];
-    tx.query_each(sql, EventType::ALL.iter().map(of_type))
+    tx.query_each(&sql, EventType::ALL.iter().map(of_type))
 }

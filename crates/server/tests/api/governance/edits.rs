@@ -225,16 +225,3 @@ async fn a_budgets_metadata_and_the_blocked_ranges_can_be_cleared_too() {
     let request = app.admin.patch("/v1/x-cyclesd/config/webhook-security", clear);
     assert_eq!(request.on(Plane::Admin).await.ok()["blocked_cidr_ranges"][0], "10.0.0.0/8");
 }
-
-#[tokio::test]
-async fn metadata_beyond_a_doubles_range_does_not_hinder_an_edit() {
-    let (app, _) = App::with_acme().await;
-    let key = app.admin.create_key("acme").await.created();
-    let patch = |body| patch_key(&app.admin, &key, body);
-    let huge =
-        with_literal(&patch(json!({ "expected": { "metadata": null } })), "metadata.n", "1e999");
-    // The client's own parser cannot read such an answer, so only its status is looked at.
-    for request in [huge, patch(json!({ "name": "new", "expected": { "name": "test key" } }))] {
-        assert_eq!(request.await.status, 200);
-    }
-}

@@ -1,6 +1,6 @@
 //! Settings that could never take effect are refused.
 
-use super::route_table::subscribe;
+use super::route_table::{put_allowance, subscribe};
 use super::*;
 
 #[tokio::test]
@@ -87,4 +87,12 @@ async fn a_default_hold_must_fit_the_longest_and_the_refusal_has_the_figures() {
     // One that an earlier release stored can still be suspended.
     app.sql("UPDATE tenants SET default_reservation_ttl_ms = 9000").await;
     set_status(&app, "acme", "SUSPENDED").await.ok();
+}
+
+#[tokio::test]
+async fn an_allowance_cannot_match_another_tenant() {
+    let (app, _) = App::with_acme().await;
+    let matching = |tenant| put_allowance(&app.admin, "each").set("match.tenant", tenant);
+    matching("globex").await.invalid("match.tenant: can never match");
+    matching("ACME").await.created();
 }
