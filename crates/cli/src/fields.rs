@@ -1,6 +1,7 @@
 //! Requests that are put together from parts, such as some flags over what the server has. The
 //! protocol's types check the result, and refuse a field that they do not know.
 
+use cyclesd_protocol::admin::Edit;
 use cyclesd_protocol::{ApiError, RawJson, parse_json};
 use serde::Serialize;
 use serde::de::value::MapDeserializer;
@@ -37,14 +38,27 @@ pub fn merged<T: DeserializeOwned>(
     typed(given(below).into_iter().chain(given(above)).collect::<Fields>())
 }
 
-/// The body of a PATCH.
-pub fn changes<T: DeserializeOwned>(flags: impl Serialize) -> anyhow::Result<T> {
-    match given(flags) {
-        none if none.is_empty() => {
-            Err(Exit::Invalid.because("nothing to change: --help lists the options"))
-        }
-        some => Ok(typed(some)?),
+/// What `--clear` calls each setting, and its field.
+pub type Clearable<const N: usize> = [(&'static str, &'static str); N];
+
+/// The fields of the settings that are named.
+pub fn cleared<const N: usize>(settings: &Clearable<N>, named: &[String]) -> Vec<&'static str> {
+    let named = settings.iter().filter(|(word, _)| named.iter().any(|it| it == word));
+    named.map(|(_, field)| *field).collect()
+}
+
+/// Clears some fields and sets those that `flags` gives, unless one is no longer as it was `read`.
+pub fn edit<T: Serialize + DeserializeOwned>(
+    read: &impl Serialize,
+    clear: &[&str],
+    flags: impl Serialize,
+) -> anyhow::Result<Edit<T>> {
+    let nulls = clear.iter().map(|&field| (field.into(), Value::Null));
+    let wanted: Fields = nulls.chain(given(flags)).collect();
+    if wanted.is_empty() {
+        return Err(Exit::Invalid.because("nothing to change: --help lists the options"));
     }
+    Ok(Edit::between(read, &wanted)?)
 }
 
 /// The fields of a request that refuses any others, in the order of their declaration.

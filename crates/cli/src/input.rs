@@ -62,19 +62,19 @@ fn rooted(text: &str) -> String {
     if root.contains(':') { text.into() } else { format!("tenant:{text}") }
 }
 
+fn tenants_path(text: &str) -> Result<String, &'static str> {
+    let path = Some(rooted(text)).filter(|path| path.starts_with("tenant:"));
+    Ok(path.ok_or("must start with its tenant, as in acme/agent:bot")?.to_ascii_lowercase())
+}
+
 /// A scope, or the start of one.
 pub fn scope(text: &str) -> Result<Term, String> {
-    let path = rooted(text);
-    if !path.starts_with("tenant:") {
-        return Err("must start with its tenant, as in acme/agent:bot".into());
-    }
-    let ledger = BudgetScope::of_any_ledger(&path).map(|scope| scope.path().to_string());
-    ledger.unwrap_or_else(|_| stored_spelling(&path)).parse()
+    stored_spelling(&tenants_path(text)?).parse()
 }
 
 /// The scope of a budget, or of an allowance's ledger.
 pub fn ledger(text: &str) -> Result<BudgetScope, String> {
-    let scope = BudgetScope::of_any_ledger(&scope(text)?)?;
+    let scope = BudgetScope::of_any_ledger(&tenants_path(text)?)?;
     scope.tenant().parse::<TenantId>().map_err(|problem| format!("a tenant's id {problem}"))?;
     Ok(scope)
 }

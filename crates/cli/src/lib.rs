@@ -4,6 +4,7 @@ mod commands;
 mod failure;
 mod fields;
 mod file;
+mod flags;
 mod http;
 mod input;
 mod period;
@@ -16,6 +17,7 @@ use clap::{Args, Subcommand};
 
 use crate::commands::*;
 pub use crate::failure::report;
+use crate::flags::in_flags;
 pub use crate::session::AdminKey;
 use crate::session::{Connection, Session};
 
@@ -72,7 +74,7 @@ pub struct Single<A: Args> {
 }
 
 impl Command {
-    /// `program` describes the whole command line, for completions.
+    /// `program` describes the whole command line, for completions and for naming flags.
     pub async fn run(
         self,
         program: fn() -> clap::Command,
@@ -85,7 +87,7 @@ impl Command {
                     Self::Completions { shell } => completions(program(), shell),
                     $(Self::$name(it) => {
                         let session = Session::open(it.connection, admin_key)?;
-                        it.command.run(&session).await.map_err(|error| session.http.explain(error))
+                        it.command.run(&session).await.map_err(|error| session.http.explain(in_flags(error, program)))
                     })+
                 }
             };

@@ -34,13 +34,13 @@ pub fn now() -> Timestamp {
 }
 
 /// A time, or how long from now.
-pub fn beginning(text: &str) -> Result<Timestamp, &'static str> {
+pub fn future(text: &str) -> Result<Timestamp, &'static str> {
     moment(text, &TimeZone::system(), 1)
 }
 
-/// As [`beginning`], of something that would be useless if it had ended already.
+/// As [`future`], of something that would be useless if it had ended already.
 pub fn end(text: &str) -> Result<Timestamp, &'static str> {
-    Some(beginning(text)?).filter(|&at| at > now()).ok_or("must be in the future")
+    Some(future(text)?).filter(|&at| at > now()).ok_or("must be in the future")
 }
 
 #[derive(clap::Args)]

@@ -227,6 +227,12 @@ impl Session {
         if self.json { terminal::say_json(answer) } else { terminal::say(sentence) }
     }
 
+    /// Reports that a command found nothing to do.
+    pub fn already(&self, item: &impl Serialize, name: impl Display, state: impl Display) {
+        let state = state.to_string().to_lowercase();
+        self.done(item, format!("{name} is already {state}. Nothing was changed."));
+    }
+
     /// Leaves the secret alone on standard output, for `KEY=$(cyclesd key create …)`.
     pub fn reveal(&self, answer: &impl Serialize, secret: &str, sentence: impl Display) {
         if !self.json {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use comfy_table::{CellAlignment, Table, presets};
-use cyclesd_protocol::{DAY_MS, SignedAmount, Timestamp, Unit, inert, money};
+use cyclesd_protocol::{DAY_MS, SignedAmount, Timestamp, Unit, inert, money, scope_for_people};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -85,6 +85,7 @@ fn readable(name: &str, value: &Value, money: Money) -> String {
             pairs.collect::<Vec<_>>().join(" ")
         }
         Value::String(text) if is_time && let Ok(at) = text.parse() => time(at),
+        Value::String(text) if text.starts_with("tenant:") => scope_for_people(text).into(),
         Value::String(text) => text.clone(),
         _ if name.ends_with("_ms")
             && let Some(ms) = value.as_i64() =>

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{agent, budget, in_flight};
 use crate::failure::Exit;
-use crate::fields::{Fields, given, merged, typed};
+use crate::fields::{Fields, edit, field_names, given, merged, typed};
 use crate::session::Session;
 use crate::view::{self, Column, counted, exact};
 use crate::{input, renewal, terminal};
@@ -63,7 +63,7 @@ pub struct Rule {
     #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
     per: Option<Vec<Field>>,
     /// Only for requests with this value. Repeat for several fields
-    #[arg(long = "match", value_name = "FIELD=VALUE", value_parser = input::pair)]
+    #[arg(id = "match", long = "match", value_name = "FIELD=VALUE", value_parser = input::pair)]
     conditions: Vec<(String, String)>,
     /// Renew every hour, day, week, month or year, or after an ISO 8601 duration such as PT6H
     #[arg(long, value_name = "PERIOD")]
@@ -75,11 +75,11 @@ pub struct Rule {
     #[arg(long, value_name = "WHEN")]
     anchor: Option<String>,
     /// Carry what is unspent into the next period, up to this much
-    #[arg(long, value_name = "AMOUNT", value_parser = input::amount)]
-    carry_over: Option<Amount>,
+    #[arg(long = "carry-over", value_name = "AMOUNT", value_parser = input::amount)]
+    carry_over_up_to: Option<Amount>,
     /// Another amount for some: --except agent=research '$50'. Repeat for several
-    #[arg(long, num_args = 2, value_names = ["FIELD=VALUE", "AMOUNT"])]
-    except: Vec<String>,
+    #[arg(long = "except", num_args = 2, value_names = ["FIELD=VALUE", "AMOUNT"])]
+    exceptions: Vec<String>,
     /// Drop what the allowance had there
     #[arg(long, value_name = "PART", value_delimiter = ',')]
     #[arg(value_parser = ["match", "exceptions", "renew", "carry_over_up_to"])]
@@ -140,14 +140,16 @@ impl Rule {
         let Amount { unit, amount } = self.amount;
         let figure = |sum: Amount| match sum.unit == unit {
             true => Ok(sum.amount),
-            false => Err(Exit::Invalid.because(format!("every amount must be in {unit}"))),
+            false => {
+                Err(Exit::Invalid.because(format!("{sum} is not in the unit of {}", self.amount)))
+            }
         };
         let mut kept = given(current);
         kept.retain(|part, _| !self.clear.contains(part));
         let kept: AllowanceRule = merged(kept, json!({"unit": unit, "amount": amount}))?;
 
         let mut exceptions = kept.exceptions.to_vec();
-        for (at, pair) in self.except.chunks(2).enumerate() {
+        for (at, pair) in self.exceptions.chunks(2).enumerate() {
             let refuse = |cause| Exit::Invalid.because(format!("--except: {cause}"));
             let conditions = input::conditions(&pair[0]).map_err(|it| refuse(it.to_owned()))?;
             let conditions = typed(conditions).map_err(|it| refuse(it.message))?;
@@ -160,13 +162,17 @@ impl Rule {
             json!({"every": self.every, "time_zone": self.time_zone, "anchor": self.anchor});
         let mut renew: Fields = merged(&kept.renew, renew)?;
         renewal::spell_out(&mut renew)?;
-        if !renew.is_empty() && !renew.contains_key("every") {
-            return Err(Exit::Invalid.because("--time-zone and --anchor need --every"));
+        let needs_period =
+            !renew.is_empty() || self.carry_over_up_to.is_some_and(|it| it.amount.get() > 0);
+        if needs_period && !renew.contains_key("every") {
+            return Err(
+                Exit::Invalid.because("--time-zone, --anchor and --carry-over need --every")
+            );
         }
         let flags = json!({
             "per": self.per, "exceptions": exceptions, "match": input::object(&self.conditions),
             "renew": Some(renew).filter(|renew| !renew.is_empty()),
-            "carry_over_up_to": self.carry_over.map(figure).transpose()?,
+            "carry_over_up_to": self.carry_over_up_to.map(figure).transpose()?,
         });
         Ok(merged(kept, flags)?)
     }
@@ -193,7 +199,13 @@ impl Named {
             let fate = format!("Allowance {name} will fall at once from {old} to {new}.");
             self.ask(session, fate).await?;
         }
-        let allowance = session.api.put_allowance(tenant, name, &rule).await?;
+        let allowance = match current {
+            Some(old) => {
+                let edit = edit(old, field_names::<AllowanceRule>(), &rule)?;
+                session.api.edit_allowance(tenant, name, &edit).await?
+            }
+            None => session.api.create_allowance(tenant, name, &rule).await?,
+        };
         session.done(&allowance, format!("Allowance {name} gives {}.", described(&allowance.rule)));
         Ok(())
     }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::in_flight;
 use crate::failure::Exit;
-use crate::fields::{changes, merged, typed};
+use crate::fields::{Clearable, cleared, edit, merged, typed};
 use crate::input::{self, OneOf, term};
 use crate::session::Session;
 use crate::view::{Column, exact, time};
@@ -32,6 +32,9 @@ pub const COLUMNS: &[Column<BudgetLedger>] = &[
     ("PERIOD ENDS", |it| json!(it.period_end.map(time))),
 ];
 
+const CLEARABLE: Clearable<2> =
+    [("overdraft", "overdraft_limit"), ("overage", "commit_overage_policy")];
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List budgets, and the ledgers of allowances
@@ -51,6 +54,9 @@ pub enum Command {
         budget: Named,
         #[command(flatten)]
         terms: Terms,
+        /// Take these settings away
+        #[arg(long, value_name = "SETTING", value_delimiter = ',', value_parser = CLEARABLE.map(|it| it.0))]
+        clear: Vec<String>,
     },
     /// Add to the allocation
     Fund(Funding),
@@ -165,12 +171,12 @@ impl Named {
             let advice = format!("{scope} has several budgets ({amounts}): pass --unit");
             return Err(Exit::Invalid.because(advice));
         }
-        found.pop().ok_or_else(|| Exit::NotFound.because(format!("{scope} has no budget")))
+        found.pop().ok_or_else(|| Exit::NotFound.because(format!("{} has no budget", exact(scope))))
     }
 }
 
 fn standing(BudgetLedger { scope, remaining, allocated, .. }: &BudgetLedger) -> String {
-    format!("{scope} has {remaining} left of {allocated}.")
+    format!("{} has {remaining} left of {allocated}.", exact(scope))
 }
 
 impl Command {
@@ -197,10 +203,11 @@ impl Command {
                 let budget = api.create_budget(&merged(sum, terms)?).await?;
                 session.done(&budget, format!("Created a budget of {amount} at {}.", budget.scope));
             }
-            Self::Update { mut budget, terms } => {
+            Self::Update { mut budget, terms, clear } => {
                 budget.unit = budget.unit.or(terms.overdraft_limit.map(|limit| limit.unit));
-                let address = budget.get(session).await?.address();
-                let budget = api.update_budget(&address, &changes(terms)?).await?;
+                let old = budget.get(session).await?;
+                let edit = edit(&old, &cleared(&CLEARABLE, &clear), terms)?;
+                let budget = api.edit_budget(&old.address(), &edit).await?;
                 session.done(&budget, format!("Updated {}.", budget.scope));
             }
             Self::Fund(funding) => funding.run(session, FundingOperation::Credit).await?,
@@ -217,7 +224,7 @@ impl Command {
                 ])?;
                 let frozen =
                     api.freeze(&address, &StatusChangeRequest { reason, metadata: None }).await?;
-                session.done(&frozen, format!("Froze {}.", frozen.scope));
+                session.done(&frozen, format!("Froze {}.", exact(&frozen.scope)));
             }
             Self::Unfreeze(named) => {
                 let address = named.get(session).await?.address();
@@ -246,11 +253,11 @@ impl Funding {
                 }
                 answer => answer?,
             };
-        let FundResponse { new_remaining, new_allocated, .. } = funded;
-        session.done(
-            &funded,
-            format!("{} has {new_remaining} left of {new_allocated}.", scope.path()),
-        );
+        // In the past tense, since a repeat gets the first answer.
+        let FundResponse { new_remaining, new_allocated, new_debt, .. } = funded;
+        let debt = if new_debt.amount > 0 { format!(", owing {new_debt}") } else { String::new() };
+        let standing = format!("{new_remaining} of {new_allocated}{debt}");
+        session.done(&funded, format!("That left {} with {standing}.", exact(&scope)));
         Ok(())
     }
 

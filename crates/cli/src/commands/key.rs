@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::in_flight;
 use crate::failure::Exit;
-use crate::fields::{changes, merged};
+use crate::fields::{Clearable, cleared, edit, merged};
 use crate::input::{OneOf, duration_ms, term};
 use crate::period;
 use crate::session::Session;
@@ -18,10 +18,13 @@ const COLUMNS: &[Column<ApiKey>] = &[
     ("NAME", |it| json!(it.name)),
     ("PREFIX", |it| json!(it.key_prefix)),
     ("STATUS", |it| json!(it.status)),
+    ("REPLACED BY", |it| json!(it.replaced_by())),
     ("SCOPES", |it| json!(it.scope_filter)),
     ("LAST USED", |it| json!(it.last_used_at.map(time))),
     ("EXPIRES", |it| json!(time(it.expires_at))),
 ];
+
+const CLEARABLE: Clearable<2> = [("description", "description"), ("scope", "scope_filter")];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,7 +34,7 @@ pub enum Command {
         tenant: Option<TenantId>,
         #[arg(long, value_parser = OneOf(KeyStatus::ALL))]
         status: Option<KeyStatus>,
-        /// Text in the id or the name
+        /// Text in the id, the name or the prefix
         #[arg(long, value_name = "TEXT")]
         search: Option<Search>,
     },
@@ -50,6 +53,9 @@ pub enum Command {
         key_id: String,
         #[command(flatten)]
         settings: Settings,
+        /// Take these settings away. Without a scope, the key serves its whole tenant
+        #[arg(long, value_name = "SETTING", value_delimiter = ',', value_parser = CLEARABLE.map(|it| it.0))]
+        clear: Vec<String>,
     },
     /// Create a key with the same rights, and let the old one lapse after an overlap
     Rotate {
@@ -96,9 +102,8 @@ pub struct Lifetime {
 async fn get(session: &Session, key_id: &str) -> Result<ApiKey> {
     // A secret in place of an id must reach neither a URL nor the message.
     if key_id.starts_with("cyc_") {
-        return Err(
-            Exit::Invalid.because("that is a key's secret: `cyclesd key list` shows its id")
-        );
+        return Err(Exit::Invalid
+            .because("that is a key's secret or prefix: `cyclesd key list` shows its id"));
     }
     let filter = KeyFilter { search: term(key_id), ..KeyFilter::default() };
     let found = session.api.keys(&filter, &Sort::default()).all().await?;
@@ -133,9 +138,10 @@ impl Command {
                     &api.create_key(&KeyCreateRequest { expires_at, ..request }).await?,
                 );
             }
-            Self::Update { key_id, settings } => {
-                get(session, &key_id).await?;
-                let key = api.update_key(&key_id, &changes(settings)?).await?;
+            Self::Update { key_id, settings, clear } => {
+                let edit =
+                    edit(&get(session, &key_id).await?, &cleared(&CLEARABLE, &clear), settings)?;
+                let key = api.edit_key(&key_id, &edit).await?;
                 session.done(&key, format!("Updated key {key_id}."));
             }
             Self::Rotate { key_id, overlap, lifetime: Lifetime { expires_at } } => {

@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::failure::Exit;
-use crate::fields::{Fields, changes, given, merged};
+use crate::fields::{Clearable, Fields, cleared, edit, given, merged};
 use crate::input::{self, OneOf, duration_ms, term};
-use crate::period;
 use crate::session::{Owned, Session};
 use crate::view::{Column, exact, time};
+use crate::{period, terminal};
 
 const COLUMNS: &[Column<Owned<Policy>>] = &[
     ("POLICY", |it| json!(it.item.name)),
@@ -20,6 +20,17 @@ const COLUMNS: &[Column<Owned<Policy>>] = &[
     ("SETS", |it| json!(rules(&it.item))),
     ("FROM", |it| json!(it.item.effective_from.map(time))),
     ("UNTIL", |it| json!(it.item.effective_until.map(time))),
+];
+
+const CLEARABLE: Clearable<8> = [
+    ("description", "description"),
+    ("priority", "priority"),
+    ("rate-limits", "rate_limits"),
+    ("caps", "caps"),
+    ("overage", "commit_overage_policy"),
+    ("holds", "reservation_ttl_override"),
+    ("from", "effective_from"),
+    ("until", "effective_until"),
 ];
 
 #[derive(clap::Subcommand)]
@@ -32,6 +43,7 @@ pub enum Command {
     /// Show a policy
     Show(Named),
     /// Create a policy
+    #[command(mut_arg("effective_until", |it| it.value_parser(period::end)))]
     Create {
         /// A scope, which may end in a wildcard: 'acme/*', 'acme/workspace:prod/agent:*'
         #[arg(value_parser = input::pattern)]
@@ -46,6 +58,9 @@ pub enum Command {
         policy: Named,
         #[command(flatten)]
         rules: Rules,
+        /// Take these settings away, before any that are given are set
+        #[arg(long, value_name = "SETTING", value_delimiter = ',', value_parser = CLEARABLE.map(|it| it.0))]
+        clear: Vec<String>,
     },
     /// Stop enforcing a policy
     Disable(Named),
@@ -77,10 +92,10 @@ pub struct Rules {
     #[command(flatten)]
     reservation_ttl_override: TtlFlags,
     /// When it comes into force: a duration from now, a date or a time
-    #[arg(long = "from", value_name = "WHEN", value_parser = period::beginning)]
+    #[arg(long = "from", value_name = "WHEN", value_parser = period::future)]
     effective_from: Option<Timestamp>,
     /// When it ends
-    #[arg(long = "until", value_name = "WHEN", value_parser = period::end)]
+    #[arg(long = "until", value_name = "WHEN", value_parser = period::future)]
     effective_until: Option<Timestamp>,
 }
 
@@ -128,12 +143,13 @@ struct TtlFlags {
 
 impl Rules {
     /// A PATCH replaces a group such as `caps` whole, so each starts from what `policy` has.
-    fn over(self, policy: &Policy) -> Result<PolicyUpdateRequest> {
-        let (mut flags, current) = (given(self), given(policy));
+    fn over(self, policy: &Policy, clear: &[String]) -> Result<Edit<PolicyUpdateRequest>> {
+        let (mut flags, mut kept, clear) = (given(self), given(policy), cleared(&CLEARABLE, clear));
+        kept.retain(|name, _| !clear.contains(&name.as_str()));
         for (name, group) in flags.iter_mut().filter(|(_, value)| value.is_object()) {
-            *group = merged(current.get(name), &*group)?;
+            *group = merged(kept.get(name), &*group)?;
         }
-        changes(flags)
+        edit(policy, &clear, flags)
     }
 }
 
@@ -162,15 +178,28 @@ impl Named {
             Exit::NotFound.because(format!("tenant {tenant} has no policy {wanted}"))
         })
     }
+
+    async fn turn(&self, session: &Session, to: PolicyStatus) -> Result<()> {
+        let policy = self.get(session).await?;
+        let verb = match to {
+            _ if policy.status == to => {
+                session.already(&policy, format!("Policy {}", json!(policy.name)), to);
+                return Ok(());
+            }
+            PolicyStatus::Active => "Enabled",
+            PolicyStatus::Disabled => {
+                let (pattern, lifted) = (&policy.scope_pattern, exact(rules(&policy)));
+                session.confirm(&[format!("{pattern} will no longer be held to: {lifted}")])?;
+                "Disabled"
+            }
+        };
+        report(session, &session.api.update_policy(&policy.policy_id, &status(to)).await?, verb);
+        Ok(())
+    }
 }
 
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let change = async |policy: &Policy, request, verb: &str| {
-            let changed = session.api.update_policy(&policy.policy_id, &request).await?;
-            session.done(&changed, format!("{verb} policy {}.", json!(policy.name)));
-            anyhow::Ok(())
-        };
         match self {
             Self::List { tenant } => {
                 let list = async |tenant: &str| of_tenant(session, tenant).await;
@@ -183,20 +212,25 @@ impl Command {
                 let policy = session.api.create_policy(&merged(named, rules)?).await?;
                 session.done(&policy, format!("Created policy {} for {pattern}.", json!(name)));
             }
-            Self::Update { policy, rules } => {
+            Self::Update { policy, rules, clear } => {
                 let policy = policy.get(session).await?;
-                change(&policy, rules.over(&policy)?, "Updated").await?;
+                let edit = rules.over(&policy, &clear)?;
+                report(
+                    session,
+                    &session.api.edit_policy(&policy.policy_id, &edit).await?,
+                    "Updated",
+                );
             }
-            Self::Disable(named) => {
-                let policy = named.get(session).await?;
-                let (pattern, lifted) = (&policy.scope_pattern, exact(rules(&policy)));
-                session.confirm(&[format!("{pattern} will no longer be held to: {lifted}")])?;
-                change(&policy, status(PolicyStatus::Disabled), "Disabled").await?;
-            }
-            Self::Enable(named) => {
-                change(&named.get(session).await?, status(PolicyStatus::Active), "Enabled").await?;
-            }
+            Self::Disable(named) => named.turn(session, PolicyStatus::Disabled).await?,
+            Self::Enable(named) => named.turn(session, PolicyStatus::Active).await?,
         }
         Ok(())
+    }
+}
+
+fn report(session: &Session, policy: &Policy, verb: &str) {
+    session.done(policy, format!("{verb} policy {}.", json!(policy.name)));
+    if let Some(end) = policy.effective_until.filter(|&end| end < period::now()) {
+        terminal::note(format!("It ended {}, and so is not enforced.", time(end)));
     }
 }

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{budget, in_flight, webhook};
-use crate::fields::{changes, merged};
+use crate::failure::Exit;
+use crate::fields::{edit, given, merged};
 use crate::input::{OneOf, duration_ms, term};
 use crate::session::Session;
 use crate::view::{Column, counted, time};
@@ -77,51 +78,68 @@ pub async fn matching(session: &Session, filter: &TenantFilter) -> Result<Vec<Te
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         let api = &session.api;
-        let to = |status| TenantUpdateRequest { status: Some(status), ..Default::default() };
-        let change = async |tenant: &str, request, verb: &str| {
-            let changed = api.update_tenant(tenant, &request).await?;
-            session.done(&changed, format!("{verb} tenant {tenant}."));
-            anyhow::Ok(())
-        };
         match self {
             Self::List { status, search } => {
                 let filter = TenantFilter { status, search, parent_tenant_id: None };
                 session.list("tenants", COLUMNS, matching(session, &filter).await?)
             }
             Self::Show { tenant } => session.show(&api.tenant(&tenant).await?),
-            Self::Create { tenant, settings } => {
-                let request = merged(json!({"tenant_id": tenant, "name": tenant}), settings)?;
-                let created = api.create_tenant(&request).await?;
-                session.done(&created, format!("Tenant {tenant} is ready."));
-            }
+            Self::Create { tenant, settings } => create(session, &tenant, settings).await?,
             Self::Update { tenant, settings } => {
-                change(&tenant, changes(settings)?, "Updated").await?
+                let edit = edit(&api.tenant(&tenant).await?, &[], settings)?;
+                let changed = api.edit_tenant(&tenant, &edit).await?;
+                session.done(&changed, format!("Updated tenant {tenant}."));
             }
-            Self::Suspend { tenant } => {
-                api.tenant(&tenant).await?;
-                session.confirm(&[
-                    format!(
-                        "Tenant {tenant} will be refused all new spending until it is reactivated."
-                    ),
-                    in_flight::of(session, &tenant, None, "They can still commit.").await,
-                ])?;
-                change(&tenant, to(TenantStatus::Suspended), "Suspended").await?;
-            }
-            Self::Reactivate { tenant } => {
-                change(&tenant, to(TenantStatus::Active), "Reactivated").await?
-            }
-            Self::Close { tenant } => {
-                session.confirm(&consequences_of_closing(session, &tenant).await?)?;
-                change(&tenant, to(TenantStatus::Closed), "Closed").await?;
-            }
+            Self::Suspend { tenant } => turn(session, &tenant, TenantStatus::Suspended).await?,
+            Self::Reactivate { tenant } => turn(session, &tenant, TenantStatus::Active).await?,
+            Self::Close { tenant } => turn(session, &tenant, TenantStatus::Closed).await?,
         }
         Ok(())
     }
 }
 
+/// The API takes a second creation for a retry, whatever its settings.
+async fn create(session: &Session, id: &str, settings: Settings) -> Result<()> {
+    let request = merged(json!({"tenant_id": id, "name": id}), &settings)?;
+    let (tenant, is_new) = session.api.create_tenant(&request).created().await?;
+    let differs = !Edit::<TenantUpdateRequest>::between(&tenant, &given(settings))?.is_empty();
+    let refusal = |why| Err(Exit::Conflict.because(format!("tenant {id} already exists, {why}")));
+    match tenant.status {
+        _ if is_new => session.done(&tenant, format!("Created tenant {id}.")),
+        TenantStatus::Closed => return refusal("and is closed for good"),
+        _ if differs => return refusal("with other settings: use `cyclesd tenant update`"),
+        status => session.already(&tenant, format!("Tenant {id} exists, and"), status),
+    }
+    Ok(())
+}
+
+async fn turn(session: &Session, id: &str, status: TenantStatus) -> Result<()> {
+    let tenant = session.api.tenant(id).await?;
+    let verb = match status {
+        _ if tenant.status == status => {
+            session.already(&tenant, format!("Tenant {id}"), status);
+            return Ok(());
+        }
+        TenantStatus::Active => "Reactivated",
+        TenantStatus::Suspended => {
+            session.confirm(&[
+                format!("Tenant {id} will be refused all new spending until it is reactivated."),
+                in_flight::of(session, id, None, "They can still commit.").await,
+            ])?;
+            "Suspended"
+        }
+        TenantStatus::Closed => {
+            session.confirm(&consequences_of_closing(session, id).await?)?;
+            "Closed"
+        }
+    };
+    let request = TenantUpdateRequest { status: Some(status), ..Default::default() };
+    session.done(&session.api.update_tenant(id, &request).await?, format!("{verb} tenant {id}."));
+    Ok(())
+}
+
 async fn consequences_of_closing(session: &Session, tenant: &str) -> Result<[String; 3]> {
     let (api, sort) = (&session.api, Sort::default());
-    api.tenant(tenant).await?;
     let keys = KeyFilter { tenant_id: term(tenant), status: Some(KeyStatus::Active), search: None };
     let keys = counted(api.keys(&keys, &sort).all().await?.len(), "key");
     let budgets = budget::of_tenant(session, tenant).await?.into_iter();

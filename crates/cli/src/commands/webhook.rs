@@ -6,7 +6,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use crate::failure::Exit;
-use crate::fields::{changes, typed};
+use crate::fields::{Clearable, cleared, edit, typed};
 use crate::input::{self, OneOf, term};
 use crate::period::Window;
 use crate::session::{Limit, Session};
@@ -30,6 +30,7 @@ const COLUMNS: &[Column<Subscription>] = &[
 ];
 
 const DELIVERY_COLUMNS: &[Column<Delivery>] = &[
+    ("DELIVERY", |it| json!(it.delivery_id)),
     ("QUEUED", |it| json!(time(it.attempted_at))),
     ("EVENT", |it| json!(it.event_type)),
     ("STATUS", |it| json!(it.status)),
@@ -38,6 +39,8 @@ const DELIVERY_COLUMNS: &[Column<Delivery>] = &[
     ("NEXT TRY", |it| json!(it.next_retry_at.map(time))),
     ("ERROR", |it| json!(it.error_message)),
 ];
+
+const CLEARABLE: Clearable<2> = [("scope", "scope_filter"), ("headers", "headers")];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -65,6 +68,9 @@ pub enum Command {
         url: Option<String>,
         #[command(flatten)]
         settings: Settings,
+        /// Take these settings away
+        #[arg(long, value_name = "SETTING", value_delimiter = ',', value_parser = CLEARABLE.map(|it| it.0))]
+        clear: Vec<String>,
     },
     /// Send nothing until it is resumed
     Pause { webhook_id: String },
@@ -82,6 +88,8 @@ pub enum Command {
         #[command(flatten)]
         limit: Limit,
     },
+    /// Send one failed delivery's event again
+    Redeliver { webhook_id: String, delivery_id: String },
     /// Send past events again, up to 1,000
     #[command(mut_arg("from", |it| it.required_unless_present_any(["day", "month"])))]
     Replay {
@@ -156,8 +164,14 @@ pub async fn list(session: &Session, tenant: Option<&str>) -> Result<Vec<Subscri
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         let api = &session.api;
-        let change = async |id: &str, request, verb: &str| {
-            session.done(&api.update_webhook(id, &request).await?, format!("{verb} webhook {id}."));
+        let turn = async |id: &str, to, verb: &str| {
+            match api.webhook(id).await? {
+                old if old.status == to => session.already(&old, format!("Webhook {id}"), to),
+                _ => session.done(
+                    &api.update_webhook(id, &status(to)).await?,
+                    format!("{verb} webhook {id}."),
+                ),
+            }
             anyhow::Ok(())
         };
         match self {
@@ -177,14 +191,17 @@ impl Command {
                     session.reveal(&created, &created.signing_secret, sentence);
                 }
             }
-            Self::Update { webhook_id, url, settings } => {
-                change(&webhook_id, changes(settings.with_secrets(url)?)?, "Updated").await?;
+            Self::Update { webhook_id: id, url, settings, clear } => {
+                let (old, flags) = (api.webhook(&id).await?, settings.with_secrets(url)?);
+                let edit = edit(&old, &cleared(&CLEARABLE, &clear), flags)?;
+                session
+                    .done(&api.edit_webhook(&id, &edit).await?, format!("Updated webhook {id}."));
             }
-            Self::Pause { webhook_id: id } => {
-                change(&id, status(WebhookStatus::Paused), "Paused").await?
+            Self::Pause { webhook_id } => {
+                turn(&webhook_id, WebhookStatus::Paused, "Paused").await?
             }
-            Self::Resume { webhook_id: id } => {
-                change(&id, status(WebhookStatus::Active), "Resumed").await?
+            Self::Resume { webhook_id } => {
+                turn(&webhook_id, WebhookStatus::Active, "Resumed").await?
             }
             Self::Delete { webhook_id } => {
                 let webhook = api.webhook(&webhook_id).await?;
@@ -206,6 +223,9 @@ impl Command {
                 let filter = DeliveryFilter { status, from: None, to: None };
                 let found = api.deliveries(&webhook_id, &filter).first(limit.fetched()).await?;
                 session.log("deliveries", DELIVERY_COLUMNS, found, &limit);
+            }
+            Self::Redeliver { webhook_id, delivery_id } => {
+                session.done(&api.redeliver(&webhook_id, &delivery_id).await?, "Queued it again.");
             }
             Self::Replay { webhook_id, window } => {
                 let (from, to) = window.inclusive()?;

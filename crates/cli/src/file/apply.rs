@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cyclesd_client::Error;
-use cyclesd_protocol::admin::TenantStatus;
+use cyclesd_protocol::admin::{TenantStatus, same_value};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
@@ -158,7 +158,7 @@ async fn execute(session: &Session, changes: &[Change<'_>]) -> Result<()> {
     }
     let Some(error) = failure.take() else { return Ok(()) };
     let (made, all) = (made.get(), counted(changes.len(), "change"));
-    terminal::note(format!("Made {made} of {all}. Applying the file again makes the rest."));
+    terminal::note(format!("Made {made} of {all}. Apply the file again to see the rest."));
     Err(error)
 }
 
@@ -168,10 +168,17 @@ fn diff(change: &Change<'_>) -> Vec<String> {
         Action::Update => '~',
         Action::Remove => '-',
     };
-    let shown = |value: &Option<Value>| value.as_ref().map_or("(none)".into(), inline);
+    let defaults = change.key.kind.defaults();
+    let shown = |field: &str, value: &Option<Value>| match (value, defaults.get(field)) {
+        (Some(value), _) => inline(value),
+        (_, Some(default)) if !same_value(default, &Value::Null) => {
+            format!("{} (default)", inline(default))
+        }
+        _ => "(none)".into(),
+    };
     let fields = change.differences.iter().map(|Difference { field, from, to }| match to {
         Some(to) if change.action == Action::Create => format!("    {}", assignment(field, to)),
-        _ => format!("    {field}: {} -> {}", shown(from), shown(to)),
+        _ => format!("    {field}: {} -> {}", shown(field, from), shown(field, to)),
     });
     [format!("{sign} {}", change.key)].into_iter().chain(fields).collect()
 }

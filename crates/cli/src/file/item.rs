@@ -55,18 +55,24 @@ impl Kind {
         }
     }
 
-    /// A rule is described whole: a field that the file leaves out returns to its default. Tenants
-    /// and budgets keep what they have.
+    /// Whether `--prune` can remove one.
     pub fn is_rule(self) -> bool {
         self > Self::Budget
     }
 
-    /// Values that mean the same as leaving the field out. Sent in a PATCH, they clear it.
+    /// Values that mean the same as leaving the field out.
     pub fn defaults(self) -> Fields {
         given(match self {
-            Self::Tenant | Self::Budget => json!({}),
+            Self::Tenant => json!({
+                "metadata": {}, "default_commit_overage_policy": Tenant::OVERAGE_POLICY,
+                "default_reservation_ttl_ms": Tenant::TTL_MS,
+                "max_reservation_ttl_ms": Tenant::MAX_TTL_MS,
+                "max_reservation_extensions": Tenant::MAX_EXTENSIONS,
+                "reservation_expiry_policy": ExpiryPolicy::AutoRelease,
+            }),
+            Self::Budget => json!({}),
             Self::Allowance => {
-                json!({"match": {}, "per": [], "exceptions": [], "carry_over_up_to": 0})
+                json!({"match": {}, "per": [], "exceptions": []})
             }
             Self::Policy => json!({
                 "description": "", "priority": 0, "caps": {}, "rate_limits": {},
@@ -75,7 +81,7 @@ impl Kind {
             Self::Webhook => json!({
                 "description": "", "event_types": [], "event_categories": [], "scope_filter": "",
                 "thresholds": {}, "headers": {}, "retry_policy": RetryPolicy::default(),
-                "disable_after_failures": 10,
+                "disable_after_failures": 10, "status": "ACTIVE",
             }),
         })
     }

@@ -8,10 +8,11 @@ use super::existing::{Existing, Stored, tenant_status};
 use super::item::{Key, Kind};
 use super::source::{Problem, Problems};
 use super::wanted::Wanted;
-use super::wire::{Item, checked};
+use super::wire::{Item, checked, passed};
 use crate::commands::webhook::discreet;
 use crate::fields::{Fields, given};
 use crate::input::variable;
+use crate::period;
 
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -35,7 +36,7 @@ pub struct Change<'a> {
     pub differences: Vec<Difference>,
     /// What the server has.
     pub current: Option<&'a Stored>,
-    /// The fields to send, with their secrets.
+    /// The fields to send, with their secrets. A null clears one.
     pub body: Fields,
 }
 
@@ -89,6 +90,7 @@ impl<'a> Plan<'a> {
         let new = |field| difference(item, &Fields::new(), field);
         let differences = key.kind.fields().into_iter().filter_map(new).collect();
         let body = with_secrets(item, item.fields.clone(), None)?;
+        check_holds(key.kind, item, &body)?;
         if key.kind == Kind::Webhook && item.secrets.signing_secret_env.is_none() {
             self.notes.push(format!(
                 "{key} has no signing_secret_env, so its receiver cannot check signatures."
@@ -106,40 +108,34 @@ impl<'a> Plan<'a> {
                 let new = item.fields.get(field).and_then(Value::as_str);
                 new.is_some_and(|new| Url::parse(new).ok() != Url::parse(&old.url).ok())
             }
-            ("status", Stored::Webhook(_)) => item.node.get(field).is_some(),
-            _ => kind.is_rule() || item.node.get(field).is_some(),
+            // Its failures did that, and no setting.
+            ("status", Stored::Webhook(old)) if old.status == WebhookStatus::Disabled => {
+                item.node.get(field).is_some()
+            }
+            _ => true,
         };
         let unit = (kind == Kind::Allowance).then_some("unit");
         for field in unit.into_iter().chain(kind.fields()).filter(|field| is_managed(field)) {
             let Some(difference) = difference(item, &written, field) else { continue };
             if kind.is_fixed(field) {
-                let advice = if kind.is_rule() { "; give it a new name" } else { "" };
-                let now = difference.from.map_or("none".into(), |from| from.to_string());
+                let advice = if kind.is_rule() { "give it a new name" } else { "write that here" };
+                let now = difference.from.or(defaults.get(field).cloned());
+                let now = now.map_or("none".into(), |now| now.to_string());
                 return Err(item.node.problem_at(
                     field,
-                    format!("{key} has {now}, which cannot be changed{advice}"),
+                    format!("{key} has {now}, which cannot be changed; {advice}"),
                 ));
             }
-            match item.fields.get(field).or(defaults.get(field)) {
-                Some(value) => _ = body.insert(field.into(), value.clone()),
-                None if kind == Kind::Allowance => {}
-                None => {
-                    self.notes
-                        .push(format!("{key} keeps its {field}, which the API cannot clear."));
-                    continue;
-                }
-            }
+            body.insert(field.into(), json!(item.fields.get(field).or(defaults.get(field))));
             differences.push(difference);
         }
         if differences.is_empty() {
             return Ok(());
         }
         match current {
-            Stored::Tenant(_) => {}
             Stored::Budget(old) => self.check_allocation(key, item, old)?,
-            Stored::Allowance(_) => body = item.fields.clone(),
-            Stored::Policy(old) => check_dates(item, old, checked(&item.node, &body)?)?,
             Stored::Webhook(old) => body = with_secrets(item, body, Some(old))?,
+            _ => check_holds(kind, item, &body)?,
         }
         let current = Some(current);
         self.changes.push(Change { key, action: Action::Update, differences, current, body });
@@ -167,12 +163,18 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// A date that the file leaves out stays, and must still be in order with the other.
-fn check_dates(item: &Item, old: &Policy, new: PolicyUpdateRequest) -> Result<(), Problem> {
-    match new.effective_from.or(old.effective_from).zip(new.effective_until.or(old.effective_until))
-    {
-        Some((from, until)) if from > until => {
-            Err(item.node.problem("effective_from is past effective_until on the server: set both"))
+/// A default above the longest hold is refused only if one of them is sent, as the server does.
+fn check_holds(kind: Kind, item: &Item, sent: &Fields) -> Result<(), Problem> {
+    let node = &item.node;
+    match kind {
+        _ if !sent.keys().any(|field| field.contains("_ttl_")) => Ok(()),
+        Kind::Tenant => {
+            passed(node, Tenant::new(checked(node, &item.fields)?, period::now()).check_holds())
+        }
+        Kind::Policy => {
+            let ms = |field| sent["reservation_ttl_override"][field].as_i64();
+            let field = "reservation_ttl_override.default_ttl_ms";
+            passed(node, check_default_hold(field, ms("default_ttl_ms"), ms("max_ttl_ms")))
         }
         _ => Ok(()),
     }

@@ -2,20 +2,29 @@
 
 use anyhow::Result;
 use cyclesd_client::Client;
+use cyclesd_protocol::ApiError;
 use cyclesd_protocol::admin::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::existing::Stored;
 use super::item::{Key, Kind};
 use super::plan::Action::{Create, Remove, Update};
 use super::plan::Change;
 use crate::commands::{policy, webhook};
+use crate::failure::Exit;
 use crate::fields::{Fields, given, merged, typed};
 
 impl Change<'_> {
+    /// Only the changed fields, to be refused if one is no longer what the diff showed.
+    fn edit<R: Serialize + DeserializeOwned>(&self) -> Result<Edit<R>, ApiError> {
+        Edit::between(&self.current, &self.body)
+    }
+
     pub async fn send(&self, api: &Client) -> Result<()> {
         let (Key { tenant, kind, name, .. }, mut body) = (self.key, self.body.clone());
         let id = match self.current {
-            Some(Stored::Budget(old)) => return change_budget(api, old.address(), body).await,
+            Some(Stored::Budget(old)) => return change_budget(api, old, body).await,
             Some(Stored::Policy(old)) => &*old.policy_id,
             Some(Stored::Webhook(old)) => &old.subscription_id,
             _ => name,
@@ -24,18 +33,25 @@ impl Change<'_> {
         let status = if self.action == Create { body.remove("status") } else { None };
         let disabled = policy::status(PolicyStatus::Disabled);
         match (kind, self.action) {
-            (Kind::Tenant, Create) => _ = api.create_tenant(&typed(body)?).await?,
-            (Kind::Tenant, _) => _ = api.update_tenant(tenant, &typed(body)?).await?,
+            (Kind::Tenant, Create) => {
+                if !api.create_tenant(&typed(body)?).created().await?.1 {
+                    return Err(Exit::Conflict.because("someone else has just created it"));
+                }
+            }
+            (Kind::Tenant, _) => _ = api.edit_tenant(tenant, &self.edit()?).await?,
             (Kind::Budget, _) => _ = api.create_budget(&typed(body)?).await?,
+            (Kind::Allowance, Create) => {
+                _ = api.create_allowance(tenant, id, &typed(body)?).await?
+            }
+            (Kind::Allowance, Update) => _ = api.edit_allowance(tenant, id, &self.edit()?).await?,
             (Kind::Allowance, Remove) => api.delete_allowance(tenant, id).await?,
-            (Kind::Allowance, _) => _ = api.put_allowance(tenant, id, &typed(body)?).await?,
             (Kind::Policy, Create) => {
                 let id = api.create_policy(&typed(body)?).await?.policy_id;
                 if disabled.status == typed(status)? {
                     api.update_policy(&id, &disabled).await?;
                 }
             }
-            (Kind::Policy, Update) => _ = api.update_policy(id, &typed(body)?).await?,
+            (Kind::Policy, Update) => _ = api.edit_policy(id, &self.edit()?).await?,
             // The API deletes no policy.
             (Kind::Policy, Remove) => _ = api.update_policy(id, &disabled).await?,
             (Kind::Webhook, Create) => {
@@ -45,7 +61,7 @@ impl Change<'_> {
                     api.update_webhook(&new.subscription_id, &webhook::status(status)).await?;
                 }
             }
-            (Kind::Webhook, Update) => _ = api.update_webhook(id, &typed(body)?).await?,
+            (Kind::Webhook, Update) => _ = api.edit_webhook(id, &self.edit()?).await?,
             (Kind::Webhook, Remove) => api.delete_webhook(id).await?,
         }
         Ok(())
@@ -67,14 +83,19 @@ impl Change<'_> {
     }
 }
 
-async fn change_budget(api: &Client, address: BudgetQuery, mut terms: Fields) -> Result<()> {
+async fn change_budget(api: &Client, old: &BudgetLedger, mut terms: Fields) -> Result<()> {
+    let address = old.address();
     if let Some(allocated) = terms.remove("allocated") {
+        // Funding takes no expected value, and a question may have stood open for long.
+        if api.budget(&address).await?.allocated != old.allocated {
+            return Err(Exit::Conflict.because("someone else has funded it since it was read"));
+        }
         // RESET sets the allocation alone: spend, holds and debt stay.
         let reset = FundRequest::new(FundingOperation::Reset, typed(allocated)?);
         api.fund(&address, &FundRequest { reason: "cyclesd apply".parse().ok(), ..reset }).await?;
     }
     if !terms.is_empty() {
-        api.update_budget(&address, &typed(terms)?).await?;
+        api.edit_budget(&address, &Edit::between(old, &terms)?).await?;
     }
     Ok(())
 }

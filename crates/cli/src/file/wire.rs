@@ -106,7 +106,7 @@ pub fn blame(node: &Node, reason: Option<&Reason>, message: impl Display) -> Pro
     }
 }
 
-fn passed<T>(node: &Node, check: Result<T, ApiError>) -> Result<T, Problem> {
+pub fn passed<T>(node: &Node, check: Result<T, ApiError>) -> Result<T, Problem> {
     check.map_err(|error| blame(node, error.reason.as_deref(), &error.message))
 }
 

@@ -61,7 +61,7 @@ async fn a_new_allocation_keeps_spend_and_holds() {
 #[tokio::test]
 async fn nothing_is_removed_without_prune() {
     let (operator, _) = Operator::with_acme().await;
-    operator.ok("tenant update acme --name Acme").await;
+    operator.ok("tenant update acme --name acme").await;
     operator.ok("tenant create globex").await;
     for tenant in ["acme", "globex"] {
         operator.ok(&format!("policy create {tenant} by-hand --max-tokens 5")).await;
@@ -87,7 +87,9 @@ async fn a_rule_is_described_whole() {
     operator.apply(&full, "--check").await.exits(0);
 
     let cleared = operator.apply(bare, "--yes").await.exits(0);
-    cleared.says("caps: { max_tokens = 5 } -> (none)").says("keeps its commit_overage_policy");
+    cleared
+        .says("caps: { max_tokens = 5 } -> (none)")
+        .says(r#"commit_overage_policy: "REJECT" -> (none)"#);
     let policy = operator.json("policy show acme p").await;
     assert_eq!(
         [&policy["caps"], &policy["priority"], &policy["status"]],

@@ -39,5 +39,9 @@ async fn a_rotated_key_works_for_the_overlap_and_no_longer() {
         operator.json(&format!("key show {}", key["key_id"].as_str().unwrap())).await
     };
     assert!(shown(&first).await["expires_at"].as_str() < first["expires_at"].as_str());
+    let successor = second["key_id"].as_str().unwrap();
+    let listed =
+        operator.ok(&format!("key list --search {}", first["key_prefix"].as_str().unwrap())).await;
+    listed.says(&format!("ACTIVE {successor} agent:bot"));
     assert_eq!(shown(&third).await["scope_filter"], json!(["agent:bot"]));
 }

@@ -71,7 +71,27 @@ async fn a_webhook_is_created_tested_and_deleted() {
     operator.run(&format!("webhook test {id}")).await.exits(1).says("HTTP 500");
 
     assert_eq!(operator.json(&format!("webhook pause {id}")).await["status"], "PAUSED");
+    operator.ok(&format!("webhook pause {id}")).await.says("already paused");
+    operator.run(&format!("webhook replay {id} --since 1h")).await.exits(5).omits("Queued");
     operator.run(&format!("webhook delete {id}")).await.exits(7);
     operator.ok(&format!("webhook delete {id} --yes")).await;
     operator.run(&format!("webhook show {id}")).await.exits(4);
+}
+
+#[tokio::test]
+async fn one_failed_delivery_is_sent_again() {
+    let (operator, failing) = (with_local_webhooks().await, Receiver::start(500));
+    let webhook = json!({"url": failing.url, "event_types": ["tenant.created"], "retry_policy": {"max_retries": 0}});
+    let created = operator.api().post("/v1/admin/webhooks", webhook).await.created();
+    let id = created["subscription"]["subscription_id"].as_str().unwrap();
+    operator.ok("tenant create acme").await;
+    let list = format!("webhook deliveries {id}");
+    eventually("a failure", async || operator.ok(&list).await.has("FAILED")).await;
+
+    let delivery = operator.json(&list).await[0]["delivery_id"].take();
+    let (delivery, mended) = (delivery.as_str().unwrap(), Receiver::start(200));
+    operator.ok(&list).await.says(delivery);
+    operator.ok(&format!("webhook update {id} --url {}", mended.url)).await;
+    operator.ok(&format!("webhook redeliver {id} {delivery}")).await;
+    assert!(mended.next_head().contains("tenant.created"));
 }
