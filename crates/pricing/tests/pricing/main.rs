@@ -1,0 +1,10 @@
+mod answers;
+mod bills;
+mod failures;
+mod fuzz;
+mod holds;
+mod peers;
+mod prices;
+mod recordings;
+mod requests;
+mod support;
