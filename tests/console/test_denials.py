@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.sample import Agents, acme, add_key, add_tenant, put_allowance
+from tests.console.sample import Agents, acme, add_budget, add_key, add_tenant, put_allowance
 from tests.harness import budget
 
 BOT = "tenant:acme/agent:bot"
@@ -19,6 +19,42 @@ def test_a_fixed_denial_offers_no_fix(server, admin):
     admin.do("Fund", {"Amount": "$0.50"}, within=denials)
     expect(denials).to_contain_text("Allowed now")
     expect(denials.get_by_role("link", name="Fund")).to_have_count(0)
+
+
+def test_a_retrying_agent_leaves_room_for_the_others(server, admin):
+    agents = acme(server, 1)
+    agents.reserve("tenant:acme/agent:quiet", 2)
+    # Ten denials a minute are recorded for each scope.
+    for attempt in range(60):
+        agents.reserve(f"{BOT}/toolset:t{attempt % 6}", 2)
+    admin.page.goto("/")
+    callers = admin.card("Recent denials").locator("[data-label=Caller] .scope")
+    expect(callers).to_have_count(7)
+    expect(callers.last).to_have_text("tenant:acme/agent:quiet")
+
+
+def test_an_allowance_that_is_full_is_given_room(server, admin):
+    agents = acme(server)
+    put_allowance(server, "each", 5, max_ledgers=1)
+    agents.spend("tenant:acme/agent:first", 1)
+    agents.reserve(BOT, 1)
+    admin.page.goto("/")
+    expect(admin.card("Recent denials")).to_contain_text("has made its most budgets")
+    admin.do("Allow more", {"Most budgets": "2"})
+    assert agents.reserve(BOT, 1)["decision"] == "ALLOW"
+
+
+def test_a_tenants_trouble_shows_although_others_have_more(server, admin):
+    for tenant, agents, dollars in [("acme", 1, 1), ("globex", 11, 5)]:
+        add_tenant(server, tenant)
+        spender = Agents(server, add_key(server, tenant)["key_secret"])
+        for scope in [f"tenant:{tenant}/agent:a{number}" for number in range(agents)]:
+            add_budget(server, scope, dollars)
+            spender.spend(scope, 2 * dollars, estimate=dollars)
+    admin.page.goto("/?tenant_id=acme")
+    expect(admin.card("Needs attention").get_by_role("listitem")).to_contain_text(["tenant:acme"])
+    admin.page.goto("/")
+    expect(admin.card("Needs attention")).to_contain_text("8 more over their limits")
 
 
 @pytest.mark.parametrize("limit", ["budget", "allowance"])

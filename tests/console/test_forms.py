@@ -95,6 +95,35 @@ def test_a_refresh_leaves_the_focus_on_its_hold(server, admin):
         ),
         ("/policies", "New policy", {"Name": "a", "Cooldown": "500"}, "Cooldown", "such as 90s"),
         (
+            "/policies",
+            "New policy",
+            {"Name": "a", "Default hold": "2d"},
+            "Default hold",
+            "1s to 24h",
+        ),
+        (
+            "/policies",
+            "New policy",
+            {"Name": "a", "Default hold": "5m", "Longest hold": "90s"},
+            "Default hold",
+            "at most 1m 30s",
+        ),
+        (
+            "/keys",
+            "New key",
+            {"Name": "a", "New key expires": "2020-01-01T00:00"},
+            "New key expires",
+            "in the future",
+        ),
+        (
+            "/webhooks",
+            "New webhook",
+            {"URL": "RECEIVER/hook", "Only this scope": "workspace:prod"},
+            "Only this scope",
+            "tenant:",
+        ),
+        ("/tenants", "New tenant", {"Tenant id": "acme", "Name": "Acme"}, "Tenant id", "is active"),
+        (
             "/budgets",
             "Fund",
             {"Amount": "$1", "Spend starts at": "$1"},
@@ -103,12 +132,15 @@ def test_a_refresh_leaves_the_focus_on_its_hold(server, admin):
         ),
     ],
 )
-def test_an_error_is_in_sight_at_its_field(server, visit, page, opener, entries, label, problem):
+def test_an_error_is_in_sight_at_its_field(
+    server, visit, receiver, page, opener, entries, label, problem
+):
     acme(server)
+    server.admit_only(receiver)
     admin = visit(server, **LAPTOP)
     admin.page.goto(f"{page}?tenant_id=acme")
     admin.open(opener)
-    admin.submit(entries)
+    admin.submit({name: it.replace("RECEIVER", receiver) for name, it in entries.items()})
     alert, control = admin.dialog.get_by_role("alert"), admin.dialog.get_by_label(label, exact=True)
     expect(alert).to_contain_text(problem)
     expect(alert).to_be_in_viewport(ratio=1)
@@ -150,3 +182,16 @@ def test_a_confirmation_says_what_was_done(server, admin, receiver):
     admin.open("Replay")
     admin.submit()
     expect(admin.dialog.locator(".notice.warn")).to_contain_text("Nothing is queued")
+
+    admin.page.reload()
+    admin.open("Test")
+    admin.submit()
+    with admin.page.expect_navigation():
+        admin.dialog.get_by_role("link", name="Done").click()
+    expect(admin.row("system.webhook_test")).to_contain_text("Success")
+    admin.open("Replay")
+    server.admin.call(
+        "PATCH", f"/v1/admin/webhooks/{webhook['subscription_id']}", {"status": "PAUSED"}
+    )
+    admin.submit()
+    expect(admin.dialog.get_by_role("alert")).to_contain_text("paused", ignore_case=True)

@@ -6,7 +6,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.sample import acme, add_budget, add_key, add_tenant, ledger
+from tests.console.sample import acme, add_budget, add_key, add_tenant, add_webhook
 
 
 def test_a_tenant_is_edited_suspended_and_closed(server, admin):
@@ -40,6 +40,8 @@ def test_a_key_is_narrowed_rotated_and_revoked(server, admin):
     admin.open("Rotate")
     admin.submit({"Old key lasts": "3h"})
     admin.take_secret()
+    expect(admin.row("in 3 h")).to_contain_text("Replaced")
+    expect(admin.main.get_by_role("link", name="Rotate")).to_have_count(1)
     admin.do("Revoke", {"Reason": "left & replaced"}, within=admin.row("in 3 h"))
     new, old = server.admin.call("GET", "/v1/admin/api-keys")["keys"]
     assert (old["status"], old["revoked_reason"]) == ("REVOKED", "left & replaced")
@@ -107,26 +109,15 @@ def test_a_webhook_from_creation_to_deletion(server, admin, receiver):
     expect(admin.main).to_contain_text("No webhooks yet")
 
 
-def test_bulk_funding_changes_exactly_what_it_previews(server, admin):
+def test_one_failed_delivery_is_sent_again_from_its_row(server, admin, receiver):
+    server.admit_only(receiver)
+    webhook = add_webhook(server, f"{receiver}/down", retry_policy={"max_retries": 0})
     acme(server)
-    scopes = [f"tenant:acme/app:{name}" for name in ["eng", "eng/agent:a", "engine", "eng/agent:b"]]
-    for scope in scopes[:3]:
-        add_budget(server, scope, 1)
-    admin.page.goto("/budgets?tenant_id=acme")
-    admin.main.get_by_label("Scope begins with").fill(scopes[0])
-    admin.main.get_by_label("Unit").select_option(label="US dollars")
-    with admin.page.expect_navigation():
-        admin.main.get_by_role("button", name="Filter").click()
-    admin.open("Bulk fund")
-    expect(admin.dialog.get_by_role("listitem")).to_have_text(scopes[:2])
-    add_budget(server, scopes[3], 1)
-    admin.submit({"Amount": "$2"})
-    expect(admin.dialog.get_by_role("alert")).to_contain_text("matches 3 rows, not 2")
-    expect(admin.dialog.get_by_role("listitem")).to_have_count(3)
-    admin.submit()
-    expect(admin.dialog).to_contain_text("Changed3")
-    dollars = [ledger(server, scope)["allocated"]["amount"] / 10**8 for scope in scopes]
-    assert dollars == [3, 3, 1, 3]
+    admin.page.goto(f"/webhooks/{webhook['subscription_id']}")
+    expect(admin.row("budget.created")).to_contain_text("Failed")
+    admin.do("Edit", {"URL": f"{receiver}/up"})
+    admin.do("Send again")
+    expect(admin.row("budget.created").locator(".badge")).to_have_text(["Success", "Failed"])
 
 
 def test_lists_page_sort_export_and_change_in_bulk(server, admin):

@@ -6,8 +6,8 @@ use std::fmt::Display;
 
 use clap::builder::{PossibleValue, TypedValueParser};
 use cyclesd_protocol::admin::{Field, ScopePattern, TenantId, Term};
+pub use cyclesd_protocol::duration_ms;
 use cyclesd_protocol::{Amount, BudgetScope, Text, Unit, money, stored_spelling};
-use jiff::{Span, SpanRelativeTo};
 
 /// Takes one of the API's constants in any letter case, and offers them in help and completions.
 #[derive(Clone)]
@@ -104,13 +104,6 @@ pub fn conditions(text: &str) -> Result<BTreeMap<String, String>, &'static str> 
         }
     }
     Ok(pairs.into_iter().collect())
-}
-
-pub fn duration_ms(text: &str) -> Result<i64, &'static str> {
-    let span = text.parse::<Span>().ok().filter(|span| !span.is_negative());
-    let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
-    let ms = duration.and_then(|duration| duration.as_millis().try_into().ok());
-    ms.ok_or("must be a duration such as 90s, 15m, 12h or 7d")
 }
 
 /// To add to an error about `text`, if it has what a word processor or a web page slips in unseen.

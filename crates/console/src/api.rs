@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::body::{Body, to_bytes};
 use axum::http::StatusCode;
 use cyclesd_client::{BoxFuture, Call, Client, Error, Port, Request, Transport};
-use cyclesd_protocol::{ApiError, List, Reason};
+use cyclesd_protocol::{ApiError, Bounds, List, Reason};
 use cyclesd_server::{Loopback, Plane};
 
 struct InProcess(Loopback);
@@ -45,6 +45,8 @@ pub(crate) struct Problem {
     /// The field at fault, if one is.
     pub field: Option<String>,
     pub message: String,
+    /// For a number that is out of them, in the API's units.
+    pub bounds: Option<Bounds>,
 }
 
 pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
@@ -52,7 +54,7 @@ pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 impl Problem {
     pub fn new(status: u16, message: impl ToString) -> Self {
         let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        Self { status, field: None, message: message.to_string() }
+        Self { status, field: None, message: message.to_string(), bounds: None }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -67,10 +69,20 @@ impl Problem {
         Self::new(404, format!("There is no such {what}."))
     }
 
+    /// The field that someone else has changed, if that is the problem.
+    pub fn conflict(&self) -> Option<&str> {
+        self.field.as_deref().filter(|_| self.status == StatusCode::CONFLICT)
+    }
+
     fn because(self, reason: Option<Reason>) -> Self {
         match reason {
-            Some(Reason::Invalid { field, problem, .. }) => {
-                Self { field: Some(field), message: problem, ..self }
+            Some(Reason::Invalid { field, problem, bounds }) => {
+                Self { field: Some(field), message: problem, bounds, ..self }
+            }
+            Some(Reason::Conflict { field, .. }) => {
+                let message = "was changed by someone else while this form was open. Nothing is \
+                               saved, and it now has their value.";
+                Self { field: Some(field), message: message.into(), ..self }
             }
             _ => self,
         }

@@ -35,6 +35,11 @@ impl Entries {
         Self(form_urlencoded::parse(encoded.as_ref()).into_owned().collect())
     }
 
+    pub fn set(&mut self, name: &str, values: impl IntoIterator<Item = impl Into<String>>) {
+        self.0.retain(|(it, _)| it != name);
+        self.0.extend(values.into_iter().map(|value| (name.into(), value.into())));
+    }
+
     /// Those that are not blank, trimmed.
     pub fn all(&self, name: &str) -> Vec<&str> {
         let named = self.0.iter().filter(|(it, _)| it == name);

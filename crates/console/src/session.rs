@@ -87,8 +87,7 @@ impl Session {
     /// As if the page's query had these parameters in place of their namesakes.
     pub fn with(&self, changes: Params<'_>) -> Self {
         let mut changed = self.clone();
-        changed.query.0.retain(|(name, _)| changes.iter().all(|(it, _)| it != name));
-        changed.query.0.extend(changes.iter().map(|&(name, value)| (name.into(), value.into())));
+        changes.iter().for_each(|&(name, value)| changed.query.set(name, [value]));
         changed
     }
 

@@ -1,14 +1,22 @@
 use std::fmt;
 use std::str::FromStr;
 
-use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use jiff::fmt::temporal::Pieces;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub const MINUTE_MS: i64 = 60_000;
 pub const HOUR_MS: i64 = 60 * MINUTE_MS;
 pub const DAY_MS: i64 = 24 * HOUR_MS;
+
+/// A duration as people type it.
+pub fn duration_ms(text: &str) -> Result<i64, &'static str> {
+    let span = text.parse::<Span>().ok().filter(|span| !span.is_negative());
+    let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+    let ms = duration.and_then(|duration| duration.as_millis().try_into().ok());
+    ms.ok_or("must be a duration such as 90s, 15m, 12h or 7d")
+}
 
 /// Milliseconds since the Unix epoch, written as an RFC 3339 date-time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,14 +1,14 @@
 use cyclesd_protocol::Unit;
-use cyclesd_protocol::admin::AllowanceRule;
+use cyclesd_protocol::admin::{Allowance, AllowanceRule, AllowanceUpdate};
 use maud::html;
 
 use super::budgets::AMOUNT_HINT;
 use super::form::{self, Form, Then, back};
-use crate::api::{Problem, Result};
+use crate::api::Result;
 use crate::link::link;
 use crate::session::Session;
 use crate::ui::show::counted;
-use crate::ui::{Field, Kind, Nothing, Role, field, fields, one_of};
+use crate::ui::{Field, Kind, Nothing, field, fields, one_of};
 
 fn terms() -> Vec<Field> {
     fields! { [AllowanceRule]
@@ -28,7 +28,12 @@ fn fine_print() -> Vec<Field> {
             hint("Such as Asia/Tokyo. UTC if blank.");
         renew.anchor: "Periods count from", Instant, needs("renew.every");
         carry_over_up_to: "Carry over up to", BareAmount;
-        max_ledgers: "Most budgets", Number;
+    }
+}
+
+fn crowding() -> Vec<Field> {
+    fields! { [AllowanceRule, AllowanceUpdate]
+        max_ledgers: "Most budgets", Number, hint("200,000 if blank.");
     }
 }
 
@@ -44,14 +49,16 @@ pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
     };
     let form = Form::new("New allowance", "Create allowance", async move |rule| {
         let (tenant, name) = (session.entered.get("tenant_id"), session.entered.get("name"));
-        // A PUT would overwrite it.
-        if session.api.allowance(tenant, name).find().await?.is_some() {
-            return Err(Problem::invalid("There is one with this name already."));
-        }
-        session.api.put_allowance(tenant, name, &rule).await?;
+        session.api.create_allowance(tenant, name, &rule).await?;
         Ok(Then::Go(link("/allowances", &[("tenant_id", tenant)])))
     });
-    Ok(form.fields(address).fields(identity).fields(terms()).more(fine_print()))
+    Ok(form.fields(address).fields(identity).fields(terms()).more(fine_print()).more(crowding()))
+}
+
+fn editing<'a>(session: &'a Session, title: String, it: &Allowance) -> Form<'a> {
+    let (tenant, name) = (it.tenant_id.clone(), it.name.clone());
+    let save = move |edit: &_| session.api.edit_allowance(&tenant, &name, edit);
+    Form::edit(title, &it.rule, save).unit(it.rule.unit)
 }
 
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
@@ -64,16 +71,20 @@ pub(super) async fn edit_named<'a>(
     name: &str,
 ) -> Result<Form<'a>> {
     let it = session.api.allowance(tenant, name).await?;
-    let fixed = fields! { [AllowanceRule] per: "One budget for each", Kept; unit: "Unit", Kept; };
-    let save = move |rule| back(session.api.put_allowance(&it.tenant_id, &it.name, &rule));
-    let form = Form::new(format!("Edit {name}"), "Save", save).unit(it.rule.unit);
-    let form = form.fields(fixed).fields(terms()).more(fine_print()).editing(&it.rule, Role::Sent);
-    Ok(form.about("A change applies at once, and erases no spend."))
+    let fixed = fields! { [AllowanceRule] per: "One budget for each", Kept; };
+    let form = editing(session, format!("Edit {name}"), &it).fields(fixed).fields(terms());
+    let effect = "A change applies at once to all of its budgets, and erases no spend.";
+    Ok(form.more(fine_print()).more(crowding()).about(effect))
 }
 
 /// The fix for a caller that the allowance would make no budget for.
 pub(super) async fn allow_more(session: &Session) -> Result<Form<'_>> {
-    edit(session).await
+    let it = session.api.allowance(session.tenant(), session.param("name")).await?;
+    let form = editing(session, format!("Allow {} more budgets", it.name), &it);
+    Ok(form.fields(crowding()).about(html! {
+        "It has " strong { (counted(it.ledgers as usize, "budget")) } ". At its most, it denies \
+        each caller that has none yet."
+    }))
 }
 
 pub(super) async fn delete(session: &Session) -> Result<Form<'_>> {

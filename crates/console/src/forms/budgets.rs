@@ -10,7 +10,7 @@ use super::form::{AUDITED, Form, Then, back, owner};
 use crate::api::Result;
 use crate::pages::budgets::{Ledger, named, tenant_of};
 use crate::session::Session;
-use crate::ui::{Field, Role, fields, one_of, show};
+use crate::ui::{Field, fields, one_of, show};
 
 pub(super) const AMOUNT_HINT: &str = "Such as $12.50, or 5000 in another unit.";
 pub(super) const OPERATIONS: &str =
@@ -105,9 +105,9 @@ pub(super) async fn fund(session: &Session) -> Result<Form<'_>> {
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
     let ledger = named(session).await?;
     let which = ledger.address();
-    let save = move |changes| back(session.api.update_budget(&which, &changes));
-    let form = Form::new("Configure budget", "Save", save).about(summary(&ledger));
-    Ok(form.unit(ledger.unit).fields(overage()).editing(&ledger, Role::Patched))
+    let form =
+        Form::edit("Configure budget", &ledger, move |it| session.api.edit_budget(&which, it));
+    Ok(form.unit(ledger.unit).fields(overage()).about(summary(&ledger)))
 }
 
 pub(super) fn reason() -> Vec<Field> {

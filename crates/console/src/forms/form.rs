@@ -1,23 +1,24 @@
 //! A form, and what to do with the request that it spells.
 
 use cyclesd_client::{BoxFuture, Call};
-use cyclesd_protocol::admin::TenantId;
+use cyclesd_protocol::admin::{Edit, TenantId};
 use cyclesd_protocol::{BudgetScope, Timestamp, Unit};
 use maud::{Markup, Render, html};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::api::{Problem, Result};
-use crate::link::{Entries, local};
 use crate::session::Session;
-use crate::ui::{self, Field, Inputs, Kind, Page, Role, field, layout, show};
+use crate::ui::{self, Field, Inputs, Kind, Page, alert, field, layout, show};
 
 pub(super) const AUDITED: &str = "Kept in the audit log.";
 
 /// Where the visitor goes once it is done.
 pub(super) enum Then {
     Back,
+    /// Back, since there was nothing to do.
+    Unchanged,
     Go(String),
     Show(Markup),
 }
@@ -53,7 +54,8 @@ pub(super) fn owner(session: &Session, scope: &BudgetScope) -> Result<Option<Ten
     named.transpose().map_err(|problem| Problem::at("scope", format!("a tenant's id {problem}")))
 }
 
-type Submit<'a> = Box<dyn FnOnce(Value) -> BoxFuture<'a, Result<Then>> + Send + 'a>;
+/// Takes what the form began with, and what it says now.
+type Submit<'a> = Box<dyn FnOnce(Value, Value) -> BoxFuture<'a, Result<Then>> + Send + 'a>;
 
 #[derive(Default)]
 pub(super) struct Form<'a> {
@@ -65,6 +67,10 @@ pub(super) struct Form<'a> {
     /// How many of the last fields are folded away.
     folded: usize,
     unit: Option<Unit>,
+    /// What it edits, as that is now.
+    edited: Option<Value>,
+    /// Why there is nothing to send. It is still sent if it was open before.
+    obstacle: Option<Problem>,
     submit: Option<Submit<'a>>,
 }
 
@@ -76,12 +82,33 @@ impl<'a> Form<'a> {
         send: impl FnOnce(R) -> F + Send + 'a,
     ) -> Self {
         let submit: Submit<'a> =
-            Box::new(|it| Box::pin(async move { send(ui::typed(&it)?).await }));
+            Box::new(|_, it| Box::pin(async move { send(ui::typed(&it)?).await }));
         Self { title: title.into(), button, submit: Some(submit), ..Self::default() }
     }
 
+    /// Its fields begin with the members of `edited`. Only those that the visitor changes are sent,
+    /// and the API refuses them if someone else has changed them since the form was opened.
+    pub fn edit<R: Serialize + DeserializeOwned + Send, T: DeserializeOwned + 'static>(
+        title: impl Into<String>,
+        edited: &impl Serialize,
+        save: impl FnOnce(&Edit<R>) -> Call<T> + Send + 'a,
+    ) -> Self {
+        let submit: Submit<'a> = Box::new(|seen, wanted| {
+            Box::pin(async move {
+                let edit = Edit::between(&seen, &wanted)?;
+                if edit.is_empty() { Ok(Then::Unchanged) } else { back(save(&edit)).await }
+            })
+        });
+        let (title, edited) = (title.into(), Some(show::json(edited)));
+        Self { title, button: "Save", edited, submit: Some(submit), ..Self::default() }
+    }
+
+    pub fn unless(self, obstacle: Option<Problem>) -> Self {
+        Self { obstacle, ..self }
+    }
+
     pub fn about(self, about: impl Render) -> Self {
-        Self { about: html! { div.about { (about) } }, ..self }
+        Self { about: html! { (self.about) (about) }, ..self }
     }
 
     pub fn dangerous(self, dangerous: bool) -> Self {
@@ -106,20 +133,18 @@ impl<'a> Form<'a> {
         self
     }
 
-    /// Fills the fields so far with the members of `current`.
-    pub fn editing(mut self, current: &impl Serialize, role: Role) -> Self {
-        let current = show::json(current);
-        self.fields.iter_mut().for_each(|field| field.fill(&current, role));
-        self
+    /// Each field begins with its part of `seen`.
+    fn begin_with(&mut self, seen: &Value) {
+        self.fields.iter_mut().filter(|_| self.edited.is_some()).for_each(|it| it.fill(seen));
     }
 
-    pub fn initial_entries(&self, session: &Session, back: &str) -> Entries {
-        let mut entries = vec![("back".into(), back.into())];
-        for field in &self.fields {
-            let texts = field.spell(self.unit, &session.zone);
-            entries.extend(texts.into_iter().map(|it| (field.name.into(), it)));
-        }
-        Entries(entries)
+    /// The members that the form edits, as they were when it was opened.
+    fn seen(&self, session: &Session) -> Value {
+        let Some(edited) = &self.edited else { return json!({}) };
+        let opened_with =
+            serde_json::from_str(session.entered.get("seen")).ok().filter(Value::is_object);
+        let members = self.fields.iter().map(|it| (it.member(), edited[it.member()].clone()));
+        opened_with.unwrap_or_else(|| members.filter(|it| !it.1.is_null()).collect())
     }
 
     pub fn sheet(&self, content: Markup) -> Page {
@@ -127,23 +152,38 @@ impl<'a> Form<'a> {
         Page { body, live: false, ..Page::new(&self.title, "") }
     }
 
-    pub fn page(&self, session: &Session, entries: &Entries, refusal: Option<Problem>) -> Page {
-        // A count must be that of the preview beside it, which is made afresh after a refusal.
-        let (mut entries, fresh) = (entries.clone(), self.initial_entries(session, ""));
-        for field in self.fields.iter().filter(|it| it.kind == Kind::Count) {
-            entries.0.insert(0, (field.name.into(), fresh.get(field.name).into()));
+    /// After a refusal it keeps what was typed, but for what is out of date: the rows of a preview,
+    /// which is made afresh, and a field that someone else has changed.
+    pub fn page(mut self, session: &Session, back: &str, refusal: Option<Problem>) -> Page {
+        if let Some(obstacle) = &self.obstacle {
+            return self.sheet(alert(obstacle));
+        }
+        let (mut seen, conflict) =
+            (self.seen(session), refusal.as_ref().and_then(Problem::conflict));
+        if let Some((member, edited)) = conflict.zip(self.edited.as_ref()) {
+            seen[member] = edited[member].clone();
+        }
+        self.begin_with(&seen);
+        let mut entries = session.entered.clone();
+        for field in &self.fields {
+            if refusal.is_none()
+                || field.kind == Kind::Previewed
+                || conflict == Some(field.member())
+            {
+                entries.set(field.name, field.spell(self.unit, &session.zone));
+            }
         }
         let unit = entries.get("unit").parse().ok().or(self.unit);
         let inputs =
             Inputs::of_form(session, &entries).refused(refusal.as_ref(), &self.fields, unit);
         let (main, more) = self.fields.split_at(self.fields.len() - self.folded);
-        let back = local(entries.get("back"));
         self.sheet(html! {
-            (self.about)
+            @if !self.about.0.is_empty() { div.about { (self.about) } }
             (inputs.alert())
             form method="post" action=(session.here(&[])) {
                 (layout::token_input(session))
                 input type="hidden" name="back" value=(back);
+                @if self.edited.is_some() { input type="hidden" name="seen" value=(seen); }
                 div.fields { (inputs.all(main)) }
                 @if !more.is_empty() {
                     details open[inputs.faults_any(more)] {
@@ -160,7 +200,9 @@ impl<'a> Form<'a> {
     }
 
     pub async fn submit(&mut self, session: &Session) -> Result<Then> {
-        let request = ui::read(&self.fields, &session.entered, self.unit, &session.zone)?;
-        self.submit.take().expect("each request makes its own form")(request).await
+        let (seen, Session { entered, zone, .. }) = (self.seen(session), session);
+        self.begin_with(&seen);
+        let request = ui::read_over(seen.clone(), &self.fields, entered, self.unit, zone)?;
+        self.submit.take().expect("each request makes its own form")(seen, request).await
     }
 }

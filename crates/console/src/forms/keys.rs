@@ -5,7 +5,7 @@ use maud::html;
 use super::form::{self, AUDITED, Form, Then, back, is_since_opened, opened};
 use crate::api::{Problem, Result};
 use crate::session::Session;
-use crate::ui::{Field, Role, copyable, fields, names};
+use crate::ui::{Field, copyable, fields, names};
 
 async fn named(session: &Session) -> Result<ApiKey> {
     let id = session.param("key_id");
@@ -78,13 +78,9 @@ pub(super) async fn rotate(session: &Session) -> Result<Form<'_>> {
 }
 
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
-    let save = |changes| back(session.api.update_key(session.param("key_id"), &changes));
+    let save = |edit: &_| session.api.edit_key(session.param("key_id"), edit);
     let name = fields! { [KeyUpdateRequest, ApiKey] name: "Name", Text, required; };
-    let key = named(session).await?;
-    Ok(Form::new("Edit key", "Save", save)
-        .fields(name)
-        .fields(powers())
-        .editing(&key, Role::Patched))
+    Ok(Form::edit("Edit key", &named(session).await?, save).fields(name).fields(powers()))
 }
 
 pub(super) async fn revoke(session: &Session) -> Result<Form<'_>> {

@@ -25,6 +25,8 @@ use crate::session::Session;
 use crate::sign_in::{header_text, submitted};
 use crate::ui::Page;
 
+const UNCHANGED: &str = "unchanged";
+
 /// Each action's name, its form, and what to say once it is done.
 macro_rules! actions {
     ($($name:literal => $make:path, $done:literal;)+) => {
@@ -39,6 +41,7 @@ macro_rules! actions {
         pub(crate) fn confirmation(done: &str) -> Option<&'static str> {
             match done {
                 $($name => Some($done),)+
+                UNCHANGED => Some("Nothing was changed."),
                 operation => operation.parse().ok().map(budgets::confirmation),
             }
         }
@@ -71,6 +74,7 @@ actions! {
     "set-webhook-status" => webhooks::set_status, "The webhook's status is changed.";
     "test-webhook" => webhooks::test, "The test is sent.";
     "replay-events" => webhooks::replay, "The events are queued.";
+    "redeliver" => webhooks::redeliver, "The event is queued again.";
     "rotate-secret" => webhooks::rotate_secret, "The secret is replaced.";
     "delete-webhook" => webhooks::delete, "The webhook is deleted.";
     "edit-url-policy" => webhooks::edit_url_policy, "The URL policy is saved.";
@@ -87,7 +91,7 @@ pub(crate) async fn show(
     let form = form_of(&action, &session).await?;
     let referer = header_text(&headers, REFERER).and_then(|it| it.parse::<Uri>().ok());
     let back = referer.as_ref().and_then(Uri::path_and_query).map_or("/", |it| it.as_str());
-    Ok(form.page(&session, &form.initial_entries(&session, back), None))
+    Ok(form.page(&session, local(back), None))
 }
 
 pub(crate) async fn submit(
@@ -99,17 +103,16 @@ pub(crate) async fn submit(
     let (entries, mut form) = (&session.entered, form_of(&action, &session).await?);
     let back = local(entries.get("back"));
     let done = Some(entries.get("operation")).filter(|it| !it.is_empty()).unwrap_or(&action);
-    let onward = |address: &str| Redirect::to(&link(address, &[("done", done)])).into_response();
+    let onward = |address, done| Redirect::to(&link(address, &[("done", done)])).into_response();
     Ok(match form.submit(&session).await {
-        Ok(Then::Back) => onward(back),
-        Ok(Then::Go(address)) => onward(&address),
+        Ok(Then::Back) => onward(back, done),
+        Ok(Then::Unchanged) => onward(back, UNCHANGED),
+        Ok(Then::Go(address)) => onward(&address, done),
         Ok(Then::Show(report)) => {
             // At the other end from the button that was just clicked, perhaps twice.
             let done = html! { div.buttons { a.button.primary href=(back) { "Done" } } };
             form.sheet(html! { (report) (done) }).into_response()
         }
-        Err(problem) => {
-            (problem.status, form.page(&session, entries, Some(problem))).into_response()
-        }
+        Err(problem) => (problem.status, form.page(&session, back, Some(problem))).into_response(),
     })
 }

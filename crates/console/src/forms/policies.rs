@@ -1,13 +1,13 @@
 use cyclesd_protocol::OveragePolicy;
-use cyclesd_protocol::admin::{Policy, PolicyCreateRequest, PolicyStatus, PolicyUpdateRequest};
+use cyclesd_protocol::admin::{
+    MOST_POLICIES, Policy, PolicyCreateRequest, PolicyStatus, PolicyUpdateRequest,
+};
 
-use super::form::{Form, Then, back, owner};
+use super::form::{Form, Then, owner};
 use crate::api::{self, Problem, Result};
 use crate::link::link;
 use crate::session::Session;
-use crate::ui::{Field, Role, Show, fields, one_of};
-
-const MOST_OF_ONE_TENANT: usize = 10_000;
+use crate::ui::{Field, Show, fields, one_of};
 
 fn main_fields() -> Vec<Field> {
     fields! { [PolicyCreateRequest, PolicyUpdateRequest, Policy]
@@ -53,13 +53,13 @@ pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
 /// The API reads no single policy. A `scope_pattern`, where the link has one, narrows the search.
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
     let id = session.param("policy_id");
-    let policies = api::all(session.api.policies(&session.asked()?), MOST_OF_ONE_TENANT).await?;
+    let policies = api::all(session.api.policies(&session.asked()?), MOST_POLICIES).await?;
     let found = policies.into_iter().find(|policy| policy.policy_id == id);
     let policy = found.ok_or_else(|| Problem::not_found("policy"))?;
     let status = fields! { [PolicyUpdateRequest, Policy]
         status: "Status", one_of(PolicyStatus::ALL), required;
     };
-    let form = Form::new("Edit policy", "Save", move |it| back(session.api.update_policy(id, &it)));
+    let form = Form::edit("Edit policy", &policy, move |it| session.api.edit_policy(id, it));
     let form = form.fields(status).fields(main_fields()).more(more_fields());
-    Ok(form.editing(&policy, Role::Patched).about(policy.scope_pattern.show(session)))
+    Ok(form.about(policy.scope_pattern.show(session)))
 }

@@ -3,14 +3,13 @@ use cyclesd_protocol::admin::*;
 use maud::html;
 
 use super::budgets::reason;
-use super::bulk::MOST_MATCHES;
 use super::form::{Form, Then, acknowledgement, back};
 use crate::api::{self, Problem, Result};
 use crate::link::child;
 use crate::pages::reservations::in_flight;
 use crate::session::Session;
 use crate::ui::show::counted;
-use crate::ui::{Field, Role, fields, one_of};
+use crate::ui::{Field, fields, one_of};
 
 fn settings() -> Vec<Field> {
     fields! { [TenantCreateRequest, TenantUpdateRequest, Tenant]
@@ -24,7 +23,12 @@ fn settings() -> Vec<Field> {
 
 pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
     let form = Form::new("New tenant", "Create tenant", async move |request| {
-        Ok(Then::Go(child("/tenants", &session.api.create_tenant(&request).await?.tenant_id)))
+        let (tenant, is_new) = session.api.create_tenant(&request).created().await?;
+        if !is_new {
+            let status = tenant.status.as_str().to_lowercase();
+            return Err(Problem::at("tenant_id", format!("belongs to a tenant that is {status}")));
+        }
+        Ok(Then::Go(child("/tenants", &tenant.tenant_id)))
     });
     let identity = fields! { [TenantCreateRequest]
         tenant_id: "Tenant id", Text, required, hint("Lowercase letters, digits and hyphens.");
@@ -40,10 +44,9 @@ pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
     let id = session.tenant();
     let tenant = session.api.tenant(id).await?;
-    let form =
-        Form::new(format!("Edit {id}"), "Save", |it| back(session.api.update_tenant(id, &it)));
+    let form = Form::edit(format!("Edit {id}"), &tenant, |it| session.api.edit_tenant(id, it));
     let name = fields! { [TenantUpdateRequest, Tenant] name: "Name", Text, required; };
-    Ok(form.fields(name).fields(settings()).editing(&tenant, Role::Patched))
+    Ok(form.fields(name).fields(settings()))
 }
 
 pub(super) async fn set_status(session: &Session) -> Result<Form<'_>> {
@@ -61,11 +64,10 @@ pub(super) async fn set_status(session: &Session) -> Result<Form<'_>> {
         ),
     };
     let calls = in_flight(session).await?;
-    let form =
-        Form::new(format!("{verb} {id}"), verb, |it| back(session.api.update_tenant(id, &it)))
-            .dangerous(status != TenantStatus::Active)
-            .fields(fields! { [TenantUpdateRequest] status: "Status", Kept, initially(status); })
-            .about(html! { p { (effect) } p { "Calls in flight: " strong { (calls) } } });
+    let form = Form::new(format!("{verb} {id}"), verb, |it| back(session.api.edit_tenant(id, &it)))
+        .dangerous(status != TenantStatus::Active)
+        .fields(fields! { [TenantUpdateRequest] status: "Status", Kept, initially(status); })
+        .about(html! { p { (effect) } p { "Calls in flight: " strong { (calls) } } });
     let understood = acknowledgement("I understand that this cannot be undone");
     Ok(if status == TenantStatus::Closed { form.fields(understood) } else { form })
 }

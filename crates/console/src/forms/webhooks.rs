@@ -7,7 +7,7 @@ use super::keys::reveal;
 use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::show::counted;
-use crate::ui::{Field, Kind, Nothing, Role, field, fields, names, window};
+use crate::ui::{Field, Kind, Nothing, field, fields, names, window};
 
 /// The webhook that the query names, and what is about to happen to it.
 async fn about(session: &Session, effect: &str) -> Result<Markup> {
@@ -22,7 +22,7 @@ fn main_fields(of_tenant: bool) -> Vec<Field> {
     fields! { [WebhookRequest, Subscription]
         url: "URL", Text, required;
         name: "Name", Text;
-        scope_filter: "Only this scope", Text, hint("It may end in *");
+        scope_filter: "Only this scope", Text, hint("Such as tenant:acme/workspace:prod. It may end in *");
         event_types: "Events", Checks(names(&types)),
             initially([EventType::BudgetThresholdCrossed, EventType::BudgetExhausted]);
         event_categories: "And all events of", Checks(names(&categories));
@@ -72,15 +72,11 @@ pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
     Ok(form.more(more_fields()).about(about))
 }
 
-fn update<'a>(session: &'a Session, title: &str, button: &'static str) -> Form<'a> {
-    Form::new(title, button, |it| back(session.api.update_webhook(session.param("id"), &it)))
-}
-
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
     let webhook = session.api.webhook(session.param("id")).await?;
     let fields = main_fields(webhook.tenant_id != TenantId::SYSTEM);
-    let form = update(session, "Edit webhook", "Save").fields(fields).more(more_fields());
-    Ok(form.editing(&webhook, Role::Patched))
+    let save = |edit: &_| session.api.edit_webhook(session.param("id"), edit);
+    Ok(Form::edit("Edit webhook", &webhook, save).fields(fields).more(more_fields()))
 }
 
 pub(super) async fn set_status(session: &Session) -> Result<Form<'_>> {
@@ -92,7 +88,8 @@ pub(super) async fn set_status(session: &Session) -> Result<Form<'_>> {
     };
     let about = about(session, effect).await?;
     let status = fields! { [WebhookRequest] status: "Status", Kept, initially(status); };
-    Ok(update(session, &format!("{verb} webhook"), verb).fields(status).about(about))
+    let turn = |it| back(session.api.edit_webhook(session.param("id"), &it));
+    Ok(Form::new(format!("{verb} webhook"), verb, turn).fields(status).about(about))
 }
 
 pub(super) async fn test(session: &Session) -> Result<Form<'_>> {
@@ -128,6 +125,13 @@ pub(super) async fn replay(session: &Session) -> Result<Form<'_>> {
     }))
 }
 
+pub(super) async fn redeliver(session: &Session) -> Result<Form<'_>> {
+    let about = about(session, "This one event is sent again, with its original id.").await?;
+    let send =
+        |_: Nothing| back(session.api.redeliver(session.param("id"), session.param("delivery_id")));
+    Ok(Form::new("Send again", "Send", send).about(about))
+}
+
 pub(super) async fn rotate_secret(session: &Session) -> Result<Form<'_>> {
     let effect = "The next delivery is signed with a new secret. The old one stops at once.";
     let about = about(session, effect).await?;
@@ -136,7 +140,7 @@ pub(super) async fn rotate_secret(session: &Session) -> Result<Form<'_>> {
         let seed = format!("webhook:{}:{}", session.token, session.entered.get("nonce"));
         let secret = format!("whsec_{}", hex::encode(hash_secret(seed.as_bytes())));
         let request = WebhookRequest { signing_secret: secret.parse().ok(), ..Default::default() };
-        session.api.update_webhook(session.param("id"), &request).await?;
+        session.api.edit_webhook(session.param("id"), &request.into()).await?;
         Ok(reveal("signing secret", &secret))
     });
     Ok(form
@@ -162,9 +166,6 @@ pub(super) async fn edit_url_policy(session: &Session) -> Result<Form<'_>> {
             hint("Such as https://*.example.com/*. Any URL if blank.");
         allow_http: "Allow plain HTTP", Flag;
     };
-    let save = |policy| back(session.api.put_webhook_security(&policy));
-    // Blank ranges must be sent as none: left out, they would go back to their default.
-    Ok(Form::new("Where webhooks may go", "Save", save)
-        .fields(fields)
-        .editing(&policy, Role::Patched))
+    let save = |edit: &_| session.api.edit_webhook_security(edit);
+    Ok(Form::edit("Where webhooks may go", &policy, save).fields(fields))
 }

@@ -1,18 +1,18 @@
 //! What the operator should look at, and how much there is of everything.
 
-use cyclesd_protocol::ScopePath;
 use cyclesd_protocol::admin::*;
 use maud::{Markup, html};
 
-use super::budgets::{Ledger, tenant_of};
-use super::{keys, webhooks};
+use super::budgets::Ledger;
+use super::keys;
 use crate::api::Result;
-use crate::link::link;
+use crate::link::{child, link};
 use crate::session::Session;
 use crate::ui::chart::{Slice, donut};
 use crate::ui::{self, Show, card, show, time};
 
 const MOST_OF_A_KIND: usize = 4;
+const MOST_KEYS: usize = 100;
 
 fn item(tone: &str, label: &str, subject: Markup, fix: Markup) -> Markup {
     html! { li { (show::badge(tone, label)) div { (subject) } (fix) } }
@@ -28,58 +28,96 @@ pub(super) async fn cards(session: &Session) -> Result<Markup> {
     if !session.is_admin() {
         return Ok(Markup::default());
     }
-    let overview = session.api.overview(&Default::default()).await?;
+    let overview = session.api.overview(&session.in_view()?).await?;
     let needed = needed(session, &overview).await?;
     Ok(html! { (needed) @if session.tenant().is_empty() { (inventory(session, &overview)) } })
 }
 
+/// The first of a kind, and a line for the rest, which are at `all`.
+fn some_of(items: impl Iterator<Item = Markup>, count: i64, kind: &str, all: &str) -> Markup {
+    let items: Vec<_> = items.take(MOST_OF_A_KIND).collect();
+    let rest = count - items.len() as i64;
+    html! {
+        @for item in items { (item) }
+        @if rest > 0 {
+            li { div.muted { (show::grouped(rest)) " more " (kind) } a.button href=(all) { "See all" } }
+        }
+    }
+}
+
+fn budgets(session: &Session, overview: &Overview, frozen: &[BudgetLedger]) -> Markup {
+    let count = |name| count_of(&overview.budget_counts.counts, name).unwrap_or_default();
+    let all = |filter, value| session.link("/budgets", &[(filter, value)]);
+    let over_limit = overview.over_limit_scopes.iter().map(|it| {
+        let ledger = Ledger(&it.scope, it.unit);
+        item("bad", "Over limit", ledger.link(), ledger.action("Fund", "fund"))
+    });
+    let in_debt = overview.debt_scopes.iter().map(|it| {
+        let ledger = Ledger(&it.scope, it.unit);
+        let subject = html! { (ledger.link()) small { "Owes " (show::sum(it.unit, it.debt)) } };
+        item("warn", "In debt", subject, ledger.repay_button())
+    });
+    let frozen = frozen.iter().map(Ledger::of);
+    let frozen =
+        frozen.map(|it| item("info", "Frozen", it.link(), it.action("Unfreeze", "unfreeze")));
+    html! {
+        (some_of(over_limit, count("over_limit"), "over their limits", &all("over_limit", "true")))
+        (some_of(in_debt, count("with_debt"), "in debt", &all("has_debt", "true")))
+        (some_of(frozen, count("frozen"), "frozen", &all("status", BudgetStatus::Frozen.as_str())))
+    }
+}
+
+fn failing_webhooks(session: &Session, overview: &Overview) -> Markup {
+    let failing = overview.failing_webhooks.iter().map(
+        |FailingWebhook { subscription_id: id, url, .. }| {
+            let subject = html! { a href=(child("/webhooks", id)) { (url) } };
+            item("bad", "Failing", subject, ui::action("Test", "test-webhook", &[("id", id)]))
+        },
+    );
+    let count = count_of(&overview.webhook_counts, "with_failures").unwrap_or_default();
+    some_of(failing, count, "failing", &session.link("/webhooks", &[]))
+}
+
+async fn expiring_keys(session: &Session) -> Result<Markup> {
+    let soonest =
+        [("status", KeyStatus::Active.as_str()), ("sort_by", "expires_at"), ("sort_dir", "asc")];
+    let active = KeyFilter { status: Some(KeyStatus::Active), ..session.in_view()? };
+    let mut keys =
+        session.api.keys(&active, &Sort::ascending(KeySort::ExpiresAt)).first(MOST_KEYS).await?;
+    let kind = if keys.get(MOST_KEYS - 1).is_some_and(|it| keys::expires_soon(it, session.now_ms)) {
+        "expiring, at least"
+    } else {
+        "expiring"
+    };
+    keys.retain(|key| keys::expires_soon(key, session.now_ms));
+    let expiring = keys.iter().map(|it| {
+        let when = it.expires_at.show(session);
+        let subject = html! { (it.name) small { "Key of " (it.tenant_id) ", expires " (when) } };
+        item("warn", "Expiring", subject, keys::button(it, "Rotate", "rotate-key"))
+    });
+    Ok(some_of(expiring, keys.len() as i64, kind, &session.link("/keys", &soonest)))
+}
+
 async fn needed(session: &Session, overview: &Overview) -> Result<Markup> {
-    let (api, tenant) = (&session.api, session.tenant());
-    let in_view = |scope: &ScopePath| tenant.is_empty() || tenant_of(scope) == tenant;
     let frozen = BudgetFilter { status: Some(BudgetStatus::Frozen), ..session.in_view()? };
     let by_tenant = Sort { sort_by: Some(BudgetSort::TenantId), sort_dir: None };
     let frozen = match count_of(&overview.budget_counts.counts, BudgetStatus::Frozen.as_str()) {
         Some(0) => Vec::new(),
-        _ => api.budgets(&frozen, &by_tenant).first(MOST_OF_A_KIND).await?,
+        _ => session.api.budgets(&frozen, &by_tenant).first(MOST_OF_A_KIND).await?,
     };
-    let active = KeyFilter { status: Some(KeyStatus::Active), ..session.in_view()? };
-    let keys =
-        api.keys(&active, &Sort::ascending(KeySort::ExpiresAt)).first(MOST_OF_A_KIND).await?;
-    let webhooks =
-        api.webhooks(&session.in_view()?, &Sort::default()).first(MOST_OF_A_KIND).await?;
-
-    let mut items = Vec::new();
-    for it in overview.over_limit_scopes.iter().filter(|it| in_view(&it.scope)).take(MOST_OF_A_KIND)
-    {
-        let ledger = Ledger(&it.scope, it.unit);
-        items.push(item("bad", "Over limit", ledger.link(), ledger.action("Fund", "fund")));
-    }
-    for it in overview.debt_scopes.iter().filter(|it| in_view(&it.scope)).take(MOST_OF_A_KIND) {
-        let ledger = Ledger(&it.scope, it.unit);
-        let subject = html! { (ledger.link()) small { "Owes " (show::sum(it.unit, it.debt)) } };
-        items.push(item("warn", "In debt", subject, ledger.repay_button()));
-    }
-    for it in webhooks.iter().filter(|it| it.consecutive_failures > 0) {
-        let fix = ui::action("Test", "test-webhook", &[("id", &it.subscription_id)]);
-        items.push(item("bad", "Failing", webhooks::url_link(it), fix));
-    }
-    for it in keys.iter().filter(|key| keys::expires_soon(key, session.now_ms)) {
-        let when = it.expires_at.show(session);
-        let subject = html! { (it.name) small { "Key of " (it.tenant_id) ", expires " (when) } };
-        items.push(item("warn", "Expiring", subject, keys::button(it, "Rotate", "rotate-key")));
-    }
-    for ledger in frozen.iter().map(Ledger::of) {
-        items.push(item("info", "Frozen", ledger.link(), ledger.action("Unfreeze", "unfreeze")));
-    }
-    if let Some(it) = overview.recent_expiries.iter().find(|it| it.scope.iter().all(in_view)) {
-        let when = it.timestamp.show(session);
-        let subject = html! { (it.scope.show(session)) small { "A hold ran out " (when) } };
-        let all = session.link("/events", &[("event_type", it.event_type.as_str())]);
-        items.push(item("quiet", "Lapsed", subject, html! { a.button href=(all) { "See all" } }));
-    }
-    let list = match items.is_empty() {
+    let keys = expiring_keys(session).await?;
+    let items = html! {
+        (budgets(session, overview, &frozen)) (failing_webhooks(session, overview)) (keys)
+        @if let Some(it) = overview.recent_expiries.first() {
+            @let when = it.timestamp.show(session);
+            @let subject = html! { (it.scope.show(session)) small { "A hold ran out " (when) } };
+            @let all = session.link("/events", &[("event_type", it.event_type.as_str())]);
+            (item("quiet", "Lapsed", subject, html! { a.button href=(all) { "See all" } }))
+        }
+    };
+    let list = match items.0.is_empty() {
         true => ui::empty("Nothing needs attention."),
-        false => html! { ul.attention { @for item in items { (item) } } },
+        false => html! { ul.attention { (items) } },
     };
     Ok(card("Needs attention", "", list))
 }

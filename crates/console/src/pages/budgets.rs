@@ -6,7 +6,7 @@ use axum::response::Response;
 use cyclesd_client::Call;
 use cyclesd_protocol::SortDirection::Ascending;
 use cyclesd_protocol::admin::*;
-use cyclesd_protocol::{BudgetList, Level, ScopePath, Unit};
+use cyclesd_protocol::{BudgetList, Level, ScopePath, Unit, scope_for_people};
 use maud::{Markup, html};
 
 use crate::api::{Problem, Result};
@@ -148,13 +148,15 @@ fn branch(session: &Session, Row { scope, ledger, in_tree }: &Row) -> Markup {
     let address = match ledger.as_ref().map(Ledger::of) {
         Some(ledger) if !in_tree => return ledger.link(),
         Some(ledger) => ledger.page(),
-        None => session.link("/budgets", &[("scope_prefix", &format!("{scope}/"))]),
+        None => {
+            session.link("/budgets", &[("scope_prefix", &format!("{}/", scope_for_people(scope)))])
+        }
     };
     html! {
         div.branch {
             @for _ in scope.lineage().skip(1) { i {} }
-            a.muted[ledger.is_none()] href=(address) title=(scope) {
-                (show::path(scope.last_segment()))
+            a.muted[ledger.is_none()] href=(address) title=(scope_for_people(scope)) {
+                (show::segments(scope.last_segment(), scope))
             }
         }
     }
@@ -201,6 +203,7 @@ pub(super) async fn list(session: Session) -> Result<Response> {
         status: "Status", one_of(BudgetStatus::ALL);
         utilization_min: "Utilization from (0 to 1)", Number;
         utilization_max: "Utilization up to", Number;
+        allowance_ledgers: "Made by an allowance", one_of(&[true, false]);
         over_limit: "Over limit", Flag;
         has_debt: "In debt", Flag;
     };

@@ -1,7 +1,5 @@
 //! Calls that were refused, why, and the form that lifts each cause.
 
-use std::collections::BTreeSet;
-
 use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{
     Amount, Count, Denial, ErrorCode, LedgerDenial, Obstacle, Page, Subject, Timestamp,
@@ -15,7 +13,7 @@ use crate::session::Session;
 use crate::ui::{self, Columns, Show, card, columns, excerpt, show, time};
 
 const DENIED: EventType = EventType::ReservationDenied;
-const MOST_SHOWN: usize = 6;
+const MOST_SHOWN: usize = 8;
 
 #[derive(Deserialize)]
 struct Call {
@@ -150,13 +148,12 @@ pub(super) async fn recent(session: &Session, since: Timestamp) -> Result<Page<D
     if !session.may(Permission::EventsRead) {
         return Ok(denials);
     }
-    let filter = EventFilter { event_type: Some(DENIED), from: Some(since), ..session.in_view()? };
-    let mut seen = BTreeSet::new();
-    for event in session.api.events(&filter, &Sort::default()).first(50).await? {
-        if let Ok(call) = event.data.parse::<Call>()
-            && denials.items.len() < MOST_SHOWN
-            && seen.insert((event.scope.clone(), call.data.reason_code))
-        {
+    let query =
+        DenialQuery { tenant_id: session.in_view::<OverviewQuery>()?.tenant_id, from: since };
+    let latest = session.api.denials(&query).page(MOST_SHOWN, None).await?;
+    denials.next_cursor = latest.next_cursor;
+    for event in latest.items {
+        if let Ok(call) = event.data.parse() {
             denials.items.push(Denied::review(session, event, call).await?);
         }
     }

@@ -5,13 +5,19 @@ use cyclesd_protocol::admin::{ApiKey, KeyFilter, KeySort, KeyStatus};
 use maud::{Markup, html};
 
 use crate::api::Result;
+use crate::link::link;
 use crate::session::Session;
 use crate::ui::{self, Columns, Listing, Page, Show, columns, fields, one_of, show};
 
 const WARNING_MS: i64 = 14 * DAY_MS;
 
+/// Whether it is in use, and has no successor.
+fn is_current(key: &ApiKey) -> bool {
+    key.status == KeyStatus::Active && key.replaced_by().is_none()
+}
+
 pub(super) fn expires_soon(key: &ApiKey, now_ms: i64) -> bool {
-    key.status == KeyStatus::Active && key.expires_at.0 < now_ms + WARNING_MS
+    is_current(key) && key.expires_at.0 < now_ms + WARNING_MS
 }
 
 pub(super) fn button(key: &ApiKey, label: &str, action: &str) -> Markup {
@@ -22,18 +28,26 @@ fn name(key: &ApiKey) -> Markup {
     show::record(key, html! { (key.name) small { code { (key.key_prefix) "…" } } })
 }
 
+fn status(session: &Session, key: &ApiKey) -> Markup {
+    match key.replaced_by() {
+        Some(successor) => {
+            let address = link("/keys", &[("search", &successor)]);
+            html! { (key.status.show(session)) small { a href=(address) { "Replaced" } } }
+        }
+        None if expires_soon(key, session.now_ms) => show::badge("warn", "Expires soon"),
+        None => key.status.show(session),
+    }
+}
+
 pub(super) const COLUMNS: Columns<ApiKey> = columns! { |session, key: ApiKey|
     "Name".sorted(KeySort::Name).wide() => name(key);
     "Tenant".sorted(KeySort::TenantId) => key.tenant_id;
-    "Status".sorted(KeySort::Status) => match expires_soon(key, session.now_ms) {
-        true => show::badge("warn", "Expires soon"),
-        false => key.status.show(session),
-    };
+    "Status".sorted(KeySort::Status) => status(session, key);
     "Last used" => key.last_used_at;
     "Expires".sorted(KeySort::ExpiresAt) => key.expires_at;
     "Created".sorted(KeySort::CreatedAt) => key.created_at;
     "Actions".buttons() => html! { @if key.status == KeyStatus::Active {
-        (button(key, "Rotate", "rotate-key"))
+        @if is_current(key) { (button(key, "Rotate", "rotate-key")) }
         (button(key, "Edit", "edit-key"))
         (button(key, "Revoke", "revoke-key"))
     } };

@@ -56,6 +56,6 @@ pub(super) async fn show(session: Session) -> Result<Page> {
             } @else { (Ledger::of(ledger).action("Configure", "edit-budget")) }
         }
     };
-    let title = show::decoded(ledger.scope.last_segment());
+    let title = show::decoded(ledger.scope.last_segment(), &ledger.scope);
     Ok(Page { body, actions, ..Page::new(title, show::path(&ledger.scope)) })
 }

@@ -3,16 +3,15 @@ use axum::response::Response;
 use cyclesd_protocol::SortDirection::Descending;
 use cyclesd_protocol::admin::Permission;
 use cyclesd_protocol::{
-    Action, ReservationDetail, ReservationEvidence, ReservationQuery, ReservationSort,
+    Action, List, ReservationDetail, ReservationEvidence, ReservationQuery, ReservationSort,
     ReservationStatus, Subject, Timestamp,
 };
 use maud::{Markup, html};
 
-use super::budgets::tenant_of;
 use super::spend::level_filters;
 use super::{events, tenants};
 use crate::api::{Problem, Result};
-use crate::link::{child, link};
+use crate::link::child;
 use crate::session::Session;
 use crate::ui::show::Exactly;
 use crate::ui::{
@@ -26,11 +25,18 @@ pub(crate) async fn in_flight(session: &Session) -> Result<String> {
     Ok(format!("{}{}", if open.next_cursor.is_some() { "over " } else { "" }, open.items.len()))
 }
 
-/// The API reads an expired reservation only in a list, so the link has what finds it there.
-fn scope_link(it: &ReservationDetail) -> Markup {
-    let page = child("/reservations", &it.reservation_id.to_string());
-    let by_list = [("tenant_id", tenant_of(&it.scope_path)), ("key", &it.idempotency_key)];
-    html! { a href=(link(&page, &by_list)) { (show::path(&it.scope_path)) } }
+/// Through the list, which has the expired ones too.
+pub(super) async fn find(session: &Session, id: &str) -> Result<Option<ReservationDetail>> {
+    let Ok(id) = id.parse() else { return Ok(None) };
+    let include = "metadata,committed_metadata,evidence".into();
+    let by_id = ReservationQuery { reservation_id: Some(id), include, ..Default::default() };
+    let found = session.api.reservations(&Default::default(), &by_id).find().await?;
+    Ok(found.and_then(|list| list.into_page().items.pop()))
+}
+
+fn scope_link(session: &Session, it: &ReservationDetail) -> Markup {
+    let page = session.link(&child("/reservations", &it.reservation_id.to_string()), &[]);
+    html! { a href=(page) { (show::path(&it.scope_path)) } }
 }
 
 fn action(reservation: &ReservationDetail) -> Option<Markup> {
@@ -54,8 +60,8 @@ fn evidence(ReservationEvidence { reserve, commit, release }: &ReservationEviden
 }
 
 // Other sorts would read the tenant's whole history.
-const COLUMNS: Columns<ReservationDetail> = columns! { |session, it: ReservationDetail|
-    "Scope".wide() => scope_link(it);
+pub(super) const COLUMNS: Columns<ReservationDetail> = columns! { |session, it: ReservationDetail|
+    "Scope".wide() => scope_link(session, it);
     "Action" => action(it);
     "Reserved".numeric() => it.reserved;
     "Charged".numeric() => it.committed;
@@ -101,16 +107,7 @@ pub(super) async fn list(session: Session) -> Result<Response> {
 }
 
 pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Page> {
-    let (api, key) = (&session.api, session.param("key").parse().ok());
-    let it = match api.reservation(&id).await.map_err(Problem::from) {
-        Err(problem) if problem.status == 410 && key.is_some() => {
-            let include = "metadata,evidence".into();
-            let by_key = ReservationQuery { idempotency_key: key, include, ..Default::default() };
-            let found = api.reservations(&session.in_view()?, &by_key).first(50).await?;
-            found.into_iter().find(|it| it.reservation_id.to_string() == id).ok_or(problem)?
-        }
-        read => read?,
-    };
+    let it = find(&session, &id).await?.ok_or_else(|| Problem::not_found("reservation"))?;
     let history = events::correlated(&session, &format!("reservation:{id}")).await?;
     let details = card("Details", it.status.show(&session), facts(&session, FACTS, &it));
     let (body, actions) = (html! { (details) (history) }, release_button(&session, &it));

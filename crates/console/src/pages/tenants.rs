@@ -18,7 +18,7 @@ const NONE: &str =
 
 const MOST_OFFERED: usize = 100;
 
-const COLUMNS: Columns<Tenant> = columns! { |session, it: Tenant|
+pub(super) const COLUMNS: Columns<Tenant> = columns! { |session, it: Tenant|
     "Id".sorted(TenantSort::TenantId) => it.tenant_id;
     "Name".sorted(TenantSort::Name).wide() => it.name;
     "Parent" => it.parent_tenant_id;

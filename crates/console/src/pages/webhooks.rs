@@ -12,7 +12,7 @@ use crate::ui::{
     self, Columns, Listing, Nothing, Page, Show, card, columns, facts, fields, one_of, show, window,
 };
 
-pub(super) fn url_link(webhook: &Subscription) -> Markup {
+fn url_link(webhook: &Subscription) -> Markup {
     let page = child("/webhooks", &webhook.subscription_id);
     show::noted(html! { a href=(page) { (webhook.url) } }, webhook.name.as_deref().unwrap_or(""))
 }
@@ -30,6 +30,14 @@ fn response(delivery: &Delivery) -> Markup {
         @else if let Some(status) = delivery.response_status { (status) }
         @if let Some(ms) = delivery.response_time_ms { small { (ms) " ms" } }
     }
+}
+
+fn redeliver_button(session: &Session, it: &Delivery) -> Option<Markup> {
+    let is_lost =
+        it.status == DeliveryStatus::Failed && it.event_type != EventType::SystemWebhookTest;
+    let named = [("id", &*it.subscription_id), ("delivery_id", &it.delivery_id)];
+    (is_lost && session.may(Permission::WebhooksWrite))
+        .then(|| ui::action("Send again", "redeliver", &named))
 }
 
 const COLUMNS: Columns<Subscription> = columns! { |session, it: Subscription|
@@ -55,6 +63,7 @@ pub(super) const DELIVERIES: Columns<Sent> = columns! { |session, it: Sent|
     "Attempts".numeric() => it.delivery.attempts;
     "Queued" => it.delivery.attempted_at;
     "Trace" => show::trace(session, &it.delivery.trace_id);
+    "Actions".buttons() => redeliver_button(session, &it.delivery);
 };
 
 const FACTS: Columns<Subscription> = columns! { |session, it: Subscription|
@@ -145,8 +154,8 @@ pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Res
     let actions = html! {
         @if session.may(Permission::WebhooksWrite) {
             (button("Test", "test-webhook", ""))
-            @if session.is_admin() { (button("Replay", "replay-events", "")) }
             @if webhook.status == WebhookStatus::Active {
+                @if session.is_admin() { (button("Replay", "replay-events", "")) }
                 (button("Pause", "set-webhook-status", WebhookStatus::Paused.as_str()))
             } @else { (button("Resume", "set-webhook-status", WebhookStatus::Active.as_str())) }
             (button("Edit", "edit-webhook", ""))

@@ -20,8 +20,8 @@ pub(crate) enum Kind {
     Nonce,
     /// No input: it is sent as it began.
     Kept,
-    /// Hidden: how many rows the form previews.
-    Count,
+    /// Hidden: the ids of the rows that the form previews.
+    Previewed,
     Number,
     /// Typed as `90s`, and sent as milliseconds.
     Duration,
@@ -47,16 +47,6 @@ pub(crate) enum Kind {
     Exceptions,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Role {
-    /// Whoever made the form reads it.
-    Apart,
-    /// A member of the request.
-    Sent,
-    /// A member of a PATCH, which keeps what it is not sent.
-    Patched,
-}
-
 #[derive(Clone)]
 pub(crate) struct Field {
     /// Where the value goes in the request, as a dotted path.
@@ -67,14 +57,15 @@ pub(crate) struct Field {
     pub hint: &'static str,
     /// What it begins with.
     pub current: Value,
-    pub role: Role,
+    /// Whether it is a member of the request. If not, whoever made the form reads it.
+    pub is_sent: bool,
     /// Another field, without which this one means nothing and counts as blank.
     pub needs: Option<&'static str>,
 }
 
 pub(crate) fn field(name: &'static str, label: &'static str, kind: Kind) -> Field {
-    let (current, role) = (Value::Null, Role::Apart);
-    Field { name, label, kind, required: false, hint: "", current, role, needs: None }
+    let (current, is_sent) = (Value::Null, false);
+    Field { name, label, kind, required: false, hint: "", current, is_sent, needs: None }
 }
 
 /// Fields for members that each of the types has, or else it does not compile. Each line is a
@@ -133,11 +124,16 @@ impl Field {
         Self { needs: Some(name), ..self }
     }
 
+    /// The member of the request that it is, or is in.
+    pub fn member(&self) -> &'static str {
+        self.name.split('.').next().unwrap_or_default()
+    }
+
     pub fn is_visible(&self) -> bool {
-        !matches!(self.kind, Kind::Kept | Kind::Hidden | Kind::Nonce | Kind::Count)
+        !matches!(self.kind, Kind::Kept | Kind::Hidden | Kind::Nonce | Kind::Previewed)
     }
 
     pub fn sent_as(self, name: &'static str) -> Self {
-        Self { name, role: Role::Sent, ..self }
+        Self { name, is_sent: true, ..self }
     }
 }

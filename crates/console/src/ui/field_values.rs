@@ -1,8 +1,10 @@
 //! From what is typed into fields to a request, and back. Each value goes through serde, so that
 //! the request's own type checks it.
 
+use std::collections::BTreeSet;
+
 use cyclesd_protocol::admin::Exception;
-use cyclesd_protocol::{Count, SignedAmount, Timestamp, Unit, money, parse_json};
+use cyclesd_protocol::{Count, SignedAmount, Timestamp, Unit, duration_ms, money, parse_json};
 use cyclesd_server::random_secret;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
@@ -11,7 +13,7 @@ use serde_json::{Number, Value, json};
 
 use super::quoting::{between_commas, joined_pairs, lines, pairs, quoted, words};
 use super::show::{in_words, items, plain};
-use super::{Field, Kind, Role, time};
+use super::{Field, Kind, time};
 use crate::api::{Problem, Result};
 use crate::link::Entries;
 
@@ -22,13 +24,23 @@ pub(crate) fn read(
     unit: Option<Unit>,
     zone: &TimeZone,
 ) -> Result<Value> {
-    let mut request = json!({});
+    read_over(json!({}), fields, entries, unit, zone)
+}
+
+/// `request` with the entries in place of its own values.
+pub(crate) fn read_over(
+    mut request: Value,
+    fields: &[Field],
+    entries: &Entries,
+    unit: Option<Unit>,
+    zone: &TimeZone,
+) -> Result<Value> {
     for field in fields {
         let value = field.read(entries, unit, zone).map_err(|it| Problem::at(field.name, it))?;
-        if field.role != Role::Apart && !value.is_null() {
+        if field.is_sent && !value.is_null() {
             *field.name.split('.').fold(&mut request, |within, name| &mut within[name]) = value;
-        } else if field.role == Role::Patched && !field.current.is_null() {
-            field.clear(&mut request)?;
+        } else if let Some(member) = request.get_mut(field.member()) {
+            field.clear(member);
         }
     }
     Ok(request)
@@ -52,9 +64,8 @@ fn amount_in(text: &str, expected: Option<Unit>) -> Result<SignedAmount, String>
 
 impl Field {
     /// Begins with its member of `whole`.
-    pub fn fill(&mut self, whole: &Value, role: Role) {
+    pub fn fill(&mut self, whole: &Value) {
         self.current = self.name.split('.').fold(whole, |within, name| &within[name]).clone();
-        self.role = role;
     }
 
     /// What the input begins with.
@@ -87,6 +98,19 @@ impl Field {
         })
     }
 
+    /// Browsers send boxes in the page's order, and change or drop the ends of lines.
+    fn is_spelled(&self, typed: &[&str], spelled: Vec<String>) -> bool {
+        let (text, spelled_text) = (typed.concat(), spelled.concat());
+        match self.kind {
+            Kind::Checks(_) => {
+                BTreeSet::from_iter(spelled.iter().map(|it| &**it))
+                    == typed.iter().copied().collect()
+            }
+            Kind::Text => text == spelled_text.replace(['\r', '\n'], "").trim(),
+            _ => text.lines().eq(spelled_text.trim().lines()),
+        }
+    }
+
     /// Null if it was left blank.
     fn read(
         &self,
@@ -95,15 +119,14 @@ impl Field {
         zone: &TimeZone,
     ) -> Result<Value, String> {
         let (typed, unit) = (entries.all(self.name), entries.get("unit").parse().ok().or(shown_in));
-        let spelled = self.spell(shown_in, zone).concat();
-        let untouched = unit == shown_in && typed.concat().lines().eq(spelled.trim().lines());
+        let untouched = unit == shown_in && self.is_spelled(&typed, self.spell(shown_in, zone));
         match &*typed {
             _ if self.kind == Kind::Kept => Ok(self.current.clone()),
             _ if self.needs.is_some_and(|other| entries.get(other).is_empty()) => Ok(Value::Null),
             [] if self.required => Err("is required".into()),
-            [] => Ok(Value::Null),
             // It goes back as it came, even if its text loses something.
             _ if untouched => Ok(self.current.clone()),
+            [] => Ok(Value::Null),
             [text, ..] => self.parse(text, &typed, unit, zone),
         }
     }
@@ -129,8 +152,9 @@ impl Field {
             | Kind::Nonce
             | Kind::Kept
             | Kind::Choice(_) => Ok(text.into()),
-            Kind::Duration => Ok(time::typed_duration(text)?.into()),
-            Kind::Number | Kind::Count => number(text),
+            Kind::Duration => Ok(duration_ms(text)?.into()),
+            Kind::Number => number(text),
+            Kind::Previewed => serde_json::from_str(text).map_err(|it| it.to_string()),
             Kind::Flag => Ok((text == "true").into()),
             Kind::Instant => Ok(json!(time::typed(text, zone)?)),
             Kind::Amount => amount_in(text, unit).map(|it| json!(it)),
@@ -144,21 +168,19 @@ impl Field {
         }
     }
 
-    fn clear(&self, patch: &mut Value) -> Result<()> {
-        // A group of fields is replaced as a whole.
-        if let Some((group, _)) = self.name.split_once('.') {
-            if patch[group].is_null() {
-                patch[group] = json!({});
+    /// Null takes a setting back to its default, which for a list need not be empty.
+    fn clear(&self, member: &mut Value) {
+        if let (Some((_, name)), Some(group)) = (self.name.split_once('.'), member.as_object_mut())
+        {
+            group.remove(name);
+            if !group.is_empty() {
+                return;
             }
-            return Ok(());
         }
-        patch[self.name] = match self.kind {
-            Kind::Text => "".into(),
-            Kind::Flag => false.into(),
-            Kind::Checks(_) | Kind::Words | Kind::Numbers | Kind::Lines => json!([]),
-            Kind::Pairs => json!({}),
-            _ => return Err(Problem::at(self.name, "can be changed, but not removed")),
+        *member = match member {
+            Value::Bool(_) => false.into(),
+            Value::Array(_) => json!([]),
+            _ => Value::Null,
         };
-        Ok(())
     }
 }

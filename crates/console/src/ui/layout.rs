@@ -54,7 +54,7 @@ pub(crate) async fn around(session: &Session, page: Page) -> Html<String> {
             (tenant_menu)
             form role="search" action="/find" {
                 input type="search" name="id" aria-label="Find" required autocomplete="off"
-                    placeholder="Find a scope, trace, reservation or evidence id";
+                    placeholder="Find an agent, a user, a key or any id";
             }
             @if page.live { button.button #live type="button" aria-pressed="true" { "Live" } }
             form method="post" action="/sign-out" {

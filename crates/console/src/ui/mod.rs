@@ -16,8 +16,8 @@ pub(crate) mod time;
 
 use axum::Extension;
 use axum::response::{IntoResponse, Response};
-pub(crate) use field::{Field, Kind, Role, field, fields, names, one_of, window};
-pub(crate) use field_values::{read, typed};
+pub(crate) use field::{Field, Kind, field, fields, names, one_of, window};
+pub(crate) use field_values::{read, read_over, typed};
 pub(crate) use inputs::Inputs;
 pub(crate) use listing::{Listing, Nothing, filtered};
 use maud::{Markup, Render, html};

@@ -1,8 +1,8 @@
 //! The API names a field by its path, and the visitor knows it by its label.
 
-use cyclesd_protocol::Unit;
+use cyclesd_protocol::{Unit, money};
 
-use super::{Field, Kind, show};
+use super::{Field, Kind, show, time};
 use crate::api::Problem;
 
 /// The field that `path` is in, or else the first that is in `path`.
@@ -38,10 +38,17 @@ pub(super) fn in_words(
     let Some(field) = named(path, fields) else { return (None, problem.to_string()) };
     let words: Vec<_> = problem.message.split(' ').collect();
     let words = words.iter().zip(1..).map(|(it, nth)| relabelled(it, nth == words.len(), fields));
-    let message = words.collect::<Vec<_>>().join(" ");
+    let figure = |it| match (&field.kind, unit) {
+        (Kind::Duration, _) => time::exact_duration(it),
+        (Kind::Amount | Kind::BareAmount | Kind::Exceptions, Some(unit)) => {
+            money::display(unit, it)
+        }
+        _ => show::grouped(it),
+    };
+    let message = problem.bounds.map(|it| it.wording(figure));
+    let message = message.unwrap_or_else(|| words.collect::<Vec<_>>().join(" "));
     let index = path.split(['[', ']']).nth(1).and_then(|it| it.parse::<usize>().ok());
     let line = index.filter(|_| matches!(field.kind, Kind::Lines | Kind::Exceptions));
     let line = line.map(|index| format!(", line {}", index + 1)).unwrap_or_default();
-    let _ = unit;
     (field.is_visible().then_some(field.name), format!("{}{line}: {message}", field.label))
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{
     OveragePolicy, RawJson, ReservationStatus, ScopePath, SignedAmount, Text, Timestamp, Unit,
-    money,
+    money, scope_for_people,
 };
 use maud::{Markup, Render, html};
 use percent_encoding::percent_decode_str;
@@ -67,6 +67,8 @@ pub(crate) fn in_words(name: &str) -> String {
     match name {
         "USD_MICROCENTS" => return "US dollars".into(),
         "api_key" => return "API key".into(),
+        "true" => return "Yes".into(),
+        "false" => return "No".into(),
         _ => {}
     }
     let words = name.to_lowercase().replace('_', " ");
@@ -95,17 +97,22 @@ pub(crate) fn badge(tone: &str, label: &str) -> Markup {
     html! { span class={ "badge " (tone) } { (label) } }
 }
 
-/// An allowance's scopes have their callers' values percent-encoded.
-pub(crate) fn decoded(name: &str) -> Cow<'_, str> {
-    percent_decode_str(name).decode_utf8_lossy()
+/// A part of `scope`, whose values are percent-encoded if it is an allowance's.
+pub(crate) fn decoded<'a>(part: &'a str, scope: &str) -> Cow<'a, str> {
+    let is_readable = scope_for_people(scope) != scope;
+    if is_readable { percent_decode_str(part).decode_utf8_lossy() } else { part.into() }
 }
 
 /// Whole, and free to wrap between its segments.
 pub(crate) fn path(scope: &str) -> Markup {
+    segments(scope, scope)
+}
+
+pub(crate) fn segments(part: &str, scope: &str) -> Markup {
     html! {
-        span.scope { @for (index, segment) in scope.split('/').enumerate() {
+        span.scope { @for (index, segment) in part.split('/').enumerate() {
             @let (level, name) = segment.split_at(segment.find(':').map_or(0, |colon| colon + 1));
-            span { span.level { @if index > 0 { "/" } (level) } (decoded(name)) }
+            span { span.level { @if index > 0 { "/" } (decoded(level, scope)) } (decoded(name, scope)) }
         } }
     }
 }
@@ -143,7 +150,9 @@ pub(crate) fn trace(session: &Session, id: &str) -> Markup {
     if !session.may(Permission::EventsRead) {
         return code(id);
     }
-    html! { a href=(child("/traces", id)) title=(id) { code { (id.get(..8).unwrap_or(id)) } } }
+    // The server's ids begin with the time.
+    let end = id.get(id.len().saturating_sub(8)..).unwrap_or(id);
+    html! { a href=(child("/traces", id)) title=(id) { code { "…" (end) } } }
 }
 
 pub(crate) fn actor(kind: &str) -> String {

@@ -1,8 +1,8 @@
 //! Instants and durations, as people say them.
 
 use cyclesd_protocol::{DAY_MS, HOUR_MS, MINUTE_MS, Timestamp};
+use jiff::SignedDuration;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Span, SpanRelativeTo};
 use maud::{Markup, html};
 
 use crate::session::Session;
@@ -22,16 +22,9 @@ fn distance(ms: i64, now_ms: i64) -> String {
     }
 }
 
-/// To the millisecond, as [`typed_duration`] reads it: `1m 30s`.
+/// To the millisecond, as it may be typed: `1m 30s`.
 pub(crate) fn exact_duration(ms: i64) -> String {
     format!("{:#}", SignedDuration::from_millis(ms))
-}
-
-pub(crate) fn typed_duration(text: &str) -> Result<i64, &'static str> {
-    let span = text.parse::<Span>().ok().filter(|span| !span.is_negative());
-    let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
-    let ms = duration.and_then(|duration| duration.as_millis().try_into().ok());
-    ms.ok_or("must be a duration such as 90s, 15m, 12h or 7d")
 }
 
 /// The calendar ends a day before the customary "never", which is then shown as its last moment.
@@ -46,7 +39,8 @@ pub(crate) fn exact(ms: i64, zone: &TimeZone) -> String {
 
 /// As the browser's input for a time holds it.
 pub(crate) fn for_input(ms: i64, zone: &TimeZone) -> String {
-    written(ms, zone, "%FT%T")
+    let text = written(ms, zone, "%FT%T");
+    text.strip_suffix(":00").unwrap_or(&text).into()
 }
 
 /// In `zone`, unless it has an offset of its own.
