@@ -147,7 +147,6 @@ def usage_totals(tenant_id: str, agents: int, first_day_ms: int) -> Iterator[Row
                     "agent": f"agent-{agent}",
                     "action_kind": "llm.completion",
                     "action_name": "benchmark",
-                    "earliest_ms": start_ms,
                     "charged": 1_000,
                     "uncharged": 0,
                     "count": 10,

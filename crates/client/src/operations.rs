@@ -67,7 +67,10 @@ operations! { Admin:
 
     explain() POST "/v1/x-cyclesd/explain" {ExplainRequest} -> Explanation;
     usage() GET "/v1/x-cyclesd/usage" [subject: SubjectQuery, spend: SpendQuery, report: ReportQuery] -> UsageTotals;
-    charges() GET "/v1/x-cyclesd/charges" [subject: SubjectQuery, spend: SpendQuery] -> ChargeList;
+    charges() GET "/v1/x-cyclesd/charges" [subject: SubjectQuery, spend: SpendQuery, query: ChargeQuery] -> ChargeList;
+    refund() POST "/v1/x-cyclesd/refunds" {RefundRequest} -> Charge;
+    add_credit() POST "/v1/x-cyclesd/credits" {CreditRequest} -> PrepaidCredit;
+    credit() GET "/v1/x-cyclesd/credits" [which: BudgetQuery] -> PrepaidCredit;
     overview() GET "/v1/admin/overview" [of: OverviewQuery] -> Overview;
     audit_log() GET "/v1/admin/audit/logs" [filter: AuditFilter, sort: Sort<AuditSort>] -> AuditList;
     denials() GET "/v1/x-cyclesd/denials" [query: DenialQuery] -> EventList;

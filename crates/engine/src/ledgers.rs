@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use cyclesd_ledger::{Allowances, Budget, Upkeep};
+use cyclesd_ledger::{Allowances, Budget};
 use cyclesd_protocol::admin::TenantId;
-use cyclesd_protocol::{ApiError, Page, ScopePath, Timestamp};
+use cyclesd_protocol::{ApiError, Page, Timestamp};
 use cyclesd_store::{Result, Tx, allowances, chores, tenants};
 use foldhash::HashMap;
 
@@ -14,23 +14,15 @@ use crate::Engine;
 const PATIENCE: Duration = Duration::from_secs(25);
 
 /// Ledgers as the writer would find them, less those whose allowance has been deleted.
-pub struct Shown {
-    pub page: Page<Budget>,
-    /// Those whose present period the store does not have as seen.
-    unseen: Vec<ScopePath>,
-}
-
-pub async fn up_to_date(tx: &Tx, mut page: Page<Budget>) -> Result<Shown> {
+pub async fn up_to_date(tx: &Tx, mut page: Page<Budget>) -> Result<Page<Budget>> {
     if page.items.iter().all(|it| it.scope.allowance().is_none()) {
-        return Ok(Shown { page, unseen: Vec::new() });
+        return Ok(page);
     }
     let (now_ms, pending) = (tx.now_ms(), chores::pending(tx));
     let (now, mut pending) = (Timestamp(now_ms.await?), pending.await?);
     pending.retain(|(tenant_id, _)| page.items.iter().any(|it| it.tenant_id == *tenant_id));
-    let unseen = page.items.iter().filter(|it| it.awaits_renewal(now));
-    let unseen = unseen.map(|it| it.scope.clone()).collect();
     if pending.is_empty() && page.items.iter().all(|it| it.is_in_period(now)) {
-        return Ok(Shown { page, unseen });
+        return Ok(page);
     }
     let mut rules = HashMap::<TenantId, Allowances>::default();
     for edition in allowances::behind(tx, &page.items).await? {
@@ -46,19 +38,10 @@ pub async fn up_to_date(tx: &Tx, mut page: Page<Budget>) -> Result<Shown> {
         rules.entry(it.tenant_id.clone()).or_default().current(it, time)
     };
     page.items = page.items.into_iter().filter_map(current).collect();
-    Ok(Shown { page, unseen })
+    Ok(page)
 }
 
 impl Engine {
-    /// Stores the period that one tenant's ledgers are shown in, so that the next period's
-    /// carry-over follows from what was shown.
-    pub async fn note_read(&self, Shown { page, unseen }: Shown) -> Result<Page<Budget>, ApiError> {
-        if let Some(Budget { tenant_id, .. }) = page.items.first() {
-            self.writer.visit(tenant_id, unseen, Upkeep::NoteRead).await?;
-        }
-        Ok(page)
-    }
-
     /// Waits until the stored ledgers of one tenant, or of all, follow their allowances' last edits.
     /// Whatever sorts, filters or counts by figures needs that.
     pub async fn await_edits(&self, only: Option<&str>) -> Result<(), ApiError> {

@@ -9,6 +9,8 @@ pub struct EngineSettings {
     pub retention_days: u32,
     pub event_retention_days: u32,
     pub usage_retention_days: u32,
+    /// Line items never outlast their totals.
+    pub line_item_retention_days: u32,
     /// Bounds each tenant's free-form bytes, and apart from them its decides and dry runs.
     pub stored_bytes_per_hour: Option<i64>,
     pub audit: AuditSettings,
@@ -63,6 +65,7 @@ impl EngineSettings {
             retention_days: Self::RETENTION_DAYS,
             event_retention_days: Self::EVENT_RETENTION_DAYS,
             usage_retention_days: Self::USAGE_RETENTION_DAYS,
+            line_item_retention_days: 0,
             stored_bytes_per_hour: Some(i64::from(Self::STORED_MIB_PER_HOUR) << 20),
             audit: AuditSettings {
                 retention_days: AuditSettings::RETENTION_DAYS,

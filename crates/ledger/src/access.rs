@@ -32,6 +32,8 @@ pub struct TenantRules {
     pub max_reservation_extensions: i64,
     pub reservation_expiry_policy: ExpiryPolicy,
     pub closed_at: Option<Timestamp>,
+    /// How many line items it has ever had.
+    pub journal_length: i64,
 }
 
 impl TenantRules {
@@ -44,6 +46,14 @@ impl TenantRules {
         if self.status == TenantStatus::Closed {
             let message = format!("Tenant {} is closed", self.tenant_id);
             return Err(ApiError::new(ErrorCode::TenantClosed, message));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn require_unsuspended(&self) -> Result<(), ApiError> {
+        if self.status == TenantStatus::Suspended {
+            let message = format!("Tenant {} is suspended", self.tenant_id);
+            return Err(ApiError::new(ErrorCode::TenantSuspended, message));
         }
         Ok(())
     }

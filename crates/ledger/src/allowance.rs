@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cyclesd_protocol::admin::{Allowance, BudgetStatus, RolloverPolicy};
-use cyclesd_protocol::{ALLOWANCE_SEGMENT, Count, ScopePath, Timestamp, Unit, fold_case};
+use cyclesd_protocol::admin::{Allowance, BudgetStatus, Field, RolloverPolicy};
+use cyclesd_protocol::{
+    ALLOWANCE_SEGMENT, ApiError, Count, ErrorCode, Name, Schedule, ScopePath, Timestamp, Unit,
+    fold_case,
+};
 use foldhash::HashMap;
 use uuid::Uuid;
 
 use crate::period::Renewal;
-use crate::{Budget, Figures, Grant, Intent, Occurrence};
+use crate::{Budget, Call, Figures, Grant, Intent, Labels, Occurrence};
 
 /// An allowance as it is stored. An edit touches no ledger: each catches up when it is loaded.
 #[derive(Clone, Debug)]
@@ -19,7 +22,8 @@ pub struct Edition {
     pub revision: i64,
     /// A ledger from before this is left over from a deleted allowance of the same name.
     pub first_revision: i64,
-    /// A period that ended before the last edit leaves as much as it could then.
+    /// The periods that ended before the last edit count as they did then.
+    pub former_renew: Option<Schedule>,
     pub former_carry_over: i64,
     /// The row stays until every ledger has been visited.
     pub is_deleted: bool,
@@ -68,18 +72,40 @@ impl Rule {
 
     /// The scope that it adds to the request, if it matches.
     fn scope_for(&self, intent: &Intent) -> Option<ScopePath> {
+        let Intent { tenant, scope_path, labels, .. } = intent;
+        (tenant.is_some() && self.matches(scope_path, labels))
+            .then(|| self.scope(scope_path, labels))
+    }
+
+    fn matches(&self, path: &ScopePath, labels: &Labels) -> bool {
+        let mut conditions = self.edition.allowance.rule.conditions.iter();
+        !self.edition.is_deleted
+            && conditions.all(|(field, it)| fold_case(labels.value(path, field)).eq(fold_case(it)))
+    }
+
+    fn scope(&self, path: &ScopePath, labels: &Labels) -> ScopePath {
         let Allowance { tenant_id, name, rule, .. } = &self.edition.allowance;
-        let mut conditions = rule.conditions.iter();
-        if self.edition.is_deleted
-            || intent.tenant.is_none()
-            || !conditions.all(|(field, value)| fold_case(intent.value(field)).eq(fold_case(value)))
-        {
-            return None;
-        }
         let mut scope = String::with_capacity(128);
         scope.extend(["tenant:", tenant_id, ALLOWANCE_SEGMENT, name]);
-        rule.per.iter().for_each(|field| field.push_segment(&mut scope, intent.value(field)));
-        Some(ScopePath::from_stored(&scope))
+        rule.per.iter().for_each(|field| field.push_segment(&mut scope, labels.value(path, field)));
+        ScopePath::from_stored(&scope)
+    }
+
+    /// Whether some request would get the ledger at this scope.
+    fn can_reach(&self, scope: &str) -> bool {
+        let rule = &self.edition.allowance.rule;
+        let mut segments = scope.split('/').skip(2);
+        let is_next = |field: &Field| {
+            let (mut start, mut matched) = (String::new(), String::new());
+            field.push_segment(&mut start, "");
+            rule.conditions.get(field).iter().for_each(|it| field.push_segment(&mut matched, it));
+            segments.next().and_then(|it| it.strip_prefix(&start[1..])).is_some_and(|value| {
+                let is_name = value.is_empty() || value.parse::<Name>().is_ok();
+                (is_name || !matches!(field, Field::Level(_)))
+                    && (matched.is_empty() || matched == start + value)
+            })
+        };
+        rule.per.iter().all(is_next) && segments.next().is_none()
     }
 }
 
@@ -137,6 +163,36 @@ impl Allowances {
     pub(crate) fn scopes_for(&self, intent: &Intent) -> Vec<ScopePath> {
         let in_unit = self.0.values().filter(|it| it.edition.allowance.rule.unit == intent.unit);
         in_unit.filter_map(|rule| rule.scope_for(intent)).collect()
+    }
+
+    /// The scopes that the `named` ones give the call, or else those that match it.
+    pub(crate) fn scopes_of(&self, call: &Call, named: Option<Vec<&str>>) -> Vec<ScopePath> {
+        let Call { unit, scope_path, labels, .. } = call;
+        let rules: Vec<_> = match named {
+            Some(names) => names.into_iter().filter_map(|name| self.0.get(name)).collect(),
+            None => self.0.values().filter(|it| it.matches(scope_path, labels)).collect(),
+        };
+        let in_unit = rules.into_iter().filter(|it| it.edition.allowance.rule.unit == *unit);
+        in_unit.map(|rule| rule.scope(scope_path, labels)).collect()
+    }
+
+    /// `None` if there is no such allowance.
+    pub(crate) fn require_reachable(
+        &self,
+        scope: &ScopePath,
+        unit: Unit,
+    ) -> Option<Result<(), ApiError>> {
+        let rule = self.rule_of(scope, unit).filter(|it| !it.edition.is_deleted)?;
+        if rule.can_reach(scope) {
+            return Some(Ok(()));
+        }
+        let Allowance { tenant_id, name, rule, .. } = &rule.edition.allowance;
+        let segments: String = rule.per.iter().map(|field| format!("/{field}:<value>")).collect();
+        let message = format!(
+            "No request can get the ledger {scope}. Those of its allowance are \
+             tenant:{tenant_id}{ALLOWANCE_SEGMENT}{name}{segments}, with values that it matches"
+        );
+        Some(Err(ApiError::new(ErrorCode::BudgetNotFound, message)))
     }
 
     /// The first ledger that the request would have in any unit.
@@ -198,12 +254,13 @@ impl Allowances {
         }
         if budget.grant.revision < revision {
             let edited_at = rule.edition.allowance.updated_at.min(now);
-            let former = Renewal { carry_over_up_to: former_carry_over, ..rule.renewal() };
+            let schedule = rule.edition.former_renew.as_ref();
+            let former = Renewal { schedule, carry_over_up_to: former_carry_over };
             occurrences.extend(budget.renew(former, edited_at));
             let before = budget.clone();
             match is_deleted {
                 true => (budget.period_start, budget.period_end) = (None, None),
-                false => budget.revise(rule, edited_at),
+                false => occurrences.extend(budget.revise(rule, edited_at)),
             }
             if *budget != before {
                 budget.updated_at = edited_at;
@@ -217,17 +274,35 @@ impl Allowances {
 }
 
 impl Budget {
-    /// Follows an edit of the allowance. Spend, holds and top-ups stay.
-    fn revise(&mut self, rule: &Rule, now: Timestamp) {
-        let (funded, renewal) = (self.figures.allocated - self.grant.total(), rule.renewal());
-        self.grant.amount = rule.amount_at(&self.scope);
-        self.grant.carried = self.grant.carried.min(renewal.most_carried(self.grant.amount));
-        self.figures.allocated = self.grant.total().saturating_add(funded).max(0);
-        self.figures.is_over_limit = false;
-        self.grant.parked.iter_mut().for_each(|it| it.is_over_limit = false);
-        if self.period_end != renewal.schedule.map(|it| it.period_at(now).end) {
+    /// Follows an edit of the allowance. Holds and credit stay, and so do spend and funding unless
+    /// they all came before the period that the ledger is now in.
+    fn revise(&mut self, rule: &Rule, now: Timestamp) -> Vec<Occurrence> {
+        let (before, renewal) = (self.clone(), rule.renewal());
+        let period = renewal.schedule.map(|it| it.period_at(now));
+        let has_new_period = self.period_end != period.as_ref().map(|it| it.end)
+            || rule.edition.former_renew.as_ref() != renewal.schedule;
+        let starts_afresh =
+            has_new_period && period.is_some_and(|it| self.grant.used_at_ms < it.start.0);
+        if has_new_period {
             self.grant.parked = None;
             self.enter_period(renewal, now);
         }
+        if starts_afresh {
+            self.start_afresh();
+        }
+        let (own_funds, mut funded, amount) =
+            (self.own_funds(), self.funded(), rule.amount_at(&self.scope));
+        // An edit to nothing stops even those whose allocation was set by hand.
+        if self.grant.is_reset && amount == 0 && self.grant.amount > 0 {
+            (self.grant.is_reset, funded) = (false, 0);
+        }
+        self.grant.amount = amount;
+        self.grant.carried = self.grant.carried.min(renewal.most_carried(amount));
+        if !self.grant.is_reset {
+            let own_funds = self.grant.total().saturating_add(funded).max(own_funds.min(0));
+            self.figures.allocated = own_funds.saturating_add(self.grant.credit);
+        }
+        let was_renewed = starts_afresh && before.figures.spent > 0;
+        if was_renewed { self.report_renewal(&before) } else { Vec::new() }
     }
 }

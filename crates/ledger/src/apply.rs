@@ -1,8 +1,9 @@
 //! The one way into the rules: authorize, replay or decide, and report.
 
-use cyclesd_protocol::admin::{Allowance, BudgetLedger, Tenant};
+use cyclesd_protocol::admin::{Allowance, BudgetLedger, Tenant, TenantStatus};
 use cyclesd_protocol::{
-    ApiError, ExtendResponse, OveragePolicy, RawJson, ReserveResponse, ScopePath, SettleResponse,
+    ApiError, Denial, ErrorCode, ExtendResponse, OveragePolicy, RawJson, ReserveResponse,
+    ScopePath, SettleResponse,
 };
 use serde::Serialize;
 
@@ -68,7 +69,8 @@ impl<E: Into<ApiError>> From<E> for Stop {
 /// What a command has to have loaded besides [`Operation::scopes`].
 #[derive(Debug, Default)]
 pub struct Needs {
-    /// Those that allowances add to its subject, or that its reservation holds.
+    /// Those that allowances add to its subject, that its reservation holds, or that booked the
+    /// charge that it refunds.
     pub ledgers: Vec<ScopePath>,
     pub windows: Vec<ScopePath>,
 }
@@ -81,6 +83,7 @@ impl Book {
             (_, Some(id)) if let Ok(it) = self.entry(id) => {
                 self.reservation(it).held_scopes.clone()
             }
+            _ if let Operation::Admin(admin) = &command.operation => self.ledgers_behind(admin),
             _ => Vec::new(),
         };
         Needs { ledgers, windows: self.windows_of(command) }
@@ -158,7 +161,7 @@ impl Book {
         }
         let reply = match operation {
             Operation::Reserve(reserve) => return self.reserve(key, reserve, met),
-            Operation::DirectEvent(debit) => return self.direct_event(key, debit, met),
+            Operation::DirectEvent(debit) => return self.direct_event(actor, key, debit, met),
             Operation::Commit(id, commit) => return self.commit(key, self.entry(*id)?, commit),
             Operation::Decide(intent) | Operation::DryRun(intent) => {
                 self.evaluate(command, intent, met)?
@@ -177,7 +180,6 @@ impl Book {
         match upkeep {
             Upkeep::ExpireHolds => self.require_swept()?,
             Upkeep::Redate(id) => self.redate(self.entry(*id)?),
-            Upkeep::NoteRead(scopes) => scopes.iter().for_each(|scope| self.note_read(scope)),
             Upkeep::Tend(scopes) => scopes.iter().for_each(|scope| self.forget_if_idle(scope)),
             Upkeep::Continue => {}
         }
@@ -185,7 +187,21 @@ impl Book {
     }
 
     fn refuse(&mut self, actor: &Actor, command: &Command, mut error: ApiError) -> ApiError {
-        let recorded = match (&command.operation, error.denial_reason()) {
+        let is_suspended = self.is_stopped_by_suspension(actor, command);
+        if let Operation::DirectEvent(debit) = &command.operation
+            && (is_suspended || error.denial().is_some())
+        {
+            self.note_refused_event(actor, &command.idempotency, debit);
+        }
+        // The protocol answers these two as errors, but an operator looks for them among denials.
+        let other_reason = match error.denial() {
+            Some(Denial::WrongUnit { .. }) => Some(ErrorCode::UnitMismatch),
+            _ => is_suspended.then_some(ErrorCode::TenantSuspended),
+        };
+        let recorded = match (&command.operation, error.denial_reason().or(other_reason)) {
+            (Operation::Decide(intent) | Operation::DryRun(intent), Some(reason)) => {
+                self.report_denial(intent, reason, &error)
+            }
             (Operation::Reserve(reserve), Some(reason)) => {
                 self.report_denial(&reserve.intent, reason, &error)
             }
@@ -201,6 +217,16 @@ impl Book {
             error.evidence = self.attest_refusal(command, &error).map(Box::new);
         }
         error
+    }
+
+    /// Whether the command is new, and would be heard if its tenant were not suspended.
+    fn is_stopped_by_suspension(&self, actor: &Actor, command: &Command) -> bool {
+        let Actor::Key(key) = actor else { return false };
+        let active = || Credential { tenant_status: TenantStatus::Active, ..(**key).clone() };
+        key.tenant_status == TenantStatus::Suspended
+            && self.authorize(actor, &command.operation).is_err()
+            && self.authorize(&Actor::Key(active().into()), &command.operation).is_ok()
+            && matches!(self.original_reply(command), Ok(None))
     }
 
     pub(crate) fn scope_of(&self, operation: &Operation) -> Result<ScopePath, ApiError> {

@@ -12,8 +12,8 @@ use crate::ledgers::{Ledger, Ledgers};
 use crate::policy::Ruling;
 use crate::{
     Allowances, Answer, Attached, Attachment, AuditNote, Budget, Chore, DirectEvent, Edition,
-    EventThrottle, Figures, Hold, Idempotency, Occurrence, Policies, Reservation, Room, Tally,
-    TenantRules, Usage, Window,
+    EventThrottle, Figures, Hold, Idempotency, LineItem, Occurrence, Policies, Reservation, Room,
+    Tally, TenantRules, Window,
 };
 
 /// The rows to write. Each appears once, however many commands touched it.
@@ -30,7 +30,7 @@ pub struct Changes {
     pub ledger_counts: Vec<(TenantId, String, i64)>,
     pub tenants: Vec<Tenant>,
     pub windows: Vec<Window>,
-    pub usage: Vec<Usage>,
+    pub line_items: Vec<LineItem>,
     pub new_reservations: Vec<Reservation>,
     pub changed_reservations: Vec<Reservation>,
     pub new_holds: Vec<Hold>,
@@ -110,6 +110,8 @@ pub struct Book {
     /// Each with whether it has changed.
     pub(crate) windows: HashMap<ScopePath, (Window, bool)>,
     pub(crate) answers: Vec<Answer>,
+    /// The stored items of the calls that are to be refunded.
+    pub(crate) line_items: Vec<LineItem>,
     reservations: Vec<(Reservation, Stored)>,
     entries: HashMap<Uuid, Entry>,
 }
@@ -136,6 +138,7 @@ impl Book {
             rulings: HashMap::default(),
             windows: HashMap::default(),
             answers: Vec::new(),
+            line_items: Vec::new(),
             reservations: Vec::new(),
             entries: HashMap::default(),
         }
@@ -153,13 +156,17 @@ impl Book {
         self.answers.push(answer);
     }
 
+    pub fn load_line_item(&mut self, item: LineItem) {
+        self.line_items.push(item);
+    }
+
     pub fn close_into(self, changes: &mut Changes) {
         self.ledgers.close_into(&self.tenant.tenant_id, &self.allowances, self.now_ms, changes);
         changes.windows.extend(self.windows.into_values().filter(|it| it.1).map(|it| it.0));
         changes.budget_metadata.extend(self.changes.budget_metadata);
         changes.allowances.extend(self.changes.allowances);
         changes.tenants.extend(self.changes.tenants);
-        changes.usage.extend(self.changes.usage);
+        changes.line_items.extend(self.changes.line_items);
         changes.ended_holds.extend(self.changes.ended_holds);
         changes.attachments.extend(self.changes.attachments);
         changes.evidence.extend(self.changes.evidence);

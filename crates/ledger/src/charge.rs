@@ -10,25 +10,32 @@ use crate::budget::overflow;
 use crate::ledgers::Ledger;
 use crate::{Book, Budget, Figures};
 
+#[derive(Clone, Copy)]
+pub(crate) struct Bill {
+    pub held: i64,
+    pub actual: i64,
+    /// The real cost, less what they have booked of it before.
+    pub for_allowances: i64,
+    pub policy: OveragePolicy,
+    pub reservation_id: Option<Uuid>,
+}
+
 pub(crate) struct Charge {
-    /// Less than the cost when its excess over the estimate had to be capped.
+    /// Less than `actual` when budgets had to cap its excess over the estimate.
     pub charged: i64,
     /// The sum over all ledgers, as far as 64 bits go.
     pub debt_incurred: i64,
 }
 
 impl Book {
-    /// Turns the `held` estimate into a cost of `actual` on every ledger, or on none.
-    pub(crate) fn charge(
-        &mut self,
-        ledgers: &[Ledger],
-        held: i64,
-        actual: i64,
-        policy: OveragePolicy,
-        reservation_id: Option<Uuid>,
-    ) -> Result<Charge, Stop> {
+    /// Turns what is held into a cost on every ledger, or on none. The budgets on the path cap it or
+    /// borrow among themselves, and allowances have no say in that.
+    pub(crate) fn charge(&mut self, ledgers: &[Ledger], bill: Bill) -> Result<Charge, Stop> {
+        let Bill { held, actual, for_allowances, policy, reservation_id } = bill;
+        let on_path = ledgers.partition_point(|&it| self.budget(it).scope.allowance().is_none());
+        let (on_path, of_allowances) = ledgers.split_at(on_path);
         let excess = (actual - held).max(0);
-        let budgets = || ledgers.iter().map(|&ledger| self.budget(ledger));
+        let budgets = || on_path.iter().map(|&ledger| self.budget(ledger));
         let available = |budget: &Budget| budget.figures.remaining().max(0);
         let may_borrow = |budget: &Budget| {
             policy == OveragePolicy::AllowWithOverdraft && budget.figures.overdraft_limit > 0
@@ -58,7 +65,7 @@ impl Book {
         };
         let settled = budgets().map(settle).collect::<Result<Vec<_>, _>>()?;
         let mut debt_incurred = 0_i64;
-        for (&ledger, after) in ledgers.iter().zip(settled) {
+        for (&ledger, after) in on_path.iter().zip(settled) {
             let borrowed = after.debt - std::mem::replace(self.figures_mut(ledger), after).debt;
             self.note_charge(ledger, charged);
             if borrowed > 0 {
@@ -71,7 +78,16 @@ impl Book {
                     .push(self.budget(ledger).report(EventType::BudgetDebtIncurred, data));
             }
         }
+        of_allowances.iter().for_each(|&ledger| self.spend(ledger, held, for_allowances));
         self.tally.overdrafts += u64::from(debt_incurred > 0);
         Ok(Charge { charged, debt_incurred })
+    }
+
+    /// Frees what was held on a ledger and books a cost on it, below zero if it must.
+    pub(crate) fn spend(&mut self, ledger: Ledger, held: i64, cost: i64) {
+        let figures = self.figures_mut(ledger);
+        figures.reserved = (figures.reserved - held).max(0);
+        figures.spent = figures.spent.saturating_add(cost).min(i64::MAX - figures.reserved);
+        self.note_charge(ledger, cost);
     }
 }

@@ -19,6 +19,11 @@ pub struct Command {
     pub witness: Option<Witness>,
 }
 
+#[derive(serde::Deserialize)]
+struct Recovery {
+    recovered_reservation_id: Uuid,
+}
+
 impl Command {
     fn new(idempotency: Idempotency, operation: Operation) -> Self {
         Self { idempotency, operation, witness: None }
@@ -63,9 +68,13 @@ impl Command {
     ) -> Result<Self, ApiError> {
         let idempotency =
             Idempotency::new(tenant_id, Namespace::DirectEvent, &request.idempotency_key, &request);
+        let intent =
+            Intent::new(request.subject, request.action, request.actual, request.metadata)?;
+        let recovery = intent.metadata.as_ref().and_then(|it| it.parse::<Recovery>().ok());
         let debit = Debit {
             event_id,
-            intent: Intent::new(request.subject, request.action, request.actual, request.metadata)?,
+            intent,
+            recovers: recovery.map(|it| it.recovered_reservation_id),
             overage_policy: request.overage_policy,
             metrics: request.metrics.as_ref().map(RawJson::of),
             tokens: Tokens::of(request.metrics.as_ref()),

@@ -1,16 +1,16 @@
 //! Commit, and the steps of settling that release shares with it.
 
-use cyclesd_protocol::admin::EventType;
+use cyclesd_protocol::admin::{ChargeKind, EventType};
 use cyclesd_protocol::{ApiError, Counted, Denial, ErrorCode, OveragePolicy, ReservationStatus};
 use serde_json::json;
 
 use crate::apply::Stop;
 use crate::book::Entry;
 use crate::budget::in_unit;
-use crate::charge::Charge;
+use crate::charge::{Bill, Charge};
 use crate::ledgers::Ledger;
 use crate::operation::Commit;
-use crate::{Attached, Book, Idempotency, Reply, Reservation, Success};
+use crate::{Attached, Book, Cost, Idempotency, Reply, Reservation, Success};
 
 impl Book {
     pub(crate) fn commit(
@@ -19,8 +19,10 @@ impl Book {
         entry: Entry,
         commit: &Commit,
     ) -> Result<Success, Stop> {
-        self.require_unsettled(entry)?;
-        let Reservation { reservation_id, unit, estimate, overage_policy, .. } =
+        self.tenant.require_open()?;
+        self.note_late_cost(entry, commit.actual);
+        self.reservation(entry).require_active()?;
+        let Reservation { reservation_id, unit, estimate, overage_policy, unbooked, .. } =
             *self.reservation(entry);
         let actual = in_unit("actual", commit.actual, unit)?;
         self.require_not_lapsed(entry)?;
@@ -32,16 +34,21 @@ impl Book {
         }
 
         let ledgers = self.held_ledgers(entry)?;
-        let charge = self.charge(&ledgers, estimate, actual, overage_policy, Some(reservation_id));
+        let real_cost = actual.max(unbooked.uncharged());
+        let bill = Bill {
+            held: estimate,
+            actual,
+            for_allowances: real_cost,
+            policy: overage_policy,
+            reservation_id: Some(reservation_id),
+        };
+        let charge = self.charge(&ledgers, bill);
         if let Err(Stop::Refused(ApiError { code: ErrorCode::OverdraftLimitExceeded, .. })) = charge
         {
             self.note_refused_cost(entry, actual);
         }
         let Charge { charged, debt_incurred } = charge?;
-        for &ledger in &ledgers {
-            self.count_hold(ledger, -1);
-            self.note_use(ledger);
-        }
+        ledgers.iter().for_each(|&ledger| self.count_hold(ledger, -1));
         self.count_rate(&self.reservation(entry).scope_path.clone(), Counted::Commits);
         if actual > estimate {
             let data = json!({
@@ -53,12 +60,13 @@ impl Book {
         }
         self.attach(reservation_id, Attached::Metrics, &commit.metrics);
         self.attach(reservation_id, Attached::CommittedMetadata, &commit.metadata);
-        let reply = self.recount(entry, |book| {
-            let reservation = book.reservation_mut(entry);
-            (reservation.actual, reservation.charged) = (Some(actual), Some(charged));
-            reservation.tokens = commit.tokens;
-            book.settle(idempotency, entry, ReservationStatus::Committed, &ledgers)
-        });
+        let reservation = self.reservation_mut(entry);
+        (reservation.actual, reservation.charged) = (Some(actual), Some(charged));
+        reservation.tokens = commit.tokens;
+        let (call, cost) = (reservation.call(), Cost::of(real_cost, charged));
+        self.reverse(&call, unbooked.uncharged(), unbooked.unsettled());
+        self.append_charge(ChargeKind::Commit, call, (cost, commit.tokens), &ledgers);
+        let reply = self.settle(idempotency, entry, ReservationStatus::Committed, &ledgers);
         Ok(reply.under(overage_policy))
     }
 

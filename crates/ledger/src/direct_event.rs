@@ -1,14 +1,16 @@
 //! Charging a cost that had no reservation.
 
-use cyclesd_protocol::admin::TenantId;
+use cyclesd_protocol::admin::{ChargeKind, TenantId};
 use cyclesd_protocol::{
     Counted, DAY_MS, DirectEventResponse, IdempotencyKey, OveragePolicy, RawJson, ScopePath, Unit,
 };
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::apply::Stop;
+use crate::charge::Bill;
 use crate::operation::Debit;
-use crate::{Book, Idempotency, Room, Success, Tokens};
+use crate::{Actor, Answer, Book, Call, Cost, Idempotency, Namespace, Room, Success, Tokens};
 
 const REPLAY_MS: i64 = 7 * DAY_MS;
 
@@ -31,10 +33,21 @@ pub struct DirectEvent {
     pub tokens: Tokens,
 }
 
+/// An event that was refused. It is stored like an answer, and its retries load it with theirs.
+#[derive(Serialize, Deserialize)]
+struct Refused {
+    /// That of its line item. Of several under one key, the last counts.
+    seq: i64,
+    call: Call,
+    cost: i64,
+    booked_before: i64,
+}
+
 impl Book {
     /// Debt and the over-limit flag do not refuse an event: its money is already spent.
     pub(crate) fn direct_event(
         &mut self,
+        actor: &Actor,
         idempotency: &Idempotency,
         debit: &Debit,
         met: &[ScopePath],
@@ -42,6 +55,7 @@ impl Book {
         self.room.require(Room::Low)?;
         let intent = &debit.intent;
         let actual = intent.amount;
+        self.note_request(intent, met);
         let ledgers = self.open_ledgers(intent, met)?;
         for &ledger in &ledgers {
             self.budget(ledger).require_active(actual)?;
@@ -56,16 +70,31 @@ impl Book {
             return Err(denial.into());
         }
 
-        let charged = self.charge(&ledgers, 0, actual, policy, None)?.charged;
+        let refused = self.refused_under(idempotency);
+        let for_allowances = actual - self.booked_before_event(actor, debit, refused.as_ref());
+        let bill = Bill { held: 0, actual, for_allowances, policy, reservation_id: None };
+        let charged = self.charge(&ledgers, bill)?.charged;
+        let call = self.take_over(actor, debit, refused);
+        let event_id = call.id;
+        // Without all of its dimensions, the item would lead a refund to other agents' ledgers.
+        let is_whole = call.labels.dimensions.len() == intent.labels.dimensions.len();
+        let mut named = ledgers.clone();
+        named.retain(|&it| is_whole || self.budget(it).scope.allowance().is_none());
+        self.append_charge(
+            ChargeKind::Event,
+            call,
+            (Cost::of(actual, charged), debit.tokens),
+            &named,
+        );
         self.count_rate(&intent.scope_path, Counted::Commits);
         let budgets = || ledgers.iter().map(|&ledger| self.budget(ledger));
         let response = DirectEventResponse {
-            event_id: debit.event_id,
+            event_id,
             charged: (charged < actual).then_some(intent.unit.of(charged)),
             balances: budgets().map(|budget| budget.balance()).collect(),
         };
         let event = DirectEvent {
-            event_id: debit.event_id,
+            event_id,
             tenant_id: self.tenant.tenant_id.clone(),
             created_at_ms: self.now_ms,
             idempotency_key: idempotency.key.clone(),
@@ -81,8 +110,55 @@ impl Book {
             metadata: intent.metadata.as_ref().map(|it| self.kept(it)),
             tokens: debit.tokens,
         };
-        self.changes.usage.push(event.usage());
         self.changes.direct_events.push(event);
         Ok(self.remember(idempotency, RawJson::of(&response), REPLAY_MS).under(policy))
     }
+
+    /// Shows the event's cost as uncharged, once for its key.
+    pub(crate) fn note_refused_event(&mut self, actor: &Actor, key: &Idempotency, debit: &Debit) {
+        let (earlier, intent) = (self.refused_under(key), &debit.intent);
+        let is_same = |it: &Refused| (it.call.unit, it.cost) == (intent.unit, intent.amount);
+        if self.room > Room::Low || earlier.as_ref().is_some_and(is_same) {
+            return;
+        }
+        let booked_before = self.booked_before_event(actor, debit, earlier.as_ref());
+        let (call, cost) = (self.take_over(actor, debit, earlier), intent.amount);
+        let seq = self.append(ChargeKind::RefusedEvent, call.clone(), Cost::of(cost, 0)).seq;
+        let refused = RawJson::of(&Refused { seq, call, cost, booked_before });
+        self.remember(&refusals_of(key), refused, REPLAY_MS);
+    }
+
+    fn refused_under(&self, key: &Idempotency) -> Option<Refused> {
+        let (key, answers) = (refusals_of(key), self.changes.answers.iter().chain(&self.answers));
+        let is_its = |it: &&Answer| key.is_answered_by(it, &self.tenant.tenant_id, self.now_ms);
+        let refused = answers.filter(is_its).filter_map(|it| it.body.parse::<Refused>().ok());
+        refused.max_by_key(|it| it.seq)
+    }
+
+    fn booked_before_event(&self, actor: &Actor, debit: &Debit, refused: Option<&Refused>) -> i64 {
+        let cost = debit.intent.amount;
+        match self.to_recover(actor, debit) {
+            Some(entry) => self.booked_before(entry, cost),
+            None => refused.map_or(0, |it| it.booked_before.min(cost)),
+        }
+    }
+
+    /// Takes back what has stood for the event's cost so far, and describes the event.
+    fn take_over(&mut self, actor: &Actor, debit: &Debit, refused: Option<Refused>) -> Call {
+        let intent = &debit.intent;
+        if let Some(entry) = self.to_recover(actor, debit) {
+            self.recover(entry, intent.amount);
+        }
+        refused.iter().for_each(|it| self.reverse(&it.call, it.cost, 0));
+        Call {
+            id: refused.map_or(debit.event_id, |it| it.call.id),
+            unit: intent.unit,
+            scope_path: intent.scope_path.clone(),
+            labels: self.kept_labels(&intent.labels),
+        }
+    }
+}
+
+fn refusals_of(key: &Idempotency) -> Idempotency {
+    Idempotency { namespace: Namespace::RefusedEvent, ..key.clone() }
 }

@@ -15,14 +15,13 @@ impl Book {
     /// contradict each other, and that nothing has changed.
     pub fn expire(&mut self, hold: &Hold) -> Result<(), ApiError> {
         let entry = self.entry(hold.reservation_id)?;
-        if self.has_changed(entry) {
-            return Ok(());
+        if self.reservation(entry).hold().as_ref() == Some(hold) {
+            self.end_lease(entry)
+        } else if self.has_changed(entry) {
+            Ok(())
+        } else {
+            Err(ApiError::new(ErrorCode::InternalError, "The hold does not match its reservation"))
         }
-        if self.reservation(entry).hold().as_ref() != Some(hold) {
-            let message = "The hold does not match its reservation";
-            return Err(ApiError::new(ErrorCode::InternalError, message));
-        }
-        self.end_lease(entry)
     }
 
     /// A lease that was granted while the clock was fast runs from now instead.
@@ -50,7 +49,8 @@ impl Book {
     }
 
     fn end_lease(&mut self, entry: Entry) -> Result<(), ApiError> {
-        self.refund(entry)?;
+        self.end_hold(entry, &self.held_ledgers(entry)?);
+        self.abandon(entry);
         let now_ms = self.now_ms;
         let reservation = self.reservation_mut(entry);
         reservation.status = ReservationStatus::Expired;

@@ -4,12 +4,14 @@ use cyclesd_protocol::admin::{ExplainedLedger, ExplainedPolicy, Explanation};
 use cyclesd_protocol::{Decision, Denial, RawJson, ScopePath};
 
 use crate::apply::Stop;
-use crate::{Book, Intent, Reply};
+use crate::{Book, Intent, Reply, Room};
 
 impl Book {
     pub(crate) fn explain(&mut self, intent: &Intent, met: &[ScopePath]) -> Result<Reply, Stop> {
         self.require_swept()?;
-        let refusal = match self.admit(intent, met) {
+        let admitted =
+            self.tenant.require_unsuspended().and_then(|()| self.room.require(Room::Enough));
+        let refusal = match admitted.map_err(Stop::Refused).and_then(|()| self.admit(intent, met)) {
             Ok(_) => None,
             Err(Stop::Refused(error)) => Some(error),
             Err(stop) => return Err(stop),
@@ -26,6 +28,7 @@ impl Book {
                 status: budget.status,
                 allocated: budget.figures.allocated,
                 remaining: budget.figures.remaining(),
+                credit: budget.credit_left(),
                 period_end: budget.period_end,
                 denial: cause.as_ref().map(Denial::for_programs),
                 cause,

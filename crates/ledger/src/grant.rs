@@ -1,26 +1,31 @@
-//! What an allowance's ledger remembers, and when it is forgotten.
+//! What a ledger remembers besides its figures, and when an allowance's is forgotten.
 
-use cyclesd_protocol::admin::BudgetStatus;
-use cyclesd_protocol::{DAY_MS, Timestamp};
+use cyclesd_protocol::admin::{AllowanceRule, BudgetStatus};
+use cyclesd_protocol::{Count, DAY_MS};
 
 use crate::{Budget, Figures, Parked};
 
 /// How long a ledger that remembers nothing is kept after its last use.
 const IDLE_MS: i64 = 2 * DAY_MS;
 
-/// The same, for one that remembers only its carry-over.
-const CARRY_OVER_MS: i64 = 31 * DAY_MS;
-
-/// What an allowance's ledger records besides its figures. All zero for any other budget.
+/// A budget on a path has only `counts_from`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Grant {
-    /// With `carried`, what the allowance allocated. Funding accounts for any difference.
+    /// The first line item since `spent` last started afresh. It counts none before that.
+    pub counts_from: Option<i64>,
+    /// With `carried`, what the allowance allocated. Credit and funding account for any difference.
     pub amount: i64,
     pub carried: i64,
+    /// Prepaid, and part of `allocated`. What spending takes of it is deducted when the period ends.
+    pub credit: i64,
+    /// An operator has set this period's allocation, so edits of the allowance leave it.
+    pub is_reset: bool,
     /// Counted, because a hold of zero does not show in `reserved`.
     pub holds: i64,
-    /// Exact to the period and to the day, so that few requests have to write it.
+    /// When money last moved on it. Under `forget_after`, when a request last met it.
     pub used_at_ms: i64,
+    /// No later than when the sweep has something to do.
+    pub tend_at_ms: Option<i64>,
     pub parked: Option<Parked>,
     /// That of the [`crate::Edition`] that the figures follow.
     pub revision: i64,
@@ -33,48 +38,46 @@ impl Grant {
 }
 
 impl Budget {
-    pub(crate) fn is_used_in_period(&self) -> bool {
-        self.figures.spent > 0 || self.period_start <= Some(Timestamp(self.grant.used_at_ms))
+    pub(crate) fn counts(&self, seq: i64) -> bool {
+        self.grant.counts_from.is_some_and(|first| first <= seq)
     }
 
-    /// Whether the ledger of an allowance has to be written before it is shown.
-    pub fn awaits_renewal(&self, now: Timestamp) -> bool {
-        self.scope.allowance().is_some()
-            && self.status != BudgetStatus::Closed
-            && self.period_end.is_some()
-            && !(self.is_in_period(now) && self.is_used_in_period())
+    /// What is spent before the credit is. A debit that went into the credit makes it negative.
+    pub(crate) fn own_funds(&self) -> i64 {
+        self.figures.allocated - self.grant.credit
     }
 
-    /// A period in which no request or read comes is skipped, and adds no carry-over.
-    pub(crate) fn note_use(&mut self, now: Timestamp) {
-        let last = self.grant.used_at_ms;
-        if self.period_start > Some(Timestamp(last)) || now.0 - last >= DAY_MS {
-            self.grant.used_at_ms = now.0.max(self.period_start.map_or(0, |start| start.0));
+    /// What operators have added in this period, or taken.
+    pub(crate) fn funded(&self) -> i64 {
+        self.own_funds().saturating_sub(self.grant.total())
+    }
+
+    pub(crate) fn credit_left(&self) -> i64 {
+        (self.figures.allocated - self.figures.spent).clamp(0, self.grant.credit)
+    }
+
+    pub(crate) fn forgettable_at(&self, rule: &AllowanceRule) -> Option<i64> {
+        let Grant { amount, holds, used_at_ms, is_reset, .. } = self.grant;
+        if holds > 0 || self.credit_left() > 0 || self.status != BudgetStatus::Active {
+            return None;
         }
+        // Even an unused period leaves something to carry over.
+        let is_blank = self.figures == Figures { allocated: amount, ..Figures::default() }
+            && !is_reset
+            && (amount == 0 || rule.carry_over_up_to.map_or(0, Count::get) == 0);
+        let forget_after_ms = rule.forget_after.as_ref().map(|it| it.longest_ms());
+        let idle_ms = forget_after_ms.into_iter().chain(is_blank.then_some(IDLE_MS)).min()?;
+        Some(used_at_ms + idle_ms)
     }
 
-    /// From when the ledger could be deleted, if that would forget nothing but old carry-over.
-    fn forgettable_at(&self) -> Option<i64> {
-        self.scope.allowance()?;
-        let Grant { carried, holds, used_at_ms, .. } = self.grant;
-        let blank = Figures { allocated: self.grant.total(), ..Figures::default() };
-        let idle_ms = if carried > 0 { CARRY_OVER_MS } else { IDLE_MS };
-        // A period that has been used has carry-over to leave.
-        let waits = self.period_end.is_some() && self.is_used_in_period();
-        (self.figures == blank && holds == 0 && self.status == BudgetStatus::Active && !waits)
-            .then_some(used_at_ms + idle_ms)
-    }
-
-    pub(crate) fn is_idle(&self, now_ms: i64) -> bool {
-        self.forgettable_at().is_some_and(|at_ms| at_ms <= now_ms)
-    }
-
-    /// When the sweep next has something to do: a renewal that may change a figure, or deletion.
-    pub fn tend_at_ms(&self) -> Option<i64> {
-        self.scope.allowance().filter(|_| self.status != BudgetStatus::Closed)?;
-        let changes = self.is_used_in_period()
-            || self.figures.is_over_limit
-            || self.figures.allocated != self.grant.total();
-        self.period_end.filter(|_| changes).map(|end| end.0).or_else(|| self.forgettable_at())
+    /// A visit that comes early does no harm, so most requests leave its time as it is.
+    pub(crate) fn plan_visit(&mut self, rule: Option<&AllowanceRule>, now_ms: i64) {
+        let is_open = self.status != BudgetStatus::Closed;
+        let Some(rule) = rule.filter(|_| is_open) else { return self.grant.tend_at_ms = None };
+        let has_moved = self.figures.spent > 0 || self.funded() != 0 || self.grant.is_reset;
+        let renews_at = self.period_end.filter(|_| has_moved).map(|end| end.0);
+        let planned = self.grant.tend_at_ms.filter(|&at_ms| at_ms > now_ms);
+        self.grant.tend_at_ms =
+            [renews_at, self.forgettable_at(rule), planned].into_iter().flatten().min();
     }
 }

@@ -18,7 +18,11 @@ pub enum Namespace {
     /// Live reserves and dry runs.
     Reserve,
     DirectEvent,
+    /// Not answers, and stored under the hash of the event's own key.
+    RefusedEvent,
     Fund,
+    Refund,
+    Credit,
     /// The bulk actions on one kind of row.
     Bulk(&'static str),
     /// The commit or release of one reservation, which remembers it on its own row.
@@ -34,7 +38,10 @@ impl Namespace {
             Self::Decide => ["decide:", key].concat(),
             Self::Reserve => ["reserve:", key].concat(),
             Self::DirectEvent => ["event:", key].concat(),
+            Self::RefusedEvent => ["refused:", key].concat(),
             Self::Fund => ["fund:", key].concat(),
+            Self::Refund => ["refund:", key].concat(),
+            Self::Credit => ["credit:", key].concat(),
             Self::Bulk(rows) => format!("bulk:{rows}:{key}"),
             Self::Settle => ["settle:", key].concat(),
             Self::Extend(reservation_id) => format!("extend:{reservation_id}:{key}"),
@@ -102,6 +109,13 @@ impl Idempotency {
         Ok(())
     }
 
+    pub(crate) fn is_answered_by(&self, answer: &Answer, tenant: &TenantId, now_ms: i64) -> bool {
+        answer.key_hash == self.key_hash
+            && now_ms <= answer.keep_until_ms
+            && answer.tenant_id == *tenant
+            && answer.qualified_key == self.namespace.qualify(&self.key)
+    }
+
     /// The stored answer that this request repeats, if any.
     pub fn replay<'a>(
         &self,
@@ -110,12 +124,7 @@ impl Idempotency {
         candidates: impl IntoIterator<Item = &'a Answer>,
         now_ms: i64,
     ) -> Result<Option<&'a RawJson>, ApiError> {
-        let original = candidates.into_iter().find(|answer| {
-            answer.key_hash == self.key_hash
-                && now_ms <= answer.keep_until_ms
-                && answer.tenant_id == *tenant_id
-                && answer.qualified_key == self.namespace.qualify(&self.key)
-        });
+        let original = candidates.into_iter().find(|it| self.is_answered_by(it, tenant_id, now_ms));
         let checked =
             |it: &'a Answer| self.require_same(&it.fingerprint, operation).map(|()| &it.body);
         original.map(checked).transpose()

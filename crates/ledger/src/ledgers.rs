@@ -54,19 +54,22 @@ impl Ledgers {
         now_ms: i64,
         changes: &mut Changes,
     ) {
-        for Page { budget, stored, exists, may_forget, charged } in self.pages {
+        for Page { mut budget, stored, exists, may_forget, charged } in self.pages {
             if charged > 0 {
                 let (tenant_id, scope) = (tenant_id.clone(), budget.scope.clone());
                 changes.spend.push(Spend { tenant_id, scope, unit: budget.unit, amount: charged });
             }
-            let is_forgotten = match (budget.scope.allowance(), allowances.owner_of(&budget)) {
+            let owner = allowances.owner_of(&budget);
+            let is_idle = |rule| budget.forgettable_at(rule).is_some_and(|at_ms| at_ms <= now_ms);
+            let is_forgotten = match (budget.scope.allowance(), owner) {
                 (Some(_), None) => budget.grant.holds == 0,
-                (_, Some(owner)) if exists && may_forget && budget.is_idle(now_ms) => {
+                (_, Some(owner)) if exists && may_forget && is_idle(&owner.rule) => {
                     *self.added.entry(owner.name.clone()).or_default() -= 1;
                     true
                 }
                 _ => false,
             };
+            budget.plan_visit(owner.map(|it| &it.rule), now_ms);
             match stored {
                 None if exists => changes.new_budgets.push(budget),
                 None => {}
@@ -85,11 +88,11 @@ fn file_change(mut old: Budget, budget: Budget, changes: &mut Changes) {
     if old == budget {
         return;
     }
-    let tend_at_ms = old.tend_at_ms();
     let Figures { allocated, overdraft_limit, .. } = old.figures;
     old.figures = Figures { allocated, overdraft_limit, ..budget.figures };
-    old.grant = Grant { holds: budget.grant.holds, ..old.grant };
-    match old == budget && tend_at_ms == budget.tend_at_ms() {
+    old.grant =
+        Grant { holds: budget.grant.holds, used_at_ms: budget.grant.used_at_ms, ..old.grant };
+    match old == budget {
         true => changes.budgets.push(budget),
         false => changes.restated_budgets.push(budget),
     }
@@ -126,11 +129,6 @@ impl Book {
 
     pub fn has_scope(&self, scope: &str) -> bool {
         self.ledgers_at(scope).any(|ledger| self.exists(ledger))
-    }
-
-    /// Marks the loaded ledgers of a scope as seen in their present period.
-    pub(crate) fn note_read(&mut self, scope: &str) {
-        self.ledgers_at(scope).for_each(|ledger| self.note_use(ledger));
     }
 
     /// Lets the loaded ledgers of a scope be deleted, if they have long been idle.
@@ -177,6 +175,11 @@ impl Book {
     pub(crate) fn note_charge(&mut self, ledger: Ledger, amount: i64) {
         let charged = &mut self.ledgers.pages[ledger.0].charged;
         *charged = charged.saturating_add(amount);
+        self.note_use(ledger);
+    }
+
+    pub(crate) fn note_item(&mut self, ledger: Ledger, seq: i64) {
+        self.ledgers.pages[ledger.0].budget.grant.counts_from.get_or_insert(seq);
     }
 
     /// Counts a hold that begins (1) or ends (-1).
@@ -185,13 +188,42 @@ impl Book {
         if budget.scope.allowance().is_some() {
             budget.grant.holds += change;
         }
+        self.note_use(ledger);
     }
 
     pub(crate) fn note_use(&mut self, ledger: Ledger) {
         let budget = &mut self.ledgers.pages[ledger.0].budget;
         if budget.scope.allowance().is_some() {
-            budget.note_use(Timestamp(self.now_ms));
+            budget.grant.used_at_ms = budget.grant.used_at_ms.max(self.now_ms);
         }
+    }
+
+    /// A run that is being denied is not idle, and must not get a new ledger for that.
+    pub(crate) fn note_request(&mut self, intent: &Intent, met: &[ScopePath]) {
+        for scope in met {
+            if let Some(ledger) = self.ledger(scope, intent.unit)
+                && let Some(owner) = self.allowances.owner_of(self.budget(ledger))
+                && owner.rule.forget_after.is_some()
+            {
+                self.note_use(ledger);
+            }
+        }
+    }
+
+    /// The allowance's ledger at the scope, which need not exist yet.
+    fn meet(&mut self, scope: &ScopePath, unit: Unit) -> Ledger {
+        self.ledger(scope, unit).unwrap_or_else(|| {
+            let unseen = self.allowances.fresh(scope, unit, Timestamp(self.now_ms));
+            self.ledgers.add(unseen.expect("the allowance that gave the scope"), None, false)
+        })
+    }
+
+    /// As [`Self::meet`], with the id that the ledger will have.
+    pub(crate) fn name_unborn(&mut self, scope: &ScopePath, unit: Unit) -> Ledger {
+        let ledger = self.meet(scope, unit);
+        let budget = &mut self.ledgers.pages[ledger.0].budget;
+        budget.ledger_id = ledger_id(budget);
+        ledger
     }
 
     /// The budgets along the intent's path in its unit, root first, and then those that it has `met`.
@@ -199,14 +231,7 @@ impl Book {
         let Intent { scope_path, unit, .. } = intent;
         let mut ledgers: Vec<_> =
             scope_path.lineage().filter_map(|it| self.ledger(it, *unit)).collect();
-        for scope in met {
-            let ledger = self.ledger(scope, *unit).unwrap_or_else(|| {
-                let unseen = self.allowances.fresh(scope, *unit, Timestamp(self.now_ms));
-                self.ledgers.add(unseen.expect("the allowance that gave the scope"), None, false)
-            });
-            self.note_use(ledger);
-            ledgers.push(ledger);
-        }
+        ledgers.extend(met.iter().map(|scope| self.meet(scope, *unit)));
         ledgers
     }
 

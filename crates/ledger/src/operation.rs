@@ -1,13 +1,13 @@
 //! What a command asks for.
 
-use cyclesd_protocol::admin::{Field, Permission};
+use cyclesd_protocol::admin::Permission;
 use cyclesd_protocol::{
     Action, Amount, ApiError, Metadata, Name, OveragePolicy, RawJson, ScopePath, Subject, Text,
-    TextMap, Unit, fold_case,
+    Unit,
 };
 use uuid::Uuid;
 
-use crate::{Admin, Need, Tokens};
+use crate::{Admin, Labels, Need, Tokens};
 
 /// Who wants to spend how much on what.
 #[derive(Clone, Debug)]
@@ -19,40 +19,24 @@ pub struct Intent {
     pub unit: Unit,
     pub amount: i64,
     pub metadata: Option<RawJson>,
-    action_kind: Text<64>,
-    action_name: Text<256>,
-    dimensions: TextMap<16, Text<256>>,
+    pub labels: Labels,
 }
 
 impl Intent {
-    /// Empty where the request does not say.
-    pub(crate) fn value(&self, field: &Field) -> &str {
-        match field {
-            Field::Level(level) => self.scope_path.name_at(*level).unwrap_or_default(),
-            Field::ActionKind => &self.action_kind,
-            Field::ActionName => &self.action_name,
-            Field::Dimension(wanted) => {
-                let mut dimensions = self.dimensions.iter();
-                let found = dimensions.find(|(key, _)| fold_case(key).eq(wanted.chars()));
-                found.map_or("", |(_, value)| value)
-            }
-        }
-    }
-
     pub(crate) fn new(
         subject: Subject,
         action: Action,
         amount: Amount,
         metadata: Option<Metadata>,
     ) -> Result<Self, ApiError> {
+        let dimensions = subject.dimensions.iter().flat_map(|it| it.iter());
+        let dimensions = dimensions.map(|(key, value)| (&**key, &**value));
         Ok(Self {
+            labels: Labels::new(action.kind.to_string(), action.name.to_string(), dimensions),
             scope_path: subject.scope_path()?,
             subject: RawJson::of(&subject),
             tenant: subject.tenant,
             action: RawJson::of(&action),
-            action_kind: action.kind,
-            action_name: action.name,
-            dimensions: subject.dimensions.unwrap_or_default(),
             unit: amount.unit,
             amount: amount.amount.get(),
             metadata: metadata.map(RawJson::from),
@@ -77,6 +61,8 @@ pub struct Debit {
     pub metrics: Option<RawJson>,
     pub tokens: Tokens,
     pub client_time_ms: Option<i64>,
+    /// The reservation whose commit came too late, as the SDKs name it.
+    pub recovers: Option<Uuid>,
 }
 
 #[derive(Clone, Debug)]
@@ -106,8 +92,6 @@ pub enum Upkeep {
     ExpireHolds,
     /// For a hold that was granted while the clock was fast.
     Redate(Uuid),
-    /// Marks allowances' ledgers as seen. Only a period that someone has seen earns carry-over.
-    NoteRead(Vec<ScopePath>),
     /// Renews allowances' ledgers, and deletes those that have long been idle.
     Tend(Vec<ScopePath>),
     /// Asks for one more slice of an edit or a closure.
@@ -137,13 +121,24 @@ impl Operation {
         }
     }
 
+    /// The reservation that it needs to have loaded.
+    pub fn reservation(&self) -> Option<Uuid> {
+        if let Self::DirectEvent(debit) = self { debit.recovers } else { self.target() }
+    }
+
+    /// The call whose line items it needs to have loaded.
+    pub fn refunded_call(&self) -> Option<Uuid> {
+        match self {
+            Self::Admin(admin) if let Admin::Refund(refund) = &**admin => Some(refund.charge_id),
+            _ => None,
+        }
+    }
+
     /// The scopes whose ledgers it names itself. [`crate::Book::needs`] finds the rest.
     pub fn scopes(&self) -> impl Iterator<Item = &str> {
         let listed = match self {
             Self::Admin(admin) => admin.scopes(),
-            Self::Upkeep(Upkeep::NoteRead(scopes) | Upkeep::Tend(scopes)) => {
-                scopes.iter().collect()
-            }
+            Self::Upkeep(Upkeep::Tend(scopes)) => scopes.iter().collect(),
             _ => Vec::new(),
         };
         let path = self.intent().into_iter().flat_map(|intent| intent.scope_path.lineage());

@@ -9,7 +9,7 @@ use cyclesd_protocol::{Schedule, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Budget, Figures, Occurrence};
+use crate::{Budget, Grant, Occurrence};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Renewal<'a> {
@@ -30,9 +30,11 @@ pub struct Parked {
     start_ms: i64,
     end_ms: i64,
     updated_at_ms: i64,
-    used_at_ms: i64,
     carried: i64,
-    pub(crate) is_over_limit: bool,
+    is_reset: bool,
+    counts_from: Option<i64>,
+    /// What was deducted between the earlier period and the later.
+    credit_spent: i64,
     own: Moved,
     /// What an earlier period added to the ledger when the clock went back to it.
     added: Moved,
@@ -75,13 +77,11 @@ impl Budget {
             start_ms: start.0,
             end_ms: end.0,
             updated_at_ms: self.updated_at.0,
-            used_at_ms: self.grant.used_at_ms,
             carried: self.grant.carried,
-            is_over_limit: self.figures.is_over_limit,
-            own: Moved {
-                spent: self.figures.spent,
-                funded: self.figures.allocated - self.grant.total(),
-            },
+            is_reset: self.grant.is_reset,
+            counts_from: self.grant.counts_from,
+            credit_spent: 0,
+            own: Moved { spent: self.figures.spent, funded: self.funded() },
             added: Moved::default(),
         };
         let parked = self.grant.parked.filter(|it| (it.start_ms..it.end_ms).contains(&now.0));
@@ -89,24 +89,30 @@ impl Budget {
         self.grant.parked = match parked {
             // The renewal came early, and what has been spent since belongs to this period.
             Some(earlier) if now < start => {
-                self.resume(rule, &earlier, leaving.own.plus(earlier.own, 1));
-                self.figures.is_over_limit |= leaving.is_over_limit;
-                (leaving.own != Moved::default())
-                    .then_some(Parked { added: earlier.own, ..leaving })
+                let Parked { own, credit_spent, .. } = earlier;
+                self.grant.credit = self.grant.credit.saturating_add(credit_spent);
+                self.resume(rule, &earlier, leaving.own.plus(own, 1));
+                (leaving.own != Moved::default()).then_some(Parked {
+                    added: own,
+                    credit_spent,
+                    ..leaving
+                })
             }
             None if now < start => {
                 self.enter_period(rule, now);
-                self.grant.used_at_ms = self.grant.used_at_ms.min(now.0);
                 Some(leaving)
             }
             // The clock has leapt back to where it was, so it was slow in between.
             Some(later) if now.0 >= later.updated_at_ms => {
+                let credit_spent = later.credit_spent.min(self.grant.credit);
+                self.grant.credit -= credit_spent;
                 self.resume(rule, &later, leaving.own.plus(later.added, -1));
-                Some(Parked { own: later.added, ..leaving })
+                Some(Parked { own: later.added, credit_spent, ..leaving })
             }
             _ => {
                 self.begin_period(rule, now, end, parked.map(|it| it.own).unwrap_or_default());
-                self.grant.parked = Some(leaving);
+                let credit_spent = before.grant.credit - self.grant.credit;
+                self.grant.parked = Some(Parked { credit_spent, ..leaving });
                 return self.report_renewal(&before);
             }
         };
@@ -116,9 +122,10 @@ impl Budget {
     fn resume(&mut self, rule: Renewal<'_>, parked: &Parked, moved: Moved) {
         self.period_start = Some(Timestamp(parked.start_ms));
         self.period_end = Some(Timestamp(parked.end_ms));
-        self.grant.used_at_ms = parked.used_at_ms;
+        self.grant.is_reset = parked.is_reset;
+        self.grant.counts_from = parked.counts_from.or(self.grant.counts_from);
         self.grant.carried = parked.carried.min(rule.most_carried(self.grant.amount));
-        self.restate(moved, parked.is_over_limit);
+        self.restate(moved);
     }
 
     /// `early` is what a fast clock has already let happen in the new period.
@@ -129,11 +136,12 @@ impl Budget {
         last_end: Timestamp,
         early: Moved,
     ) {
-        if self.is_used_in_period() {
-            let left = self.figures.allocated.min(self.grant.total()) - self.figures.spent;
-            self.grant.carried = left.clamp(0, rule.most_carried(self.grant.amount));
-        }
-        self.restate(early, false);
+        let left = self.own_funds().min(self.grant.total()).saturating_sub(self.figures.spent);
+        let skipped = rule.schedule.map_or(0, |it| it.index_at(now) - it.index_at(last_end));
+        let unused = left.max(0).saturating_add(self.grant.amount.saturating_mul(skipped));
+        self.grant.carried = unused.min(rule.most_carried(self.grant.amount));
+        self.start_afresh();
+        self.restate(early);
         let Some(schedule) = rule.schedule else { return self.enter_period(rule, now) };
         let mut period = schedule.period_at(now);
         // Replicas with different zone rules disagree on a boundary. A period that lies mostly
@@ -144,13 +152,19 @@ impl Budget {
         (self.period_start, self.period_end) = (Some(period.start.max(last_end)), Some(period.end));
     }
 
-    fn restate(&mut self, Moved { spent, funded }: Moved, is_over_limit: bool) {
-        let allocated = self.grant.total().saturating_add(funded).max(0);
-        let spent = spent.clamp(0, i64::MAX - self.figures.reserved);
-        self.figures = Figures { allocated, spent, is_over_limit, ..self.figures };
+    pub(crate) fn start_afresh(&mut self) {
+        let credit = self.credit_left();
+        self.grant = Grant { credit, is_reset: false, counts_from: None, ..self.grant };
+        self.restate(Moved::default());
     }
 
-    fn report_renewal(&self, before: &Self) -> Vec<Occurrence> {
+    fn restate(&mut self, Moved { spent, funded }: Moved) {
+        let own_funds = self.grant.total().saturating_add(funded);
+        self.figures.allocated = own_funds.saturating_add(self.grant.credit).max(0);
+        self.figures.spent = spent.clamp(0, i64::MAX - self.figures.reserved);
+    }
+
+    pub(crate) fn report_renewal(&self, before: &Self) -> Vec<Occurrence> {
         let mut occurrences = Vec::new();
         let granted = |it: &Self| (it.figures.allocated, it.figures.spent);
         if granted(before) != granted(self) {

@@ -64,14 +64,15 @@ impl Book {
             return false;
         }
         let blocker = error.denial().map_or(&intent.scope_path, Denial::scope);
-        let (remaining, policy_id) = match error.denial() {
-            Some(Denial::Ledger(ledger)) => (Some(ledger.remaining), None),
+        let (ledger, policy_id) = match error.denial() {
+            Some(Denial::Ledger(ledger)) => (Some(ledger), None),
             Some(Denial::RateLimit { policy_id, .. }) => (None, Some(policy_id)),
             _ => (None, None),
         };
         let data = json!({
             "scope": blocker, "unit": intent.unit, "reason_code": reason,
-            "requested_amount": intent.amount, "remaining": remaining,
+            "requested_amount": intent.amount, "remaining": ledger.map(|it| it.remaining),
+            "obstacle": ledger.map(|it| it.obstacle),
             "policy_id": policy_id, "action": intent.action, "subject": self.kept(&intent.subject),
         });
         let occurrence = Occurrence::new(EventType::ReservationDenied, data).at(&intent.scope_path);

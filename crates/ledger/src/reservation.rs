@@ -9,7 +9,7 @@ use cyclesd_protocol::{
 };
 use uuid::Uuid;
 
-use crate::{Figures, Fingerprint, Refusal, Tokens};
+use crate::{Figures, Fingerprint, Tokens, Unbooked};
 
 #[derive(Clone, Debug)]
 pub struct Reservation {
@@ -46,7 +46,7 @@ pub struct Reservation {
     pub subject: RawJson,
     pub action: RawJson,
     pub caps: Option<RawJson>,
-    pub refusal: Refusal,
+    pub unbooked: Unbooked,
     pub tokens: Tokens,
 }
 

@@ -1,5 +1,6 @@
 //! Admitting new spend: reserve, and the two ways of asking without reserving.
 
+use cyclesd_protocol::admin::STOP_PREFIX;
 use cyclesd_protocol::{
     AffectedScopes, Counted, DAY_MS, Decision, Denial, ErrorCode, Evaluation, Obstacle,
     OveragePolicy, RawJson, ReservationStatus, ScopePath,
@@ -9,8 +10,8 @@ use crate::apply::Stop;
 use crate::ledgers::Ledger;
 use crate::operation::Reserve;
 use crate::{
-    Attached, Book, Command, Idempotency, Intent, Operation, Refusal, Reply, Reservation, Success,
-    Tokens,
+    Attached, Book, Command, Idempotency, Intent, Operation, Reply, Reservation, Success, Tokens,
+    Unbooked,
 };
 
 const EVALUATION_REPLAY_MS: i64 = DAY_MS;
@@ -24,6 +25,7 @@ impl Book {
     ) -> Result<Success, Stop> {
         self.require_storage()?;
         let intent = &reserve.intent;
+        self.note_request(intent, met);
         let ledgers = self.admit(intent, met)?;
         for &ledger in &ledgers {
             self.figures_mut(ledger).reserved += intent.amount;
@@ -64,7 +66,7 @@ impl Book {
             subject: intent.subject.clone(),
             action: intent.action.clone(),
             caps: ruling.caps.clone(),
-            refusal: Refusal::default(),
+            unbooked: Unbooked::default(),
             tokens: Tokens::default(),
         };
         let reply = Reply::Reserved(reservation.reserve_response(self.now_ms));
@@ -83,6 +85,7 @@ impl Book {
         met: &[ScopePath],
     ) -> Result<Reply, Stop> {
         self.require_storage()?;
+        self.note_request(intent, met);
         let mut evaluation = self.evaluation(intent, met)?;
         if let Operation::Decide(_) = command.operation {
             (evaluation.scope_path, evaluation.reserved, evaluation.balances) = (None, None, None);
@@ -153,6 +156,11 @@ impl Book {
     pub(crate) fn require_unblocked(&self, ledger: Ledger, requested: i64) -> Result<(), Denial> {
         let budget = self.budget(ledger);
         budget.require_active(requested)?;
+        if budget.figures.allocated == 0
+            && budget.scope.allowance().is_some_and(|name| name.starts_with(STOP_PREFIX))
+        {
+            return Err(budget.denial(Obstacle::Stopped, requested));
+        }
         if budget.figures.is_over_limit {
             return Err(budget.denial(Obstacle::OverLimit, requested));
         }

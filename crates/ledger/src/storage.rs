@@ -7,7 +7,7 @@ use cyclesd_protocol::{ApiError, ErrorCode, HOUR_MS, RawJson, ScopePath};
 use serde_json::value::RawValue;
 
 use crate::window::Counter;
-use crate::{Actor, Book, Command, Operation, Room};
+use crate::{Actor, Book, Command, Labels, Operation, Room};
 
 /// How much of each request is not counted.
 const FREE_BYTES: usize = 4_096;
@@ -88,6 +88,13 @@ impl Book {
         self.count(&ScopePath::from_stored(WINDOW), EVALUATIONS, (answer + evidence) as i64);
     }
 
+    /// While abridging, these have only as many dimensions as fit.
+    pub(crate) fn kept_labels(&self, labels: &Labels) -> Labels {
+        let (mut kept, mut room) = (labels.clone(), FREE_BYTES / 2);
+        kept.dimensions.retain(|key, value| !self.abridging || fits(key, value, &mut room));
+        kept
+    }
+
     /// The object as it is stored. While abridging, that is its small members and the marker.
     pub(crate) fn kept(&self, object: &RawJson) -> RawJson {
         let (text, mut room) = (object.as_str(), FREE_BYTES / 2);
@@ -96,13 +103,16 @@ impl Book {
         }
         let mut members: BTreeMap<String, &RawValue> =
             serde_json::from_str(text).unwrap_or_default();
-        members.retain(|name, value| {
-            let left = room.checked_sub(name.len() + value.get().len() + r#""":,"#.len());
-            room = left.unwrap_or(room);
-            left.is_some()
-        });
+        members.retain(|name, value| fits(name, value.get(), &mut room));
         let omitted = text.len().saturating_sub(RawJson::of(&members).as_str().len()).to_string();
         members.insert(MARKER.into(), serde_json::from_str(&omitted).expect("a number"));
         RawJson::of(&members)
     }
+}
+
+/// Takes a member's size from the `room`, if that has enough.
+fn fits(name: &str, value: &str, room: &mut usize) -> bool {
+    let left = room.checked_sub(name.len() + value.len() + r#""":,"#.len());
+    *room = left.unwrap_or(*room);
+    left.is_some()
 }

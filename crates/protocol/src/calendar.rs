@@ -46,6 +46,16 @@ impl Step {
     }
 }
 
+impl Every {
+    /// As a time of idleness, in which a day has 24 hours and a month 31 days.
+    pub fn longest_ms(&self) -> i64 {
+        match self.step {
+            Step::Months(count) => (count * 31).min(366) * DAY_MS,
+            step => step.about_ms(),
+        }
+    }
+}
+
 impl FromStr for Every {
     type Err = &'static str;
 
@@ -90,6 +100,15 @@ pub enum Zone {
 
 impl Zone {
     const UNKNOWN: &str = "must be an IANA time zone such as Asia/Tokyo";
+
+    /// The instant in RFC 3339, as the zone's clocks show it.
+    pub fn label(&self, at: Timestamp) -> String {
+        let instant = jiff::Timestamp::from_millisecond(at.0).expect(IN_RANGE);
+        match self.rules().to_offset(instant) {
+            offset if offset.is_zero() => at.to_string(),
+            offset => instant.display_with_offset(offset).to_string(),
+        }
+    }
 
     pub fn rules(&self) -> TimeZone {
         match self {
@@ -156,6 +175,12 @@ impl Schedule {
     }
 
     pub fn period_at(&self, now: Timestamp) -> Range<Timestamp> {
+        let index = self.index_at(now);
+        self.start(index)..self.start(index + 1)
+    }
+
+    /// Periods are numbered without gaps.
+    pub fn index_at(&self, now: Timestamp) -> i64 {
         let mut index = (now.0 - self.start(0).0).div_euclid(self.every.step.about_ms());
         while self.start(index) > now {
             index -= 1;
@@ -163,7 +188,7 @@ impl Schedule {
         while self.start(index + 1) <= now {
             index += 1;
         }
-        self.start(index)..self.start(index + 1)
+        index
     }
 
     /// Each start is counted from the origin, so that January 31 leads back to March 31.

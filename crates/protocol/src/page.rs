@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::admin::{
-    Allowance, ApiKey, AuditEntry, BudgetLedger, Charge, Delivery, Event, Policy, Subscription,
-    Tenant,
+    Allowance, ApiKey, AuditEntry, BudgetLedger, Delivery, Event, Policy, Subscription, Tenant,
 };
 use crate::{Balance, ReservationDetail};
 
@@ -67,7 +66,6 @@ lists! {
     LedgerBalanceList { balances: BudgetLedger }
     PolicyList { policies: Policy }
     AllowanceList { allowances: Allowance }
-    ChargeList { charges: Charge }
     AuditList { logs: AuditEntry }
     EventList { events: Event }
     WebhookList { subscriptions: Subscription }

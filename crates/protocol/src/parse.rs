@@ -29,8 +29,10 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
 pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, ApiError> {
     let mut given = form_urlencoded::Serializer::new(String::new());
     for (name, value) in form_urlencoded::parse(query.as_bytes()) {
-        // A key is matched as it was sent, spaces and all.
-        let value = if name == "idempotency_key" { &value } else { value.trim() };
+        // These are matched as they were sent, spaces and all.
+        let is_verbatim =
+            ["idempotency_key", "action_", "dimensions."].iter().any(|it| name.starts_with(it));
+        let value = if is_verbatim { &value } else { value.trim() };
         if !value.is_empty() {
             given.append_pair(&name, value);
         }

@@ -70,6 +70,7 @@ string_enum!(Obstacle {
     OverLimit = "over_limit",
     OverdraftSpent = "overdraft_spent",
     ZeroAllowance = "zero_allowance",
+    Stopped = "stopped",
     MaxLedgers = "max_ledgers",
 });
 
@@ -104,7 +105,7 @@ impl Denial {
             Self::Ledger(LedgerDenial { obstacle, .. }) => match obstacle {
                 Frozen => ErrorCode::BudgetFrozen,
                 Closed => ErrorCode::BudgetClosed,
-                Short | ZeroAllowance | MaxLedgers => ErrorCode::BudgetExceeded,
+                Short | ZeroAllowance | Stopped | MaxLedgers => ErrorCode::BudgetExceeded,
                 InDebt => ErrorCode::DebtOutstanding,
                 OverLimit | OverdraftSpent => ErrorCode::OverdraftLimitExceeded,
             },
@@ -193,6 +194,9 @@ impl LedgerDenial {
             Obstacle::OverLimit => "Over limit until funded",
             Obstacle::OverdraftSpent => "Overdraft limit exceeded",
             Obstacle::ZeroAllowance => "The allowance is 0",
+            Obstacle::Stopped => {
+                return format!("An operator has stopped this agent, through scope {scope}");
+            }
             Obstacle::MaxLedgers => &format!(
                 "Allowance {} has reached its max_ledgers, and makes none",
                 scope.allowance().unwrap_or_default()

@@ -10,6 +10,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0006_sessions.sql"),
     include_str!("../migrations/0007_clock.sql"),
     include_str!("../migrations/0008_chores.sql"),
+    include_str!("../migrations/0009_line_items.sql"),
 ];
 
 pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;

@@ -6,6 +6,7 @@
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
+use serde_json::json;
 
 use crate::record::{Cells, Field, Record};
 use crate::{Clock, Error, FromRow, Result, Value, postgres, sqlite};
@@ -131,6 +132,14 @@ impl Tx {
     pub(crate) fn contains(&self, column: &str) -> String {
         let position = if matches!(self.arm, Arm::Sqlite(_)) { "instr" } else { "strpos" };
         format!("{position}({column}, ?) > 0")
+    }
+
+    /// A member of the JSON object in `column`, and what to bind to `parameter` for its `key`.
+    pub(crate) fn member(&self, column: &str, parameter: &str, key: &str) -> (String, String) {
+        match self.arm {
+            Arm::Sqlite(_) => (format!("{column} ->> {parameter}"), format!("$.{}", json!(key))),
+            Arm::Postgres(_) => (format!("json({column}) ->> {parameter}"), key.into()),
+        }
     }
 
     /// Deletes up to `limit` rows that no other replica is deleting, and yields a 1 for each.

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use cyclesd_ledger::{Attached, Figures, Parked, Slice};
+use cyclesd_ledger::{Attached, Fate, Figures, Parked, Slice};
 use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{
-    ErrorCode, OveragePolicy, RawJson, ReservationStatus, ScopeFilter, ScopePath, Text, Timestamp,
-    Unit,
+    ErrorCode, OveragePolicy, RawJson, ReservationStatus, Schedule, ScopeFilter, ScopePath, Text,
+    Timestamp, Unit,
 };
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -146,13 +146,13 @@ columns!(Text: ScopePath => |it| &**it, |text| Some(ScopePath::from_stored(&text
 columns!(Text: RawJson => |it| it.as_str(), |text| RawJson::from_text(text.into_owned()).ok());
 columns!(
     Text: ActorType, Attached, BudgetStatus, DeliveryStatus, ErrorCode, EventCategory, EventType,
-        ExpiryPolicy, KeyStatus, OveragePolicy, PolicyStatus, ReservationStatus, RolloverPolicy,
+        ExpiryPolicy, Fate, KeyStatus, OveragePolicy, PolicyStatus, ReservationStatus, RolloverPolicy,
         TenantStatus, Unit, WebhookStatus
     => |it| it.as_str(), |text| text.parse().ok()
 );
 columns!(
     Text: AllowanceRule, BTreeMap<String, String>, Caps, EventActor, RateLimits, RetryPolicy,
-        ScopeFilter, Thresholds, Trigger, TtlOverride, Vec<EventCategory>, Vec<EventType>,
+        Schedule, ScopeFilter, Thresholds, Trigger, TtlOverride, Vec<EventCategory>, Vec<EventType>,
         Vec<Permission>, Vec<Slice>, WebhookSecurity
     => |it| serde_json::to_string(it).expect("wire types serialize infallibly"),
     |text| serde_json::from_str(&text).ok()

@@ -46,7 +46,7 @@ const CHARGE_COLUMNS: &[Column<Charge>] = &[
 pub struct Options {
     /// What to total by, separated with commas. Models are action_name
     #[arg(long, alias = "group-by", value_name = "FIELDS", default_value = "tenant,agent")]
-    #[arg(value_delimiter = ',', value_parser = OneOf(Grouping::ALL))]
+    #[arg(value_delimiter = ',')]
     by: Vec<Grouping>,
     /// A row for each hour, day, week or month
     #[arg(long, alias = "bucket", value_name = "PERIOD", value_parser = OneOf(Bucket::ALL))]
@@ -88,7 +88,16 @@ impl Spend {
     fn queries(self) -> Result<(SubjectQuery, SpendQuery)> {
         let Self { tenant, levels, unit, window, csv } = self;
         let Period { from, to, .. } = window.reported()?;
-        Ok((levels.of(tenant), SpendQuery { unit, from, to, format: csv.then_some(Format::Csv) }))
+        Ok((
+            levels.of(tenant),
+            SpendQuery {
+                unit,
+                from,
+                to,
+                format: csv.then_some(Format::Csv),
+                ..SpendQuery::default()
+            },
+        ))
     }
 }
 
@@ -154,7 +163,11 @@ impl Options {
 impl ChargeOptions {
     pub async fn run(self, session: &Session) -> Result<()> {
         let (subject, spend) = self.spend.queries()?;
-        let charges = session.api.charges(&subject, &spend);
+        let charges = session.api.charges(
+            &subject,
+            &spend,
+            &ChargeQuery { id: None, sort_dir: Some(cyclesd_protocol::SortDirection::Descending) },
+        );
         if spend.format.is_some() {
             return print_csv(charges.bytes().await?);
         }

@@ -48,7 +48,16 @@ pub(super) async fn list(session: Session) -> Result<Response> {
     page.actions = html! {
         (page.actions) a.button href=(session.carrying_query("/usage", &[])) { "Report" }
     };
-    let list = |_: &Nothing, _: &Nothing| session.api.charges(&spend.subject, &spend.query());
+    let list = |_: &Nothing, _: &Nothing| {
+        session.api.charges(
+            &spend.subject,
+            &spend.query(),
+            &cyclesd_protocol::admin::ChargeQuery {
+                id: None,
+                sort_dir: Some(cyclesd_protocol::SortDirection::Descending),
+            },
+        )
+    };
     Listing::new(COLUMNS, filters, "Nothing was spent in this time.")
         .below(&session, page, list)
         .await

@@ -128,7 +128,7 @@ fn ledger_fix(session: &Session, denial: &LedgerDenial) -> Option<Markup> {
         Frozen => return session.is_admin().then(|| ledger.action("Unfreeze", "unfreeze")),
         Short | OverLimit | OverdraftSpent => ledger.action("Fund", "fund"),
         InDebt => ledger.repay_button(),
-        ZeroAllowance => ui::action("Edit allowance", "edit-allowance", &allowance),
+        ZeroAllowance | Stopped => ui::action("Edit allowance", "edit-allowance", &allowance),
         MaxLedgers => ui::action("Allow more", "allow-more-budgets", &allowance),
     };
     budgets::may_fund(session, scope).then_some(button)

@@ -104,7 +104,11 @@ pub(super) async fn guide(session: &Session, denials: &[Denied]) -> Result<Optio
     if !tenant.is_empty() {
         let subject = session.in_view()?;
         holds = api.reservations(&subject, &Default::default()).first(MOST_CALLS + 1).await?;
-        let charges = api.charges(&subject, &Default::default()).first(MOST_CALLS + 1).await?.len();
+        let charges = api
+            .charges(&subject, &Default::default(), &Default::default())
+            .first(MOST_CALLS + 1)
+            .await?
+            .len();
         if holds.len().max(charges) > MOST_CALLS {
             return Ok(None);
         }

@@ -18,12 +18,13 @@ const MOST_GROUPS: usize = 100;
 
 /// A row's group, as a link to that group's own report. A tenant beside it is a note.
 pub(super) fn group(session: &Session, unit: Unit, row: &UsageTotal) -> Markup {
-    let Some((&by, name)) = row.groups.last_key_value() else { return Markup::default() };
+    let Some((by, name)) = row.groups.last_key_value() else { return Markup::default() };
     let tenant = row.groups.get(&Grouping::Tenant).and_then(Option::as_deref);
+    let field = by.to_string();
     let mut narrower =
         vec![("tenant_id", tenant.unwrap_or(session.chosen_tenant())), ("unit", unit.as_str())];
-    if let Some(name) = name.as_deref().filter(|_| by != Grouping::Tenant) {
-        narrower.extend([(by.as_str(), name), ("group_by", Grouping::ActionName.as_str())]);
+    if let Some(name) = name.as_deref().filter(|_| *by != Grouping::Tenant) {
+        narrower.extend([(&*field, name), ("group_by", "action_name")]);
     }
     html! {
         @match (name, by) {
@@ -31,7 +32,7 @@ pub(super) fn group(session: &Session, unit: Unit, row: &UsageTotal) -> Markup {
             (Some(name), Grouping::ActionKind | Grouping::ActionName) => (name),
             (Some(name), _) => a href=(session.carrying_query("/usage", &narrower)) { (name) },
         }
-        @if by != Grouping::Tenant && let Some(id) = tenant { " " span.muted { (id) } }
+        @if *by != Grouping::Tenant && let Some(id) = tenant { " " span.muted { (id) } }
     }
 }
 

@@ -100,6 +100,10 @@ pub struct StoreOptions {
     /// How long usage totals are kept; 0 is forever
     #[arg(long, env = "CYCLES_USAGE_RETENTION_DAYS", value_name = "DAYS", default_value_t = EngineSettings::USAGE_RETENTION_DAYS)]
     usage_retention_days: u32,
+
+    /// How long line items are kept; 0 is as long as the totals
+    #[arg(long, env = "CYCLES_LINE_ITEM_RETENTION_DAYS", value_name = "DAYS", default_value_t = 0)]
+    line_item_retention_days: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -130,6 +134,7 @@ impl Options {
         settings.admin_addr = self.admin_addr.clone();
         settings.engine.retention_days = self.store.retention_days;
         settings.engine.usage_retention_days = self.store.usage_retention_days;
+        settings.engine.line_item_retention_days = self.store.line_item_retention_days;
         settings.engine.stored_bytes_per_hour =
             Some(i64::from(self.store.tenant_mib_per_hour) << 20).filter(|&it| it > 0);
         settings.tenant_labels = self.logs.tenant_labels;

@@ -64,7 +64,7 @@ async fn large_reports_that_nobody_reads_take_little() {
     let copies = "INSERT INTO usage_totals
         WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 4000)
         SELECT tenant_id, span_ms, start_ms, unit, workspace, app, workflow, n, toolset, action_kind,
-               printf('%.4000c', 'a'), earliest_ms, charged, uncharged, count, 0, 0
+               printf('%.4000c', 'a'), charged, uncharged, count, 0, 0, 0, 0, 0
         FROM usage_totals, numbers WHERE span_ms = 86400000";
     let database = rusqlite::Connection::open(data.path().join("cyclesd.db")).unwrap();
     database.execute(copies, []).unwrap();

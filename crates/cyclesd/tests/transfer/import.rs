@@ -44,7 +44,7 @@ async fn open_reservations_are_finished_with_the_old_key() {
         assert_eq!(agent.reservation(&done).await.ok()["committed"]["amount"], 100);
         let used = json!({
             "tenant": "acme", "agent": "bot", "charged": 125, "uncharged": 15, "count": 2,
-            "tokens_input": 8, "tokens_output": 3,
+            "tokens_input": 8, "tokens_output": 3, "unsettled": 0,
         });
         assert_eq!(usage(&server.admin).await, [used]);
         agent.commit(&deep, 250).await.ok();

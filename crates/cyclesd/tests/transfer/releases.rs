@@ -8,7 +8,7 @@ use cyclesd_protocol::Timestamp;
 use cyclesd_protocol::admin::Tenant;
 use cyclesd_store::whole::{Draft, Location, Schema};
 use cyclesd_store::{Clock, tenants};
-use cyclesd_testkit::{Client, Ledger, Request, amount, json};
+use cyclesd_testkit::{Client, Ledger, Plane, Request, amount, json};
 
 use crate::backup::{furnish, serve_with_webhooks, subscribe};
 use crate::harness::{Process, Server};
@@ -28,20 +28,29 @@ fn commit(agent: &Client, id: &str) -> Request {
     agent.commit(id, 30).set("idempotency_key", "commit").set("metadata", json!({"b": 1, "a": 2}))
 }
 
+async fn fill(store: &Store, release: &Path) {
+    if let Location::Folder(folder) = store.location() {
+        fs::create_dir(&folder).unwrap();
+        fs::copy(release.join("data").join(DATABASE), folder.join(DATABASE)).unwrap();
+    } else {
+        store.tamper(&fs::read_to_string(release.join(DUMP)).unwrap()).await;
+    }
+}
+
+async fn serve_for_ever(store: &Store) -> Server {
+    let retention = [("CYCLES_RETENTION_DAYS", CENTURY_DAYS), ("CYCLES_USAGE_RETENTION_DAYS", "0")];
+    Server::start(store.server().envs(retention)).await
+}
+
 #[tokio::test]
 async fn every_release_s_stores_are_served_and_its_backup_restored() {
     let releases: Vec<_> = fs::read_dir(fixtures()).unwrap().map(|it| it.unwrap().path()).collect();
     assert!(!releases.is_empty());
     for release in releases {
         for store in Store::of_each_kind().await {
-            if let Location::Folder(folder) = store.location() {
-                fs::create_dir(&folder).unwrap();
-                fs::copy(release.join("data").join(DATABASE), folder.join(DATABASE)).unwrap();
-            } else {
-                store.tamper(&fs::read_to_string(release.join(DUMP)).unwrap()).await;
-                if release.ends_with("0.1.0") {
-                    examine_the_busy_tenant(&store).await;
-                }
+            fill(&store, &release).await;
+            if matches!(store.location(), Location::Postgres(_)) && release.ends_with("0.1.0") {
+                examine_the_busy_tenant(&store).await;
             }
             examine(&store, &release).await;
         }
@@ -53,7 +62,7 @@ async fn every_release_s_stores_are_served_and_its_backup_restored() {
 }
 
 async fn examine(store: &Store, release: &Path) {
-    let server = Server::start(store.server().env("CYCLES_RETENTION_DAYS", CENTURY_DAYS)).await;
+    let server = serve_for_ever(store).await;
     let agent = server.admin.with_api_key(&fs::read_to_string(release.join("agent-key")).unwrap());
     let lists = all_lists(&server.admin).await;
     assert_eq!(lists["/v1/admin/webhooks"].len(), 1);
@@ -75,7 +84,7 @@ async fn examine_the_busy_tenant(store: &Store) {
     const BOT: &str = "tenant:busy/workspace:prod/agent:bot";
     const HELD: &str = "01a2e15e-4e02-739e-9002-7c4b239b2377";
     const YEAR_MS: std::ops::Range<i64> = 1_799_077_383_000..1_830_613_383_000;
-    let server = Server::start(store.server().env("CYCLES_RETENTION_DAYS", CENTURY_DAYS)).await;
+    let server = serve_for_ever(store).await;
     let admin = &server.admin;
     let figures = async |path: &str| {
         let Ledger { allocated, spent, reserved, debt, .. } =
@@ -97,6 +106,43 @@ async fn examine_the_busy_tenant(store: &Store) {
     agent.commit(&agent.reserve(BOT, 100).await.id(), 1).await.ok();
     agent.reserve("tenant:busy/app:frozen", 1).await.refused(409, "BUDGET_FROZEN");
     assert_eq!(figures("/allowance:once").await, [5_000, 390, 0, 0]);
+}
+
+#[tokio::test]
+async fn the_history_of_0_1_0_becomes_line_items_that_add_up_and_can_be_refunded() {
+    for store in Store::of_each_kind().await {
+        fill(&store, &fixtures().join("0.1.0")).await;
+        // Subjects as an import can leave them, and totals whose reservations are gone.
+        let changes = r#"
+            UPDATE reservations SET subject = '{"tenant":"kept","dimensions":{"User":"Ann\u0000"}}'
+            WHERE tenant_id = 'kept';
+            UPDATE direct_events SET subject = '{"tenant":"acme","dimensions":null}' WHERE tenant_id = 'acme';
+            INSERT INTO usage_totals
+            SELECT tenant_id, span_ms, 1767225600000, unit, workspace, app, workflow, agent, toolset,
+                   action_kind, action_name, 0, 7, 0, 1, 0, 0
+            FROM usage_totals WHERE tenant_id = 'kept'"#;
+        store.tamper(changes).await;
+        let server = serve_for_ever(&store).await;
+        let get = |path: &str| server.admin.get(&format!("/v1/x-cyclesd/{path}")).on(Plane::Admin);
+        let since = "from=2026-02-01T00:00:00Z";
+        let by = "group_by=tenant,workspace,app,agent,action_kind,action_name";
+        let totals = get(&format!("usage?{since}&{by}")).await.ok();
+        assert_eq!(get(&format!("usage?{since}&{by}&without=dimensions.none")).await.ok(), totals);
+        let by_quarters =
+            get(&format!("usage?{since}&bucket=day&time_zone=Asia/Kolkata&tenant=acme"));
+        assert_eq!(by_quarters.await.ok()["rows"][0]["charged"], 65);
+        assert_eq!(get("usage?tenant=kept").await.ok()["rows"][0]["charged"], 37);
+        get("usage?group_by=dimensions.user").await.invalid("before 2026-01-01T01:00:00Z");
+
+        let item = get("charges?tenant=kept").await.ok()["charges"][0].clone();
+        assert_eq!(item["dimensions"], json!({"user": "Ann\u{fffd}"}));
+        let refund = json!({
+            "idempotency_key": "a", "tenant_id": "kept", "charge_id": item["id"], "reason": "test",
+        });
+        let refunded = server.admin.post("/v1/x-cyclesd/refunds", refund).on(Plane::Admin);
+        assert_eq!(refunded.await.ok()["seq"], 2);
+        assert_eq!(server.admin.ledger("tenant:kept").await.spent, 0);
+    }
 }
 
 #[tokio::test]

@@ -133,5 +133,8 @@ pub async fn all_lists(admin: &Client) -> BTreeMap<String, Vec<Value>> {
 /// A row for each tenant and agent.
 pub async fn usage(admin: &Client) -> Vec<Value> {
     let report = admin.get("/v1/x-cyclesd/usage?group_by=tenant,agent").query("unit", UNIT);
+    // That filter can only be answered from the line items.
+    let of_items = report.clone().query("without", "dimensions.none").on(Plane::Admin).await.ok();
+    assert_eq!(of_items, report.clone().on(Plane::Admin).await.ok());
     report.on(Plane::Admin).await.ok()["rows"].as_array().unwrap().clone()
 }

@@ -1,7 +1,6 @@
 //! Renewing and deleting allowances' ledgers that no request comes for. Requests never wait for this:
 //! it is here for the events, for lists that filter by figures, and for the disk.
 
-use cyclesd_ledger::Upkeep;
 use cyclesd_protocol::ApiError;
 use cyclesd_store::{Tx, budgets};
 
@@ -17,7 +16,7 @@ pub(super) async fn tend_ledgers(engine: &Engine, now_ms: i64) -> Result<(), Api
         }
         for ledgers in slice.chunk_by(|one, other| one.0 == other.0) {
             let scopes = ledgers.iter().map(|(_, scope)| scope.clone()).collect();
-            engine.writer.visit(&ledgers[0].0, scopes, Upkeep::Tend).await?;
+            engine.writer.tend(&ledgers[0].0, scopes).await?;
         }
         last_slice = slice;
     }

@@ -15,6 +15,7 @@ pub(super) async fn delete_old_rows(engine: &Engine, now_ms: i64) -> Result<(), 
         deliveries_ms: retention_ms(settings.webhooks.retention_days),
         evidence_ms: retention_ms(settings.evidence_retention_days),
         usage_ms: retention_ms(settings.usage_retention_days),
+        line_items_ms: retention_ms(settings.line_item_retention_days),
         activity_ms: anomalies::lookback_ms(&subscriptions),
     };
     for backlog in engine

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use cyclesd_ledger::{Book, Budget, Credential, Idempotency, Namespace, Reservation};
 use cyclesd_protocol::admin::TenantId;
 use cyclesd_store::{
-    Result, Tx, allowances, answers, budgets, keys, rate_windows, reservations, system, tenants,
+    Result, Tx, allowances, answers, budgets, keys, line_items, rate_windows, reservations, system,
+    tenants,
 };
 use foldhash::{HashMap, HashSet};
 
@@ -37,7 +38,10 @@ impl Books {
             let named = tasks.iter().flat_map(|task| task.command.operation.scopes());
             scopes.extend(named.map(|scope| (&**tenant_id, scope)));
         }
-        let target_ids: HashSet<_> = commands().filter_map(|it| it.operation.target()).collect();
+        let target_ids: HashSet<_> =
+            commands().filter_map(|it| it.operation.reservation()).collect();
+        let refunded: HashSet<_> =
+            commands().filter_map(|it| it.operation.refunded_call()).collect();
 
         let locked = tenants::lock(tx, batch.tenants.iter().map(|it| &*it.tenant_id), batch.lock);
         let (now_ms, system_version) = (tx.now_ms(), system::version(tx));
@@ -46,6 +50,7 @@ impl Books {
         let reserved = reservations::by_key_hashes(tx, reserves);
         let answered = answers::by_key_hashes(tx, key_hashes(Idempotency::may_have_answer));
         let targets = reservations::by_ids::<Reservation>(tx, &target_ids);
+        let charges = line_items::of_calls(tx, &refunded);
 
         let (mut books, writer) = (Self::default(), &batch.writer);
         let mut locked: HashMap<_, _> =
@@ -69,6 +74,9 @@ impl Books {
         books.file_budgets(budgets.await?);
         for answer in answered.await? {
             books.with(&answer.tenant_id.clone(), |book| book.load_answer(answer));
+        }
+        for item in charges.await? {
+            books.with(&item.tenant_id.clone(), |book| book.load_line_item(item));
         }
         let targets = targets.await?;
         books.show_foreign_targets(batch, &targets);

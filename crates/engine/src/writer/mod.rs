@@ -110,17 +110,16 @@ impl Writer {
         self.run(tenant_id, Caller::system("expiry-sweeper"), upkeep.into()).await.map(drop)
     }
 
-    /// Loads allowances' ledgers, a slice at a time.
-    pub(crate) async fn visit(
+    /// Renews allowances' ledgers or forgets them, a slice at a time.
+    pub(crate) async fn tend(
         &self,
         tenant_id: &TenantId,
         mut scopes: Vec<ScopePath>,
-        upkeep: fn(Vec<ScopePath>) -> Upkeep,
     ) -> Result<(), ApiError> {
         while !scopes.is_empty() {
             let slice = self.setups.last_seen(tenant_id).map_or(1, |setup| setup.slice());
             let slice = scopes.drain(..slice.min(scopes.len())).collect();
-            self.keep_up(tenant_id.clone(), upkeep(slice)).await?;
+            self.keep_up(tenant_id.clone(), Upkeep::Tend(slice)).await?;
         }
         Ok(())
     }

@@ -42,7 +42,8 @@ impl Book {
             .optional("exceptions", &mut rule.exceptions, sent.exceptions)
             .optional("renew", &mut rule.renew, sent.renew)
             .optional("carry_over_up_to", &mut rule.carry_over_up_to, sent.carry_over_up_to)
-            .optional("max_ledgers", &mut rule.max_ledgers, sent.max_ledgers);
+            .optional("max_ledgers", &mut rule.max_ledgers, sent.max_ledgers)
+            .optional("forget_after", &mut rule.forget_after, sent.forget_after);
         patch.finish(&rule)?;
         rule.check()?;
         self.put_allowance(name, &rule, "updateAllowance")
@@ -111,6 +112,7 @@ impl Book {
             former_carry_over: before
                 .and_then(|it| it.allowance.rule.carry_over_up_to)
                 .map_or(0, Count::get),
+            former_renew: before.and_then(|it| it.allowance.rule.renew.clone()),
             allowance,
             revision,
             is_deleted,

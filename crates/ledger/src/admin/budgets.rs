@@ -2,7 +2,7 @@
 
 use cyclesd_protocol::admin::{
     BudgetCreateRequest, BudgetLedger, BudgetQuery, BudgetStatus, BudgetUpdateRequest, Edit,
-    EventType, StatusChangeRequest, TenantStatus,
+    EventType, StatusChangeRequest,
 };
 use cyclesd_protocol::{ApiError, ErrorCode, RawJson, Timestamp};
 use serde_json::json;
@@ -31,10 +31,7 @@ impl Book {
     ) -> Result<Reply, ApiError> {
         let tenant_id = self.tenant.tenant_id.clone();
         self.tenant.require_open()?;
-        if self.tenant.status == TenantStatus::Suspended {
-            let message = format!("Tenant {tenant_id} is suspended");
-            return Err(ApiError::new(ErrorCode::TenantSuspended, message));
-        }
+        self.tenant.require_unsuspended()?;
         let budget = Budget::new(id, tenant_id, request, Timestamp(self.now_ms))?;
         if self.ledger(&budget.scope, budget.unit).is_some() {
             let message = format!("Scope {} already has a budget in {}", budget.scope, budget.unit);
@@ -104,14 +101,24 @@ impl Book {
         Ok(Reply::Budget(Box::new(self.budget(ledger).clone().into())))
     }
 
-    pub(super) fn existing(&self, query: &BudgetQuery) -> Result<Ledger, ApiError> {
-        let found = self.ledger(query.scope.path(), query.unit).filter(|&it| self.exists(it));
-        found.ok_or_else(|| no_budget(query))
+    /// An allowance's ledger need not have been used yet. It comes to exist if it is changed.
+    pub(super) fn addressed(&mut self, query: &BudgetQuery) -> Result<Ledger, ApiError> {
+        let (scope, unit) = (query.scope.path(), query.unit);
+        if let Some(ledger) = self.ledger(scope, unit).filter(|&it| self.exists(it)) {
+            return Ok(ledger);
+        }
+        self.allowances.require_reachable(scope, unit).ok_or_else(|| no_budget(query))??;
+        let ledger = self.name_unborn(scope, unit);
+        self.require_room(ledger, 0)?;
+        Ok(ledger)
     }
 
     /// With a copy to work on, so that a refusal changes nothing.
-    fn budget_to_change(&self, query: &BudgetQuery) -> Result<(Ledger, Budget), ApiError> {
-        let ledger = self.existing(query)?;
+    pub(super) fn budget_to_change(
+        &mut self,
+        query: &BudgetQuery,
+    ) -> Result<(Ledger, Budget), ApiError> {
+        let ledger = self.addressed(query)?;
         self.tenant.require_open()?;
         let budget = self.budget(ledger).clone();
         if budget.status == BudgetStatus::Closed {
@@ -130,8 +137,8 @@ impl Book {
         data: serde_json::Value,
     ) {
         let budget = Budget { updated_at: Timestamp(self.now_ms), ..budget };
-        self.occurrences.push(budget.report_change(event_type, Some(self.budget(ledger)), data));
-        *self.budget_mut(ledger) = budget;
+        let before = std::mem::replace(self.budget_mut(ledger), budget);
+        self.occurrences.push(self.budget(ledger).report_change(event_type, Some(&before), data));
         self.note_use(ledger);
     }
 

@@ -91,14 +91,11 @@ impl Closure {
         (reservation.status, reservation.finished_at_ms) =
             (ReservationStatus::Released, Some(now_ms));
         reservation.release_reason = REASON.parse().ok();
-        let Reservation { unit, estimate, .. } = *reservation;
-        for scope in reservation.held_scopes.clone() {
-            if let Some(ledger) = book.ledger(&scope, unit).filter(|&it| book.exists(it)) {
-                let reserved = &mut book.figures_mut(ledger).reserved;
-                *reserved = (*reserved - estimate).max(0);
-                book.count_hold(ledger, -1);
-            }
-        }
+        let Reservation { unit, held_scopes, .. } = book.reservation(entry);
+        let ledgers = held_scopes.iter().filter_map(|scope| book.ledger(scope, *unit));
+        let ledgers: Vec<_> = ledgers.filter(|&it| book.exists(it)).collect();
+        book.end_hold(entry, &ledgers);
+        book.abandon(entry);
         self.counts.reservations_released += 1;
     }
 

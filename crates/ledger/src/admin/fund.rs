@@ -31,7 +31,7 @@ impl Book {
         budget: &BudgetQuery,
         request: &FundRequest,
     ) -> Result<Reply, Stop> {
-        let ledger = self.existing(budget)?;
+        let ledger = self.addressed(budget)?;
         self.tenant.require_open()?;
         self.sweep_before_debit(&[ledger], request)?;
         let response = self.fund(ledger, request)?;
@@ -131,16 +131,20 @@ impl Budget {
         let mut after = before;
         let too_large = || overflow("amount", &self.scope);
         let credited = |amount| before.allocated.checked_add(amount).ok_or_else(too_large);
+        let mut grant = self.grant;
         match request.operation {
             FundingOperation::Credit => after.allocated = credited(amount)?,
             FundingOperation::Debit => match self.short_of(amount) {
                 Some(denial) => return Err(denial.into()),
                 None => after.allocated -= amount,
             },
-            FundingOperation::Reset => after.allocated = amount,
-            FundingOperation::ResetSpent => {
-                after.allocated = amount;
-                after.spent = spent.unwrap_or(0);
+            FundingOperation::Reset | FundingOperation::ResetSpent => {
+                if request.operation == FundingOperation::ResetSpent {
+                    after.spent = spent.unwrap_or(0);
+                    (grant.credit, grant.counts_from) = (self.credit_left(), None);
+                }
+                after.allocated = amount.checked_add(grant.credit).ok_or_else(too_large)?;
+                grant.is_reset = self.scope.allowance().is_some();
             }
             FundingOperation::RepayDebt => {
                 let repaid = amount.min(before.debt);
@@ -152,7 +156,7 @@ impl Budget {
             return Err(overflow(if spent.is_some() { "spent" } else { "amount" }, &self.scope));
         }
         after.is_over_limit = after.debt > after.overdraft_limit;
-        self.figures = after;
+        (self.figures, self.grant) = (after, grant);
 
         Ok(FundResponse {
             operation: request.operation,

@@ -4,14 +4,15 @@ mod allowances;
 mod budgets;
 mod bulk;
 mod closure;
+mod corrections;
 mod fund;
 mod patch;
 mod tenant;
 
 use cyclesd_protocol::admin::{
     AllowanceRule, AllowanceUpdate, BudgetCreateRequest, BudgetFilter, BudgetQuery, BudgetStatus,
-    BudgetUpdateRequest, Edit, Event, FundRequest, StatusChangeRequest, TenantUpdateRequest,
-    Trigger,
+    BudgetUpdateRequest, CreditRequest, Edit, Event, FundRequest, RefundRequest,
+    StatusChangeRequest, TenantUpdateRequest, Trigger,
 };
 use cyclesd_protocol::{ApiError, ErrorCode, ScopePath, Unit};
 use serde::{Deserialize, Serialize};
@@ -36,6 +37,8 @@ pub enum Admin {
     Fund(BudgetQuery, FundRequest),
     /// With what the filter matched a moment ago.
     FundMany(Bulk, BudgetFilter, Matches<(ScopePath, Unit)>, FundRequest),
+    Refund(RefundRequest),
+    AddCredit(CreditRequest),
     CreateAllowance(String, AllowanceRule),
     PutAllowance(String, AllowanceRule),
     UpdateAllowance(String, Edit<AllowanceUpdate>),
@@ -62,6 +65,7 @@ impl Admin {
             Self::UpdateBudget(it, _) | Self::SetBudgetStatus(it, ..) | Self::Fund(it, _) => {
                 vec![it.scope.path()]
             }
+            Self::AddCredit(request) => vec![request.scope.path()],
             Self::FundMany(_, _, matches, _) => {
                 matches.rows.iter().map(|(scope, _)| scope).collect()
             }
@@ -109,6 +113,12 @@ impl Admin {
                     None => Idempotency::unkeyed(request),
                 }
             }
+            Self::Refund(it) => {
+                Idempotency::new(&it.tenant_id, Namespace::Refund, &it.idempotency_key, it)
+            }
+            Self::AddCredit(it) => {
+                Idempotency::new(it.scope.tenant(), Namespace::Credit, &it.idempotency_key, it)
+            }
             Self::FundMany(bulk, ..) => bulk.idempotency.clone(),
             Self::CreateBudget(_, request) => Idempotency::unkeyed(request),
             _ => Idempotency::unkeyed(&()),
@@ -116,17 +126,29 @@ impl Admin {
     }
 
     pub(crate) fn note_of_replay(&self, tenant_id: &str) -> Option<AuditNote> {
-        match self {
-            Self::Fund(budget, request) => {
-                Some(fund::note(tenant_id, budget, request).with(json!({"replayed": true})))
-            }
-            Self::FundMany(bulk, ..) => Some(bulk.note_of_replay()),
-            _ => None,
-        }
+        let note = match self {
+            Self::Fund(budget, request) => fund::note(tenant_id, budget, request),
+            Self::Refund(request) => corrections::refund_note(request),
+            Self::AddCredit(request) => corrections::credit_note(request),
+            Self::FundMany(bulk, ..) => return Some(bulk.note_of_replay()),
+            _ => return None,
+        };
+        Some(note.with(json!({"replayed": true})))
     }
 }
 
 impl Book {
+    /// Allowances' ledgers are among them, since a new one needs to know whether it has room.
+    pub(crate) fn ledgers_behind(&self, admin: &Admin) -> Vec<ScopePath> {
+        match admin {
+            Admin::Refund(request) => self.scopes_to_refund(request.charge_id),
+            Admin::FundMany(..) => Vec::new(),
+            _ => {
+                admin.scopes().into_iter().filter(|it| it.allowance().is_some()).cloned().collect()
+            }
+        }
+    }
+
     pub(crate) fn administer(
         &mut self,
         actor: &Actor,
@@ -147,6 +169,8 @@ impl Book {
             Admin::CreateAllowance(name, rule) => self.create_allowance(name, rule)?,
             Admin::PutAllowance(name, rule) => self.put_allowance(name, rule, "putAllowance")?,
             Admin::UpdateAllowance(name, edit) => self.update_allowance(name, edit)?,
+            Admin::Refund(request) => self.refund(key, request)?,
+            Admin::AddCredit(request) => self.add_credit(key, request)?,
             Admin::DeleteAllowance(name) => self.delete_allowance(name)?,
             Admin::UpdateTenant(request, request_id) => self.update_tenant(request, request_id)?,
         })

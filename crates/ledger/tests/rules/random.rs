@@ -6,9 +6,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use cyclesd_ledger::Cost;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
+use uuid::Uuid;
 
 use crate::oracle::histories::{MOST_STEPS, Start, Step, resolve, starts, steps};
 use crate::oracle::model::Model;
@@ -21,8 +23,24 @@ fn agree(world: &World, model: &Model, after: &dyn std::fmt::Debug) -> TestCaseR
     prop_assert_eq!(world.ledgers(), model.ledgers(), "after {:?}", after);
     let statuses: Vec<_> = model.leases.iter().map(|it| it.status).collect();
     prop_assert_eq!(world.statuses(), statuses, "after {:?}", after);
-    let charged: i128 = model.bills().iter().filter_map(|it| it.charged).sum();
-    prop_assert_eq!(world.charged, charged, "after {:?}", after);
+    let mut journal = [0; 4];
+    for (item, seq) in world.journal.iter().zip(1..) {
+        let Cost { charged, uncharged, unsettled } = item.cost;
+        let figures = [charged, uncharged, unsettled, item.kind.is_booked().into()];
+        journal = std::array::from_fn(|at| journal[at] + i128::from(figures[at]));
+        prop_assert_eq!(item.seq, seq);
+    }
+    let owed = std::array::from_fn(|at| model.bills.iter().map(|it| it.figures()[at]).sum());
+    prop_assert_eq!(journal, owed, "after {:?}", after);
+    let ids = |bill| match model.leases.iter().position(|it| it.bill == bill) {
+        Some(lease) => Uuid::from_u128(lease as u128),
+        None => world.charge_id(model.booked.iter().position(|it| *it == bill).unwrap()),
+    };
+    model.check_sources(&world.ledgers(), |bill| {
+        let id = ids(bill);
+        let items = world.journal.iter().filter(|it| it.call.id == id);
+        items.map(|it| [it.cost.charged, it.cost.uncharged].map(i128::from)).collect()
+    });
     world.audit();
     Ok(())
 }
@@ -74,6 +92,27 @@ fn judge(start: Start, steps: &[Step], tally: &mut Tally) -> TestCaseResult {
                     prop_assert_eq!(world.set_status(scope, status), expected);
                 }
             }
+            Step::Refund(back, amount) => {
+                let charge = model.booked.len().saturating_sub(back + 1);
+                let expected = model.refund(charge, amount).err().unwrap_or("OK");
+                count(&format!("refund {expected}"));
+                for world in &mut worlds {
+                    prop_assert_eq!(world.refund(charge, amount), expected);
+                }
+            }
+            Step::ForceRelease(back) => {
+                let id = model.leases.len().saturating_sub(back + 1);
+                let expected = model.force_release(id).err().unwrap_or("OK");
+                for world in &mut worlds {
+                    prop_assert_eq!(world.force_release(id), expected);
+                }
+            }
+            Step::Prepay(by) => {
+                let expected = model.prepay(by).err().unwrap_or("OK");
+                for world in &mut worlds {
+                    prop_assert_eq!(world.prepay(by), expected);
+                }
+            }
             Step::Wait(wait) => model.move_to(wait.end(&model)),
             Step::Sweep => {
                 model.sweep();
@@ -116,12 +155,14 @@ fn the_rules_agree_with_the_model() {
         (20, &[
             "capped", "borrowed", "saved by a sweep", "expired when touched",
             "renewed", "carried over", "held across a boundary",
+            "below zero", "named late", "settled by an event", "given back",
+            "refund OK", "refund 409 INVALID_REQUEST",
             FROZEN, IN_DEBT, MISMATCH, "DENY BUDGET_EXCEEDED",
             "replayed COMMITTED", "replayed ACTIVE", "replayed APPLIED",
             "CREDIT OK", "DEBIT OK", "RESET OK", "RESET_SPENT OK", "REPAY_DEBT OK",
         ]),
         (3, &[
-            NO_EXTENSIONS, "replayed RELEASED", "replayed DENY BUDGET_EXCEEDED",
+            NO_EXTENSIONS, "booked by a retry", "spent credit", "replayed RELEASED", "replayed DENY BUDGET_EXCEEDED",
             "DEBIT 409 BUDGET_EXCEEDED", "REPAY_DEBT 400 INVALID_REQUEST",
         ]),
     ];

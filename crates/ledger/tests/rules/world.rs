@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use cyclesd_ledger::{
     Actor, Admin, Allowances, Answer, Book, Budget, Changes, Command, Credential, DirectEvent,
-    Edition, Figures, Hold, Idempotency, Outcome, Reply, Reservation, Success, TenantRules, Terms,
-    Upkeep,
+    Edition, Figures, Hold, Idempotency, LineItem, Outcome, Reply, Reservation, Success,
+    TenantRules, Terms, Upkeep,
 };
 use cyclesd_protocol::admin::{
     self, BudgetQuery, ExpiryPolicy, KeyStatus, Permission, TenantStatus,
@@ -26,8 +26,7 @@ pub struct World {
     pub now: i64,
     pub tenant: TenantRules,
     pub events: Vec<DirectEvent>,
-    /// The sum of the usage entries.
-    pub charged: i128,
+    pub journal: Vec<LineItem>,
     allowances: Arc<Allowances>,
     budgets: BTreeMap<(String, Unit), Budget>,
     reservations: BTreeMap<Uuid, Reservation>,
@@ -52,9 +51,10 @@ impl World {
                 max_reservation_extensions: MAX_EXTENSIONS,
                 reservation_expiry_policy: ExpiryPolicy::AutoRelease,
                 closed_at: None,
+                journal_length: 0,
             },
             events: Vec::new(),
-            charged: 0,
+            journal: Vec::new(),
             allowances: Arc::default(),
             budgets: BTreeMap::new(),
             reservations: BTreeMap::new(),
@@ -99,6 +99,7 @@ impl World {
             allowance,
             revision: 0,
             first_revision: 0,
+            former_renew: None,
             former_carry_over: 0,
             is_deleted: false,
         };
@@ -148,19 +149,47 @@ impl World {
             let names = ["allocated", "spent", "debt", "remaining"];
             names.map(|name| response[format!("{when}_{name}")]["amount"].as_i64().unwrap())
         };
+        assert_eq!(told("new"), figures(self));
+        if !unfunded.budgets.contains_key(&(scope.into(), Tokens)) {
+            return "OK".into();
+        }
         let ([allocated, spent, debt, remaining], before) = (told("previous"), figures(&unfunded));
         // A debit may first have had lapsed holds refunded.
         let refunded = unfunded.reserved(scope) - self.reserved(scope);
         assert_eq!([allocated, spent, debt, remaining - refunded], before);
-        assert_eq!(told("new"), figures(self));
         "OK".into()
+    }
+
+    /// `charge` is a place among the commits and direct events.
+    pub fn charge_id(&self, charge: usize) -> Uuid {
+        let booked = self.journal.iter().filter(|it| it.kind.is_booked()).nth(charge);
+        booked.map_or(Uuid::max(), |it| it.call.id)
+    }
+
+    pub fn refund(&mut self, charge: usize, amount: Option<i128>) -> String {
+        let id = self.charge_id(charge).to_string();
+        self.last_key += 1;
+        let request = parse(&wire::refund(self.last_key, &id, amount));
+        self.administer(Admin::Refund(request)).err().unwrap_or("OK".into())
+    }
+
+    pub fn prepay(&mut self, by: i128) -> String {
+        self.last_key += 1;
+        let request = parse(&wire::credit(self.last_key, by));
+        self.administer(Admin::AddCredit(request)).err().unwrap_or("OK".into())
+    }
+
+    pub fn force_release(&mut self, id: usize) -> String {
+        self.last_key += 1;
+        let release = self.command(&Request { key: self.last_key, op: Op::Release(id) });
+        self.administer(release).err().unwrap_or("OK".into())
     }
 
     fn reserved(&self, scope: Scope) -> i64 {
         self.budgets[&(scope.into(), Tokens)].figures.reserved
     }
 
-    fn administer(&mut self, command: Admin) -> Result<Value, String> {
+    fn administer(&mut self, command: impl Into<Command>) -> Result<Value, String> {
         let mut book = self.book();
         let result = self.apply(&mut book, &Actor::Operator, &command.into());
         self.store(book);
@@ -285,11 +314,15 @@ impl World {
     }
 
     fn load(&self, book: &mut Book, command: &Command) {
-        let (key_hash, target) = (command.idempotency.key_hash, command.operation.target());
+        let (key_hash, target) = (command.idempotency.key_hash, command.operation.reservation());
         for it in self.reservations.values() {
             if it.key_hash == key_hash || Some(it.reservation_id) == target {
                 book.load_reservation(it.clone());
             }
+        }
+        let refunded = command.operation.refunded_call();
+        for item in self.journal.iter().filter(|it| Some(it.call.id) == refunded) {
+            book.load_line_item(item.clone());
         }
         for answer in self.answers.iter().filter(|it| it.key_hash == key_hash) {
             book.load_answer(answer.clone());
@@ -311,7 +344,8 @@ impl World {
         for it in changes.new_budgets {
             assert!(self.budgets.insert((it.scope.to_string(), it.unit), it).is_none());
         }
-        self.charged += changes.usage.iter().map(|it| i128::from(it.charged)).sum::<i128>();
+        self.journal.extend(changes.line_items);
+        self.tenant.journal_length = self.journal.len() as i64;
         for budget in changes.budgets.into_iter().chain(changes.restated_budgets) {
             self.budgets.insert((budget.scope.to_string(), budget.unit), budget).unwrap();
         }
@@ -330,7 +364,8 @@ impl World {
     }
 
     fn command(&self, request: &Request) -> Command {
-        let (kind, target, body) = wire::request(request);
+        let (kind, target, body) =
+            wire::request(request, |id| Uuid::from_u128(id as u128).to_string());
         command(kind, target.unwrap_or(self.granted), &body)
     }
 }
@@ -340,7 +375,7 @@ fn command(kind: &str, id: usize, body: &Value) -> Command {
     match kind {
         "decide" => Command::decide(TENANT, parse(body)).unwrap(),
         "reserve" => Command::reserve(TENANT, id, parse(body)).unwrap(),
-        "event" => Command::direct_event(TENANT, id, parse(body)).unwrap(),
+        "event" => Command::direct_event(TENANT, Uuid::now_v7(), parse(body)).unwrap(),
         "commit" => Command::commit(TENANT, id, parse(body)),
         "release" => Command::release(TENANT, id, parse(body)),
         "extend" => Command::extend(TENANT, id, parse(body)),

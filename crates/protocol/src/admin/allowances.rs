@@ -12,11 +12,14 @@ use serde_with::{DeserializeFromStr, SerializeDisplay, skip_serializing_none};
 use super::TenantId;
 use crate::wire::objects_only;
 use crate::{
-    ApiError, AtMost, Count, Int, Level, Schedule, Text, Timestamp, Unit, described, fold_case,
+    ApiError, AtMost, Count, Every, Int, Level, Schedule, Text, Timestamp, Unit, described,
+    fold_case,
 };
 
 /// Of one tenant.
 pub const MOST_ALLOWANCES: usize = 1_000;
+/// Begins the names of the allowances of nothing that stop an agent.
+pub const STOP_PREFIX: &str = "stop.";
 
 /// Something that a request says about itself.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
@@ -92,6 +95,8 @@ pub struct AllowanceRule {
     pub renew: Option<Schedule>,
     pub carry_over_up_to: Option<Count>,
     pub max_ledgers: Option<Int<1, 1_000_000>>,
+    /// A ledger that no request has met for this long is deleted, with its spend.
+    pub forget_after: Option<Every>,
 }
 
 #[skip_serializing_none]
@@ -108,6 +113,7 @@ pub struct AllowanceUpdate {
     pub renew: Option<Schedule>,
     pub carry_over_up_to: Option<Count>,
     pub max_ledgers: Option<Int<1, 1_000_000>>,
+    pub forget_after: Option<Every>,
 }
 
 objects_only!(Exception, AllowanceRule, AllowanceUpdate);

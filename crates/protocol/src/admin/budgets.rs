@@ -57,7 +57,9 @@ impl BudgetQuery {
     }
 }
 
-fn any_ledger<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BudgetScope, D::Error> {
+pub(super) fn any_ledger<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<BudgetScope, D::Error> {
     BudgetScope::of_any_ledger(&String::deserialize(from)?).map_err(serde::de::Error::custom)
 }
 

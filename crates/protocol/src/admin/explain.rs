@@ -1,4 +1,4 @@
-//! `POST /v1/x-cyclesd/explain`, on the admin port: what a reserve would meet. It reserves nothing
+//! `POST /v1/x-cyclesd/explain`, on both ports: what a reserve would meet. It reserves nothing
 //! and is not counted as a denial.
 
 use schemars::JsonSchema;
@@ -55,6 +55,8 @@ pub struct ExplainedLedger {
     pub status: BudgetStatus,
     pub allocated: i64,
     pub remaining: i64,
+    /// The prepaid credit that `remaining` includes.
+    pub credit: i64,
     pub period_end: Option<Timestamp>,
     /// Why it would deny, if it would.
     pub denial: Option<String>,

@@ -1,5 +1,5 @@
 use axum::http::StatusCode;
-use cyclesd_engine::ledgers::{Shown, up_to_date};
+use cyclesd_engine::ledgers::up_to_date;
 use cyclesd_ledger::Admin::{CreateBudget, SetBudgetStatus, UpdateBudget};
 use cyclesd_ledger::{Budget, no_budget};
 use cyclesd_protocol::admin::{
@@ -29,8 +29,7 @@ pub(super) async fn lookup(
     Query(query): Query<BudgetQuery>,
 ) -> Answer<BudgetLedger> {
     caller.require_access(query.scope.tenant(), query.scope.path())?;
-    let found = caller.app.store.read(|tx| find(tx, query)).await?;
-    Ok(Json(caller.app.note_read(found).await?.items.remove(0).into()))
+    Ok(Json(caller.app.store.read(|tx| find(tx, query)).await?.into()))
 }
 
 /// The protocol lets a budget be given metadata, and has no place that shows it.
@@ -39,9 +38,8 @@ pub(super) async fn metadata(
     Query(query): Query<BudgetQuery>,
 ) -> Answer<Shaped<Metadata>> {
     caller.require_access(query.scope.tenant(), query.scope.path())?;
-    let read = |tx: Tx| async move {
-        budgets::metadata(&tx, &find(tx.clone(), query).await?.page.items[0]).await
-    };
+    let read =
+        |tx: Tx| async move { budgets::metadata(&tx, &find(tx.clone(), query).await?).await };
     let stored = caller.app.store.read(read).await?;
     Ok(Json(stored.unwrap_or_else(|| RawJson::of(&serde_json::Map::new())).into()))
 }
@@ -76,7 +74,7 @@ async fn visible<L: From<Page<Budget>>>(
     let permitted = call.scope_filter();
     call.list(move |tx| async move {
         let stored = budgets::list(&tx, &filter, &permitted, &sort, &page.into()).await?;
-        Ok(up_to_date(&tx, stored).await?.page)
+        up_to_date(&tx, stored).await
     })
     .await
 }
@@ -107,9 +105,8 @@ pub(super) async fn unfreeze(
     commands::answer(&admin, query.scope.tenant(), command).await
 }
 
-/// A page of one.
-async fn find(tx: Tx, query: BudgetQuery) -> Result<Shown> {
+pub(super) async fn find(tx: Tx, query: BudgetQuery) -> Result<Budget> {
     let items = budgets::get(&tx, &query.scope, query.unit).await?.into_iter().collect();
-    let found = up_to_date(&tx, Page { items, next_cursor: None }).await?;
-    if found.page.items.is_empty() { Err(no_budget(&query).into()) } else { Ok(found) }
+    let mut found = up_to_date(&tx, Page { items, next_cursor: None }).await?;
+    Ok(found.items.pop().ok_or_else(|| no_budget(&query))?)
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::http::{Answer, Call, Json};
 
 /// The ledger's reply, which has the shape `T`.
-pub(super) type Replied<T> = Shaped<T, Reply>;
+pub(crate) type Replied<T> = Shaped<T, Reply>;
 
 pub(super) async fn run(call: &Arc<Call>, tenant: &str, command: Admin) -> Result<Reply, ApiError> {
     let tenant_id = tenant.parse().map_err(|_| command.without_tenant(tenant))?;

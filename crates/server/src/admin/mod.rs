@@ -3,16 +3,19 @@
 mod allowances;
 mod audit_log;
 pub(crate) mod budgets;
+mod charges;
 mod commands;
+mod corrections;
 mod csv;
 mod event_log;
-mod explain;
+pub(crate) mod explain;
 mod funding;
 mod identity;
 pub(crate) mod keys;
 mod overview;
 mod policies;
 mod report_text;
+mod spend;
 mod subscription_edit;
 mod subscriptions;
 pub(crate) mod tenants;
@@ -69,7 +72,10 @@ pub(crate) fn routes() -> Routes {
         .add(M::DELETE, "/v1/x-cyclesd/tenants/{tenant_id}/allowances/{name}", "deleteAllowance", allowances::delete)
         .add(M::POST, "/v1/x-cyclesd/explain", "explainReserve", explain::explain)
         .add(M::GET, "/v1/x-cyclesd/usage", "getUsage", usage::report)
-        .add(M::GET, "/v1/x-cyclesd/charges", "listCharges", usage::charges)
+        .add(M::GET, "/v1/x-cyclesd/charges", "listCharges", charges::list)
+        .add(M::POST, "/v1/x-cyclesd/refunds", "refundCharge", corrections::refund)
+        .add(M::POST, "/v1/x-cyclesd/credits", "addCredit", corrections::add_credit)
+        .add(M::GET, "/v1/x-cyclesd/credits", "getCredit", corrections::credit)
 
         .add(M::GET, "/v1/admin/overview", "getAdminOverview", overview::get)
         .add(M::GET, "/v1/admin/audit/logs", "listAuditLogs", audit_log::list)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use cyclesd_protocol::admin::{Bucket, Format, Grouping, UsageReport, UsageRow};
-use cyclesd_protocol::{ApiError, RawJson, Timestamp};
+use cyclesd_protocol::{ApiError, RawJson};
 use futures_util::stream;
 
 use super::csv::{self, Table};
@@ -23,7 +23,7 @@ const CLOSING: &str = "]}";
 pub(super) struct ReportText {
     call: Arc<Call>,
     format: Format,
-    pub groupings: Vec<Grouping>,
+    names: Vec<String>,
     pieces: Vec<Vec<u8>>,
     bytes: usize,
     room_for_rows: usize,
@@ -33,23 +33,18 @@ impl ReportText {
     pub fn new(
         call: Arc<Call>,
         format: Format,
-        groupings: Vec<Grouping>,
+        groupings: &[Grouping],
         bucket: Option<Bucket>,
     ) -> Self {
-        let names = bucket.map(|_| "bucket").into_iter();
-        let names = names.chain(groupings.iter().map(|it| it.as_str())).chain(UsageReport::FIGURES);
+        let names: Vec<_> = groupings.iter().map(Grouping::to_string).collect();
+        let columns = bucket.map(|_| "bucket").into_iter();
+        let columns = columns.chain(names.iter().map(|it| &**it)).chain(UsageReport::FIGURES);
+        let header = csv::lines([columns]);
         let opening = match format {
             Format::Json => OPENING.into(),
-            Format::Csv => csv::lines([names]),
+            Format::Csv => header,
         };
-        Self {
-            call,
-            format,
-            groupings,
-            bytes: opening.len(),
-            pieces: vec![opening],
-            room_for_rows: 0,
-        }
+        Self { call, format, names, bytes: opening.len(), pieces: vec![opening], room_for_rows: 0 }
     }
 
     pub fn most_rows_at_once(&self) -> usize {
@@ -66,13 +61,13 @@ impl ReportText {
         self.call.make_room_for_answer(self.bytes.max(self.room_for_rows))
     }
 
-    pub fn add(&mut self, start: Option<Timestamp>, rows: Vec<UsageRow>) -> Result<(), ApiError> {
+    pub fn add(&mut self, start: Option<String>, rows: Vec<UsageRow>) -> Result<(), ApiError> {
         let (mut rows, largest) = (rows.into_iter(), self.call.app.memory.largest_answer());
         while rows.len() > 0 {
             let rows = rows.by_ref().take(ROWS_OF_A_PIECE).collect();
             let mut piece = match self.format {
-                Format::Json => self.json(start, rows),
-                Format::Csv => csv_lines(start, rows),
+                Format::Json => self.json(start.clone(), rows),
+                Format::Csv => csv_lines(&start, rows),
             };
             piece.shrink_to_fit();
             self.bytes += piece.len();
@@ -87,9 +82,8 @@ impl ReportText {
         Ok(())
     }
 
-    fn json(&self, start: Option<Timestamp>, rows: Vec<UsageRow>) -> Vec<u8> {
-        let part = UsageReport { groupings: self.groupings.clone(), buckets: vec![(start, rows)] };
-        let part = RawJson::of(&part);
+    fn json(&self, bucket: Option<String>, rows: Vec<UsageRow>) -> Vec<u8> {
+        let part = RawJson::of(&UsageReport { names: self.names.clone(), bucket, rows });
         let rows = part.as_str().strip_prefix(OPENING).and_then(|it| it.strip_suffix(CLOSING));
         let comma = if self.pieces.len() > 1 { "," } else { "" };
         [comma, rows.expect("a report has only rows")].concat().into()
@@ -107,10 +101,10 @@ impl ReportText {
     }
 }
 
-fn csv_lines(start: Option<Timestamp>, rows: Vec<UsageRow>) -> Vec<u8> {
+fn csv_lines(start: &Option<String>, rows: Vec<UsageRow>) -> Vec<u8> {
     csv::lines(rows.into_iter().map(|row| {
         let groups = row.groups.into_iter().map(Option::unwrap_or_default);
         let figures = row.figures.map(|figure| figure.to_string());
-        start.map(|start| start.to_string()).into_iter().chain(groups).chain(figures)
+        start.clone().into_iter().chain(groups).chain(figures)
     }))
 }

@@ -1,49 +1,29 @@
-//! Usage reports, and the line items behind them.
+//! Usage reports. Each is exact: totals give the whole hours and days, and line items the rest.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
 
-use axum::body::Body;
 use cyclesd_protocol::admin::{
-    AdminPageQuery, Bucket, Charge, Format, Grouping, ReportQuery, SpendQuery, UsageReport,
+    Bucket, Format, Grouping, ReportQuery, SpendQuery, UsageFigures, UsageReport, UsageRow,
 };
-use cyclesd_protocol::{
-    ApiError, ChargeList, DAY_MS, HOUR_MS, Int, PageRequest, Schedule, SubjectQuery, Timestamp,
-    check_order,
-};
-use cyclesd_store::reports::{self, Selection, Width};
-use cyclesd_store::{Error, Result, Tx, charges};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use cyclesd_protocol::{ApiError, Schedule, SortDirection, SubjectQuery, Timestamp, Zone};
+use cyclesd_store::reports::{self, Plan, Question, Width};
+use cyclesd_store::{Error, Result, Tx, journal};
+use futures_util::future::try_join_all;
 
-use super::csv::{self, Table};
+use super::csv::Table;
 use super::report_text::ReportText;
+use super::spend::{require_items, scan, select};
 use crate::auth::{AdminOrKey, may};
-use crate::http::{Call, Failure, Json, Query};
-use crate::ownership::tenant_to_read;
+use crate::http::{Call, Failure, Query};
 
 const MOST_BUCKETS: usize = 10_000;
 const MOST_ROWS: usize = 250_000;
-const EXPORT_SLICE: usize = 1_000;
-/// The most that a line item takes, with the longest scope and action.
-const CHARGE_BYTES: usize = 2_500;
 
-/// The spend that the caller asks about and may see, and the whole hours that hold it.
-fn select(
-    call: &Call,
-    subject: &SubjectQuery,
-    query: &SpendQuery,
-) -> Result<(Selection, Range<i64>), ApiError> {
-    check_order(("from", query.from), ("to", query.to))?;
-    let named = subject.tenant.as_deref();
-    let everyone = call.key().is_none() && named.is_none();
-    let selection = Selection {
-        tenant_id: if everyone { None } else { Some(tenant_to_read(call, named)?) },
-        unit: query.unit,
-        filters: [call.scope_filter(), subject.scope_filter()],
-    };
-    let from = query.from.map_or(0, |from| from.0 - from.0.rem_euclid(HOUR_MS));
-    let to = query.to.map_or(i64::MAX / 2, |to| to.0);
-    Ok((selection, from..to + (-to).rem_euclid(HOUR_MS)))
-}
+/// Enough to group some tens of millions of line items.
+const PATIENCE: Duration = Duration::from_secs(55);
 
 pub(super) async fn report(
     caller: AdminOrKey<may::ReadLedgers>,
@@ -51,153 +31,159 @@ pub(super) async fn report(
     Query(query): Query<SpendQuery>,
     Query(shape): Query<ReportQuery>,
 ) -> Result<Table<UsageReport>, Failure> {
-    let (selection, hours) = select(&caller, &subject, &query)?;
-    let format = query.format.unwrap_or(Format::Json);
-    let read = |width| {
-        let (call, selection) = (caller.clone(), selection.clone());
-        let (hours, shape) = (hours.clone(), shape.clone());
-        let add_up = async move |tx| {
-            let text = ReportText::new(call, format, groupings(&selection, &shape), shape.bucket);
-            add_up(tx, selection, hours, shape, width, text).await
-        };
-        caller.app.store.scan(caller.party(), add_up)
-    };
-    let text = match read(Width::Bits64).await {
-        Err(Error::Fault(_)) => read(Width::Bits128).await?,
-        text => text?,
-    };
-    Ok(text.finish()?)
-}
-
-fn groupings(selection: &Selection, shape: &ReportQuery) -> Vec<Grouping> {
+    let (selection, time) = select(&caller, &subject, &query)?;
     let mut groupings = shape.group_by.clone().unwrap_or_default().0;
     // Amounts in different units do not add up.
-    if selection.unit.is_none() && !groupings.contains(&Grouping::Unit) {
+    if query.unit.is_none() && !groupings.contains(&Grouping::Unit) {
         groupings.push(Grouping::Unit);
     }
-    groupings
+    let tenant_id = selection.tenant_id.clone();
+    let bounds = async move |tx: Tx| {
+        Ok((reports::days(&tx, tenant_id.as_ref()).await?, journal::kept_since_ms(&tx).await?))
+    };
+    let (days, items_since_ms) = scan(&caller, bounds).await?;
+    let buckets = buckets(time.start.max(days.start)..time.end.min(days.end), &shape)?;
+    let format = query.format.unwrap_or(Format::Json);
+    let mut report = Report {
+        text: ReportText::new(caller.clone(), format, &groupings, shape.bucket),
+        call: caller.clone(),
+        question: Arc::new(Question { selection, groupings }),
+        top: shape.top.map(|it| it.get() as usize),
+        items_since_ms,
+        rows_left: MOST_ROWS,
+    };
+    // A bucket at a time, since rows take more memory than their text.
+    let add_up = async {
+        for (label, time) in buckets {
+            report.add_bucket(label, time).await?;
+        }
+        Ok(())
+    };
+    tokio::time::timeout(PATIENCE, add_up).await.unwrap_or(Err(Error::TooSlow))?;
+    Ok(report.text.finish()?)
 }
 
-/// A bucket at a time, since rows take more memory than their text.
-async fn add_up(
-    tx: Tx,
-    selection: Selection,
-    hours: Range<i64>,
-    shape: ReportQuery,
-    width: Width,
-    mut text: ReportText,
-) -> Result<ReportText> {
-    let now_ms = tx.now_ms().await?;
-    let first_day = reports::first_day(&tx, selection.tenant_id.as_deref()).await?;
-    // Up to tomorrow's end, in case the clock has stepped back.
-    let tomorrow = now_ms - now_ms.rem_euclid(DAY_MS) + DAY_MS;
-    let first_day = first_day.unwrap_or(tomorrow - DAY_MS);
-    let hours = hours.start.max(first_day)..hours.end.min(tomorrow + DAY_MS);
-    let (top, mut rows_left) = (shape.top.map(Int::get), MOST_ROWS);
-    for (start, hours) in buckets(hours, shape, now_ms)? {
-        let rows = loop {
-            let (by, limit) = (&text.groupings, text.most_rows_at_once().min(rows_left) + 1);
-            let rows = reports::sums(&tx, &selection, by, &hours, top, limit, width).await?;
-            if rows.len() < limit || rows.len() > rows_left {
-                break rows;
-            }
-            text.make_room_for_many_rows()?;
-        };
-        rows_left = rows_left.checked_sub(rows.len()).ok_or_else(|| {
-            let problem = format!("gives more than {MOST_ROWS} rows; narrow it with from and to");
-            ApiError::invalid("query", problem)
-        })?;
-        text.add(start, rows)?;
-    }
-    Ok(text)
-}
+/// A bucket's label, and its part of the time.
+type Slot = (Option<String>, Range<i64>);
 
-/// A bucket's start, and its part of the hours.
-type Slot = (Option<Timestamp>, Range<i64>);
-
-fn buckets(
-    hours: Range<i64>,
-    ReportQuery { bucket, time_zone, .. }: ReportQuery,
-    now_ms: i64,
-) -> Result<Vec<Slot>, ApiError> {
-    let every = match bucket {
-        None => return Ok(Vec::from_iter((!hours.is_empty()).then_some((None, hours)))),
+fn buckets(time: Range<i64>, shape: &ReportQuery) -> Result<Vec<Slot>, ApiError> {
+    let every = match shape.bucket {
+        None => return Ok(Vec::from_iter((!time.is_empty()).then_some((None, time)))),
         Some(Bucket::Hour) => "PT1H",
         Some(Bucket::Day) => "P1D",
         Some(Bucket::Week) => "P1W",
         Some(Bucket::Month) => "P1M",
     };
-    let schedule = Schedule { every: every.parse().expect("a duration"), time_zone, anchor: None };
-    if hours.is_empty() {
-        // A zone that cannot work is refused whether or not there is spend to show.
-        whole_hours_at(&schedule, now_ms)?;
-    }
-    let (mut buckets, mut from) = (Vec::new(), hours.start);
-    while from < hours.end {
-        let Range { start, end } = whole_hours_at(&schedule, from)?;
+    let (every, zone) = (every.parse().expect("a duration"), shape.time_zone.as_ref());
+    let schedule = Schedule { every, time_zone: zone.cloned(), anchor: None };
+    let (mut buckets, mut from) = (Vec::new(), time.start);
+    while from < time.end {
         if buckets.len() == MOST_BUCKETS {
             let problem = format!("gives more than {MOST_BUCKETS}; narrow it with from and to");
             return Err(ApiError::invalid("bucket", problem));
         }
-        buckets.push((Some(start), from..end.0.min(hours.end)));
+        let Range { start, end } = schedule.period_at(Timestamp(from));
+        let label = zone.map_or_else(|| start.to_string(), |zone: &Zone| zone.label(start));
+        buckets.push((Some(label), from..end.0.min(time.end)));
         from = end.0;
     }
     Ok(buckets)
 }
 
-fn whole_hours_at(schedule: &Schedule, at_ms: i64) -> Result<Range<Timestamp>, ApiError> {
-    let period = schedule.period_at(Timestamp(at_ms));
-    if let Some(zone) = &schedule.time_zone
-        && (period.start.0 % HOUR_MS != 0 || period.end.0 % HOUR_MS != 0)
-    {
-        let problem = format!("{zone} is not a whole number of hours from UTC, as totals are");
-        return Err(ApiError::invalid("time_zone", problem));
-    }
-    Ok(period)
+type Sums = BTreeMap<Vec<Option<String>>, UsageFigures>;
+
+struct Report {
+    call: Arc<Call>,
+    question: Arc<Question>,
+    top: Option<usize>,
+    items_since_ms: i64,
+    rows_left: usize,
+    text: ReportText,
 }
 
-pub(super) async fn charges(
-    caller: AdminOrKey<may::ReadLedgers>,
-    Query(subject): Query<SubjectQuery>,
-    Query(query): Query<SpendQuery>,
-    Query(page): Query<AdminPageQuery>,
-) -> Result<Table<ChargeList>, Failure> {
-    let (selection, hours) = select(&caller, &subject, &query)?;
-    let call = caller.clone();
-    let read = move |page: PageRequest| {
-        let (call, selection, hours) = (call.clone(), selection.clone(), hours.clone());
-        let list = async move |tx| charges::list(&tx, &selection, &hours, &page).await;
-        async move { call.app.store.scan(call.party(), list).await }
-    };
-    if query.format != Some(Format::Csv) {
-        return Ok(Table::Json(Json(read(page.into()).await?.into())));
-    }
-    caller.make_room_for_answer(EXPORT_SLICE * CHARGE_BYTES)?;
-    // Each slice is a read of its own, so that no transaction waits for the client.
-    let read = move |cursor| read(PageRequest { limit: EXPORT_SLICE, cursor });
-    let first = read(None).await?;
-    let rest = stream::try_unfold(first.next_cursor, move |cursor| {
-        let page = cursor.map(|cursor| read(Some(cursor)));
-        async {
-            let Some(page) = page else { return Ok(None) };
-            page.await.map(|page| Some((page.items, page.next_cursor)))
+impl Report {
+    async fn add_bucket(&mut self, label: Option<String>, time: Range<i64>) -> Result<()> {
+        let plan = || self.question.plan(time.clone(), self.items_since_ms);
+        let (usual, mut wide) = (plan(), plan());
+        let mut rows = match self.rows(usual, Width::Bits64).await {
+            Ok(rows) if !rows.iter().any(reports::is_inexact) => rows,
+            Ok(_) | Err(Error::Fault(_)) => {
+                if time.start >= self.items_since_ms {
+                    wide = Plan { totals: Vec::new(), items: vec![time] };
+                }
+                self.rows(wide, Width::Bits128).await?
+            }
+            Err(error) => return Err(error),
+        };
+        if let Some(top) = self.top {
+            rows.sort_by_key(|UsageRow { figures: [charged, uncharged, ..], .. }| {
+                -charged - uncharged
+            });
+            rows.truncate(top);
         }
-    });
-    let slices = stream::iter([Ok(first.items)]).chain(rest);
-    // An error among the lines breaks the response off, so that it cannot pass for a whole file.
-    let lines = slices.map_ok(|slice| csv::lines(slice.into_iter().map(cells)));
-    let header = stream::iter([Ok::<_, Error>(csv::lines([CHARGE_COLUMNS.split(',')]))]);
-    Ok(Table::Csv { file_name: "charges.csv", body: Body::from_stream(header.chain(lines)) })
-}
+        self.rows_left -= rows.len().min(self.rows_left);
+        Ok(self.text.add(label, rows)?)
+    }
 
-const CHARGE_COLUMNS: &str = "timestamp,id,kind,tenant,scope_path,action_kind,action_name,unit,\
-                              charged,uncharged,tokens_input,tokens_output";
+    async fn rows(&mut self, Plan { totals, items }: Plan, width: Width) -> Result<Vec<UsageRow>> {
+        let mut sums = Sums::new();
+        // The store can choose the top only where it sees all of the time at once.
+        let top = self.top.filter(|_| items.is_empty());
+        if !totals.is_empty() {
+            let question = self.question.clone();
+            let read = move |tx: Tx, limit| {
+                question.sum_totals(&tx, &totals, (top.unwrap_or(limit), top.is_some()), width)
+            };
+            self.gather(&mut sums, read).await?;
+        }
+        for time in items {
+            let (question, during) = (self.question.clone(), time.clone());
+            let find = async move |tx: Tx| {
+                let selection = &question.selection;
+                require_items(&tx, selection, &during).await?;
+                journal::during(&tx, selection.tenant_id.as_ref(), &during).await
+            };
+            let mut unread = scan(&self.call, find).await?;
+            while !unread.0.is_empty() {
+                let (question, time) = (self.question.clone(), time.clone());
+                let stretches = unread.take(SortDirection::Ascending);
+                let read = move |tx: Tx, limit| {
+                    let sum = |stretch| question.sum_items(&tx, (&time, stretch), limit, width);
+                    let sums = try_join_all(stretches.iter().map(sum).collect::<Vec<_>>());
+                    async { Ok(sums.await?.into_iter().flatten().collect()) }
+                };
+                self.gather(&mut sums, read).await?;
+            }
+        }
+        let rows = sums.into_iter().filter(|(_, figures)| *figures != UsageFigures::default());
+        Ok(rows.map(|(groups, figures)| UsageRow { groups, figures }).collect())
+    }
 
-fn cells(it: Charge) -> [String; 12] {
-    #[rustfmt::skip]
-    let cells: [&dyn ToString; 12] = [
-        &it.timestamp, &it.id, &it.kind, &it.tenant, &it.scope_path, &it.action_kind,
-        &it.action_name, &it.unit, &it.charged, &it.uncharged, &it.tokens_input, &it.tokens_output,
-    ];
-    cells.map(ToString::to_string)
+    /// Adds the rows of one read, which is given the most that there is room for.
+    async fn gather<Fut>(
+        &mut self,
+        sums: &mut Sums,
+        read: impl Fn(Tx, usize) -> Fut + Clone + Send + 'static,
+    ) -> Result<()>
+    where
+        Fut: Future<Output = Result<Vec<UsageRow>>> + Send,
+    {
+        let rows = loop {
+            let (read, limit) = (read.clone(), self.text.most_rows_at_once().min(MOST_ROWS) + 1);
+            let rows = scan(&self.call, move |tx| read(tx, limit)).await?;
+            if rows.len() + sums.len() < limit || limit > MOST_ROWS {
+                break rows;
+            }
+            self.text.make_room_for_many_rows()?;
+        };
+        for UsageRow { groups, figures } in rows {
+            let sum = sums.entry(groups).or_default();
+            sum.iter_mut().zip(figures).for_each(|(sum, figure)| *sum += figure);
+        }
+        if sums.len() > self.top.map_or(self.rows_left, |_| MOST_ROWS) {
+            let problem = format!("gives more than {MOST_ROWS} rows; narrow it with from and to");
+            return Err(ApiError::invalid("query", problem).into());
+        }
+        Ok(())
+    }
 }

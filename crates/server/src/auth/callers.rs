@@ -224,7 +224,11 @@ impl<R: Right> FromRequestParts<()> for Spender<R> {
         let (call, proof) = (Call::of(request), Proof::of(request)?);
         Ok(Self(match call.app.credentials.last_seen(&proof.secret_hash()) {
             Some(key) => KeyHolder::of(call, key),
-            None => Box::pin(KeyHolder::sign_in(call, proof)).await?,
+            // The writer must hear even a suspended tenant, to count the cost that it reports.
+            None => {
+                let known = Box::pin(KeyHolder::<may::Introspect>::sign_in(call, proof)).await?;
+                KeyHolder::of(known.call, known.key)
+            }
         }))
     }
 }

@@ -38,6 +38,7 @@ endpoint!();
 endpoint!(A1);
 endpoint!(A1, A2);
 endpoint!(A1, A2, A3);
+endpoint!(A1, A2, A3, A4);
 
 pub(super) struct Route {
     pub method: Method,

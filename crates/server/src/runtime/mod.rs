@@ -5,6 +5,7 @@ mod reads;
 
 use axum::http::Method as M;
 
+use crate::admin::explain::explain_to_agent;
 use crate::evidence;
 use crate::http::Routes;
 
@@ -20,6 +21,7 @@ pub(crate) fn routes() -> Routes {
         .add(M::GET, "/v1/reservations", "listReservations", reads::list)
         .add(M::GET, "/v1/reservations/{reservation_id}", "getReservation", reads::get)
         .add(M::GET, "/v1/balances", "getBalances", reads::balances)
+        .add(M::POST, "/v1/x-cyclesd/explain", "explainReserve", explain_to_agent)
         .add(M::GET, "/v1/evidence/{evidence_id}", "getEvidence", evidence::get)
         .add(M::GET, "/v1/.well-known/cycles-jwks.json", "getEvidenceJwks", evidence::jwks)
 }

@@ -91,6 +91,5 @@ pub(super) async fn balances(
         let stored = budgets::balances(&tx, &tenant_id, [&permitted, &asked], &page.into()).await?;
         up_to_date(&tx, stored).await
     });
-    let page = holder.app.note_read(read.await?).await?;
-    Ok(Json(page.map(|budget| budget.balance()).into()))
+    Ok(Json(read.await?.map(|budget| budget.balance()).into()))
 }

@@ -7,7 +7,7 @@
 use crate::tx::{Bulk, Verb, equations, numbered};
 
 /// Whoever changes a row of these holds its tenant's lock, so batches are spared a statement.
-const UNDER_TENANT_LOCK: [&str; 3] = ["budgets", "holds", "reservations"];
+const UNDER_TENANT_LOCK: [&str; 4] = ["budgets", "holds", "reservations", "tenants"];
 
 /// What must run before [`write`], with the key's parameters. It cannot be part of that statement,
 /// which would go on seeing the rows as they were before it waited.

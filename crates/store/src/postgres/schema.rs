@@ -69,6 +69,7 @@ fn translate(sqlite: &str) -> String {
         .replace(" INTEGER", " BIGINT")
         .replace(" REAL", " DOUBLE PRECISION")
         .replace(" BLOB", " BYTEA")
+        .replace("json_group_object", "json_object_agg")
         .replace(" STRICT, WITHOUT ROWID;", ";")
         .replace(" STRICT;", ";")
         .replace("\n-- postgres: ", "\n")

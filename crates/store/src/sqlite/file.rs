@@ -76,10 +76,13 @@ fn prepare_writer(
     if migrations.is_empty() {
         return Ok(());
     }
+    // A migration may sort more than fits in memory.
+    connection.pragma_update(None, "temp_store", "FILE")?;
     let transaction = connection.transaction()?;
     migrations.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
     transaction.pragma_update(None, "user_version", migrations::LATEST)?;
-    transaction.commit()
+    transaction.commit()?;
+    connection.pragma_update(None, "temp_store", "MEMORY")
 }
 
 pub(super) fn open_another(folder: &Path) -> Result<Connection, OpenError> {

@@ -9,7 +9,7 @@ use crate::record::{Record, record};
 use crate::{Result, Rows, ToValue, Tx, params, tenants};
 
 record!(Edition in "allowances" {
-    revision, first_revision, former_carry_over, is_deleted;
+    revision, first_revision, former_renew, former_carry_over, is_deleted;
     allowance: Allowance { tenant_id, name, ledgers, created_at, updated_at, rule }
 });
 

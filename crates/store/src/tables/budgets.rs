@@ -20,8 +20,10 @@ record!(Budget in "budgets" {
     tenant_id, unit, ledger_id, status, commit_overage_policy, rollover_policy, period_start,
     period_end, created_at, updated_at;
     figures: Figures { allocated, spent, reserved, debt, overdraft_limit, is_over_limit };
-    grant: Grant { amount, carried, holds, used_at_ms, parked, revision }
-} with scope = key_of with long_scope = long_scope with tend_at_ms = Budget::tend_at_ms,
+    grant: Grant {
+        counts_from, amount, carried, credit, is_reset, holds, used_at_ms, tend_at_ms, parked, revision
+    }
+} with scope = key_of with long_scope = long_scope,
 reading scope = "CASE WHEN long_scope IS NULL THEN scope ELSE long_scope END");
 
 const WHOLE_SCOPE: &str = "coalesce(long_scope, scope)";
@@ -212,7 +214,7 @@ pub fn set_metadata(tx: &Tx, budget: &Budget, metadata: &RawJson) -> Result<()> 
 }
 
 pub(crate) fn write(tx: &Tx, changes: &Changes) -> Result<()> {
-    let spend = ["spent", "reserved", "debt", "is_over_limit", "holds", "revision"];
+    let spend = ["spent", "reserved", "debt", "is_over_limit", "holds", "used_at_ms", "revision"];
     tx.update_many(KEY, &spend, &changes.budgets)?;
     restate(tx, &changes.restated_budgets)?;
     tx.insert_many(&changes.new_budgets)?;

@@ -4,8 +4,8 @@ use cyclesd_ledger::{Changes, DirectEvent, Tokens};
 
 use crate::record::record;
 use crate::{
-    Result, Tx, allowances, answers, budgets, evidence, holds, rate_windows, reservations, tenants,
-    usage,
+    Result, Tx, allowances, answers, budgets, evidence, holds, line_items, rate_windows,
+    reservations, tenants,
 };
 
 record!(DirectEvent in "direct_events" {
@@ -20,7 +20,7 @@ pub fn write(tx: &Tx, changes: &Changes) -> Result<()> {
     allowances::count_ledgers(tx, &changes.ledger_counts)?;
     budgets::write(tx, changes)?;
     rate_windows::put(tx, &changes.windows)?;
-    usage::add(tx, &changes.usage)?;
+    line_items::append(tx, &changes.line_items)?;
     reservations::update_lifecycle(tx, &changes.changed_reservations)?;
     tx.insert_many(&changes.new_reservations)?;
     holds::delete(tx, &changes.ended_holds)?;

@@ -1,4 +1,4 @@
-use cyclesd_ledger::{Namespace, Refusal, Reservation, Tokens};
+use cyclesd_ledger::{Namespace, Reservation, Tokens, Unbooked};
 use cyclesd_protocol::{
     Page, PageRequest, ReservationQuery, ReservationSort, ReservationStatus, ScopeFilter,
     SortDirection,
@@ -15,7 +15,7 @@ record!(Reservation in "reservations" {
     fingerprint, granted_ttl_ms, granted_figures, finished_at_ms, actual, charged, settlement_key,
     settlement_fingerprint, settled_figures, release_reason, subject, action, extensions_used,
     reserve_evidence, settlement_evidence, caps;
-    refusal: Refusal { refused_cost, refused_at_ms };
+    unbooked: Unbooked { refused_cost, unsettled, fate };
     tokens: Tokens { tokens_input, tokens_output }
 });
 
@@ -34,7 +34,8 @@ const LIFECYCLE: &[&str] = &[
     "extensions_used",
     "settlement_evidence",
     "refused_cost",
-    "refused_at_ms",
+    "unsettled",
+    "fate",
     "tokens_input",
     "tokens_output",
 ];

@@ -17,6 +17,7 @@ record!(Tenant in "tenants" {
 record!(TenantRules in "tenants" {
     tenant_id, version, status, default_commit_overage_policy, default_reservation_ttl_ms,
     max_reservation_ttl_ms, max_reservation_extensions, reservation_expiry_policy, closed_at,
+    journal_length,
 });
 
 /// Locks the tenants until the transaction ends, and returns those that it got.

@@ -71,7 +71,7 @@ impl Importer {
             let answer = request.answer(tenant_id, RawJson::of(&response), replays_until_ms);
             self.pending.changes.answers.push(answer);
         }
-        self.pending.changes.usage.push(event.usage());
+        self.pending.line_items.push(event.imported_item());
         self.pending.changes.direct_events.push(event);
         Ok(())
     }

@@ -25,11 +25,11 @@ use std::mem;
 use anyhow::{Context, Result, ensure};
 use cyclesd_engine::Vault;
 use cyclesd_evidence::Envelope;
-use cyclesd_ledger::Changes;
+use cyclesd_ledger::{Changes, LineItem};
 use cyclesd_protocol::admin::{AuditEntry, Delivery, Event, Tenant, TenantId, TenantStatus};
 use cyclesd_protocol::{Timestamp, inert};
 use cyclesd_store::whole::{Draft, Location, Schema};
-use cyclesd_store::{Tx, audit, changes, deliveries, events, evidence};
+use cyclesd_store::{Tx, audit, changes, deliveries, events, evidence, line_items};
 use foldhash::{HashMap, HashSet};
 
 use self::keyspace::Kind;
@@ -62,6 +62,7 @@ pub struct Import {
 struct Pending {
     tenants: Vec<Tenant>,
     changes: Changes,
+    line_items: Vec<LineItem>,
     deliveries: Vec<Delivery>,
     audit: Vec<AuditEntry>,
     events: Vec<Event>,
@@ -81,6 +82,7 @@ struct Importer {
     subscription_owners: HashMap<String, TenantId>,
     funding: funding::Funding,
     lapsed_holds: u64,
+    line_items: i64,
 }
 
 /// Prints its findings and a comparison of both sides.
@@ -102,6 +104,7 @@ pub async fn import(options: ImportOptions, location: &Location) -> Result<Impor
         subscription_owners: HashMap::default(),
         funding: funding::Funding::default(),
         lapsed_holds: 0,
+        line_items: 0,
     };
     let (mut unknown, mut written_to) = (BTreeMap::<String, u64>::new(), false);
     for batch in batches {
@@ -127,6 +130,7 @@ pub async fn import(options: ImportOptions, location: &Location) -> Result<Impor
 
     importer.match_funding();
     importer.store_pending(&draft).await?;
+    line_items::number_by_time(&draft.tx)?;
     let totals = importer.reconcile_ledgers().await?;
     importer.note_what_stays_behind(unknown)?;
     let report = &importer.report;
@@ -181,11 +185,16 @@ impl Importer {
     }
 
     async fn store_pending(&mut self, draft: &Draft) -> Result<()> {
-        let (tx, pending) = (&self.tx, mem::take(&mut self.pending));
+        let (tx, mut pending) = (&self.tx, mem::take(&mut self.pending));
         for tenant in &pending.tenants {
             cyclesd_store::tenants::insert(tx, tenant).await?;
         }
         changes::write(tx, &pending.changes)?;
+        for item in &mut pending.line_items {
+            self.line_items += 1;
+            item.seq = -self.line_items;
+        }
+        line_items::insert(tx, &pending.line_items)?;
         deliveries::insert(tx, &pending.deliveries)?;
         audit::insert(tx, &pending.audit)?;
         events::insert(tx, &pending.events)?;

@@ -1,5 +1,5 @@
 use anyhow::{Context, Result, ensure};
-use cyclesd_ledger::{Attached, Attachment, Idempotency, Namespace, Refusal, Reservation, Tokens};
+use cyclesd_ledger::{Attached, Attachment, Idempotency, Namespace, Reservation, Tokens, Unbooked};
 use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::{
     Action, EvidenceId, OveragePolicy, RawJson, ReservationStatus, ScopePath, Unit,
@@ -74,7 +74,7 @@ impl Importer {
         self.lapsed_holds +=
             u64::from(hold.as_ref().is_some_and(|it| it.lapses_at_ms < self.now.0));
         changes.new_holds.extend(hold);
-        changes.usage.extend(reservation.usage());
+        self.pending.line_items.extend(reservation.imported_item());
         changes.attachments.extend(attachments);
         changes.new_reservations.push(reservation);
         Ok(())
@@ -132,7 +132,7 @@ fn read_reserve(id: &str, hash: &Hash<'_>) -> Result<Reservation> {
         subject: hash.object("subject_json")?,
         action: action(hash)?,
         caps: granted.caps(),
-        refusal: Refusal::default(),
+        unbooked: Unbooked::default(),
         tokens: tokens(hash.text("committed_metrics_json")),
     })
 }

@@ -32,6 +32,10 @@ pub enum Step {
     Open(Scope, Unit, Ledger, Option<OveragePolicy>),
     Fund(Scope, FundingOperation, i128, Option<i128>),
     Freeze(Scope, bool),
+    /// These two count back from the latest charge, and the latest reservation.
+    Refund(usize, Option<i128>),
+    ForceRelease(usize),
+    Prepay(i128),
     Wait(Wait),
     Sweep,
 }
@@ -96,6 +100,7 @@ fn ops() -> impl Strategy<Value = Op> {
         1 => asks().prop_map(Op::DryRun),
         1 => asks().prop_map(|ask| Op::Decide(Ask { policy: None, ..ask })),
         3 => asks().prop_map(Op::Event),
+        2 => (0..3usize, asks()).prop_map(|(back, ask)| Op::Recover(back, ask)),
         2 => (0..3usize, amounts(300), units())
             .prop_map(|(back, actual, unit)| Op::Commit(back, actual, unit)),
         2 => (0..3usize).prop_map(Op::Release),
@@ -134,7 +139,7 @@ pub fn steps() -> impl Strategy<Value = Step> {
         option::of(amounts(200)),
     );
     prop_oneof![
-        14 => vec(moves(), 1..7).prop_map(Step::Batch),
+        17 => vec(moves(), 1..7).prop_map(Step::Batch),
         1 => openings(),
         8 => fundings.prop_map(|(scope, operation, by, spent)| {
             let spent = spent.filter(|_| operation == FundingOperation::ResetSpent);
@@ -143,6 +148,9 @@ pub fn steps() -> impl Strategy<Value = Step> {
         3 => (select(ADMINISTERED), prop::bool::weighted(0.2)).prop_map(|(it, on)| Step::Freeze(it, on)),
         3 => select(&[1, 500, 1_000, 4_000, DAY, 7 * DAY][..]).prop_map(|ms| Step::Wait(Wait::For(ms))),
         3 => (any::<bool>(), 0..=1i64).prop_map(|(grace, by)| Step::Wait(Wait::Deadline(grace, by))),
+        3 => (0..3usize, option::of(1..60i128)).prop_map(|(back, by)| Step::Refund(back, by)),
+        1 => (0..2usize).prop_map(Step::ForceRelease),
+        2 => amounts(200).prop_map(Step::Prepay),
         1 => Just(Step::Sweep),
     ]
 }
@@ -153,6 +161,9 @@ pub fn resolve(next: Move, model: &mut Model, sent: &[Request]) -> Request {
     let earlier = |back: usize| sent.iter().rev().nth(back).copied();
     let aim = |op| match op {
         Op::Commit(back, actual, unit) => Op::Commit(lease(back), actual, unit),
+        // Its body has the id, which must be the same in a retry.
+        Op::Recover(_, ask) if granted == 0 => Op::Event(ask),
+        Op::Recover(back, ask) => Op::Recover(lease(back), ask),
         Op::Release(back) => Op::Release(lease(back)),
         Op::Extend(back, by) => Op::Extend(lease(back), by),
         op => op,

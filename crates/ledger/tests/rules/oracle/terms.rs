@@ -32,6 +32,7 @@ pub const RATE_LIMITED: &str = "429 LIMIT_EXCEEDED";
 pub const EXPIRED: &str = "410 RESERVATION_EXPIRED";
 pub const NOT_FOUND: &str = "404 NOT_FOUND";
 pub const WRONG_UNIT: &str = "400 UNIT_MISMATCH";
+pub const CONFLICT: &str = "409 INVALID_REQUEST";
 pub const INVALID: &str = "400 INVALID_REQUEST";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -92,10 +93,16 @@ impl Ask {
 /// Reservations are numbered from 0, in the order in which they are granted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
-    Reserve { ask: Ask, ttl: Option<i64>, grace: i64 },
+    Reserve {
+        ask: Ask,
+        ttl: Option<i64>,
+        grace: i64,
+    },
     DryRun(Ask),
     Decide(Ask),
     Event(Ask),
+    /// An event that reports the cost of a reservation instead.
+    Recover(usize, Ask),
     Commit(usize, i128, Unit),
     Release(usize),
     Extend(usize, i64),
@@ -140,15 +147,25 @@ impl Seen {
     }
 }
 
-/// What a reservation or a direct event adds to the usage totals.
+/// What the line items of a reservation or a direct event add up to.
 #[derive(Clone, Copy, Debug)]
 pub struct Bill {
     pub scope: Scope,
     pub unit: Unit,
-    /// The largest that was reported.
-    pub cost: i128,
-    /// `None` while every commit has been refused.
-    pub charged: Option<i128>,
+    pub charged: i128,
+    pub uncharged: i128,
+    pub unsettled: i128,
+    pub is_booked: bool,
+}
+
+impl Bill {
+    pub fn of(Ask { scope, unit, .. }: Ask) -> Self {
+        Self { scope, unit, charged: 0, uncharged: 0, unsettled: 0, is_booked: false }
+    }
+
+    pub fn figures(&self) -> [i128; 4] {
+        [self.charged, self.uncharged, self.unsettled, self.is_booked.into()]
+    }
 }
 
 /// Tokens for each agent, renewed every [`PERIOD`].

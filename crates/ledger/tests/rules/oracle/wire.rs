@@ -24,6 +24,17 @@ pub fn funding(operation: FundingOperation, by: i128, spent: Option<i128>) -> Va
     json!({"operation": operation, "amount": amount(by, Tokens), "spent": spent})
 }
 
+pub fn refund(key: usize, charge_id: &str, amount: Option<i128>) -> Value {
+    json!({
+        "idempotency_key": key.to_string(), "tenant_id": "acme", "charge_id": charge_id,
+        "reason": "goodwill", "amount": amount.map(narrow),
+    })
+}
+
+pub fn credit(key: usize, by: i128) -> Value {
+    json!({"idempotency_key": key.to_string(), "scope": BOTS_ALLOWANCE, "amount": amount(by, Tokens)})
+}
+
 pub fn allowance(Allowance { amount, carry_over }: Allowance) -> Value {
     json!({
         "per": ["agent"], "unit": Tokens, "amount": narrow(amount),
@@ -32,7 +43,10 @@ pub fn allowance(Allowance { amount, carry_over }: Allowance) -> Value {
 }
 
 /// The operation's name, the reservation that it is about, and its body.
-pub fn request(request: &Request) -> (&'static str, Option<usize>, Value) {
+pub fn request(
+    request: &Request,
+    reservation_id: impl Fn(usize) -> String,
+) -> (&'static str, Option<usize>, Value) {
     let intent = |ask: Ask, field: &str, mut body: Value| {
         let levels = ask.scope.split('/').map(|segment| segment.split_once(':').unwrap());
         body["subject"] = levels.collect();
@@ -57,6 +71,11 @@ pub fn request(request: &Request) -> (&'static str, Option<usize>, Value) {
         Op::Decide(ask) => ("decide", None, intent(ask, "estimate", json!({}))),
         Op::Event(ask) => {
             ("event", None, intent(ask, "actual", json!({"overage_policy": ask.policy})))
+        }
+        Op::Recover(id, ask) => {
+            let metadata = json!({"recovered_reservation_id": reservation_id(id)});
+            let terms = json!({"overage_policy": ask.policy, "metadata": metadata});
+            ("event", None, intent(ask, "actual", terms))
         }
         Op::Commit(id, actual, unit) => {
             ("commit", Some(id), json!({"actual": amount(actual, unit)}))

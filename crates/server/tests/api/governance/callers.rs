@@ -28,7 +28,7 @@ impl World {
         app.admin.provision("globex", 1_000).await;
         app.budget(BOT, 1_000).await;
         put_allowance(&app.admin, "standing").await.created();
-        at_once([acme.event(BOT, 1), acme.event(BOT, 2)]).await;
+        let charges = at_once([acme.event(BOT, 1), acme.event(BOT, 2)]).await;
         let author = app.key(json!({ "permissions": ["admin:write"] })).await;
         let policy = create_policy(&author, "first", BOT).await.created();
         let webhook = async || {
@@ -49,6 +49,7 @@ impl World {
             webhooks,
             delivery: column(&failed["deliveries"], "delivery_id").remove(0),
             event: column(&rows(&app.admin, EVENTS, "").await, "event_id").remove(0),
+            charge: text(&charges[0].body["event_id"]).into(),
             url,
         };
         let document = async |plane| Spec::new(app.admin.get("/api-docs").on(plane).await.ok());

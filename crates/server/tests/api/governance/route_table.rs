@@ -25,6 +25,7 @@ pub struct Targets {
     pub policy: String,
     pub webhooks: [String; 2],
     pub event: String,
+    pub charge: String,
     /// A failed one, of the second webhook.
     pub delivery: String,
     pub url: String,
@@ -33,12 +34,14 @@ pub struct Targets {
 /// One request to each route. Sent in order by callers who may, all succeed.
 #[rustfmt::skip]
 pub fn walk(c: &Client, targets: &Targets) -> Vec<(Who, Request)> {
-    let Targets { holds: [held, released], key, policy, webhooks, event, delivery, url } = targets;
+    let Targets { holds: [held, released], key, policy, webhooks, event, charge, delivery, url } = targets;
     let [hook, own_hook] = [("admin/webhooks", &webhooks[0]), ("webhooks", &webhooks[1])].map(|(list, id)| format!("/v1/{list}/{id}"));
     let (key_id, named) = (text(&key["key_id"]), json!({ "name": "renamed" }));
     let new_policy = create_policy(c, "another", BOT);
     let new_policy = if c.is_admin() { new_policy.set("tenant_id", "acme") } else { new_policy };
     let of_acme = |list: &str| c.get(list).query("tenant_id", "acme").query("tenant", "acme").query("scope_prefix", ACME).query("search", "bot");
+    let explain = c.post("/v1/x-cyclesd/explain", c.decide(BOT, 1).without("idempotency_key").body());
+    let of_allowance = "tenant:acme/allowance:standing/agent:bot";
 
     let runtime = [
         (Key("reservations:create"), c.decide(BOT, 1)),
@@ -47,6 +50,7 @@ pub fn walk(c: &Client, targets: &Targets) -> Vec<(Who, Request)> {
         (Key("reservations:commit"), c.commit(held, 1)),
         (AdminOrKey("reservations:release"), c.release(released)),
         (Key("reservations:commit"), c.event(BOT, 1)),
+        (Key("balances:read"), explain.clone()),
         (AdminOrKey("reservations:list"), c.reservation(held)),
         (AdminOrKey("reservations:list"), c.reservations("tenant=acme")),
         (Key("balances:read"), c.balances("agent=bot")),
@@ -90,7 +94,10 @@ pub fn walk(c: &Client, targets: &Targets) -> Vec<(Who, Request)> {
         (Admin, put_allowance(c, "passing")),
         (Admin, to_allowance(c, "PATCH", "passing", json!({ "amount": 1 }))),
         (Admin, c.delete(&format!("{ALLOWANCES}/passing"))),
-        (AdminOrKey("balances:read"), c.post("/v1/x-cyclesd/explain", c.decide(BOT, 1).without("idempotency_key").body())),
+        (AdminOrKey("balances:read"), explain),
+        (Admin, c.post("/v1/x-cyclesd/refunds", json!({"idempotency_key": "a", "tenant_id": "acme", "charge_id": charge, "reason": "test"}))),
+        (Admin, c.post("/v1/x-cyclesd/credits", json!({"idempotency_key": "a", "scope": of_allowance, "amount": 1}))),
+        (AdminOrKey("budgets:read"), c.get("/v1/x-cyclesd/credits").query("scope", BOT).query("unit", UNIT)),
         (AdminOrKey("balances:read"), c.get("/v1/x-cyclesd/usage?group_by=agent")),
         (AdminOrKey("balances:read"), c.get("/v1/x-cyclesd/charges?agent=bot")),
 

@@ -113,13 +113,13 @@ async fn every_matching_allowance_applies_after_the_path() {
 async fn an_edit_applies_at_once_and_keeps_spend_and_top_ups() {
     let (app, acme) = App::with_acme().await;
     app.allowance("daily", json!({})).await.created();
-    assert_eq!(acme.event(BOT, 130).await.created()["charged"], amount(100));
-    acme.reserve(BOT, 0).await.refused(409, "OVERDRAFT_LIMIT_EXCEEDED");
-    app.allowance("Daily", json!({"amount": 150})).await.ok();
+    assert_eq!(acme.event(BOT, 130).await.created().get("charged"), None);
+    acme.reserve(BOT, 0).await.refused(409, "BUDGET_EXCEEDED");
+    app.allowance("Daily", json!({"amount": 180})).await.ok();
     acme.reserve(BOT, 50).await.id();
     app.admin.fund(DAILY_BOT, "CREDIT", 5).await.ok();
     app.allowance("daily", json!({"amount": 20})).await.ok();
-    assert_eq!(app.figures(DAILY_BOT).await, [-125, 50, 100, 0]);
+    assert_eq!(app.figures(DAILY_BOT).await, [-155, 50, 130, 0]);
     for change in [json!({"per": []}), json!({"unit": "TOKENS"})] {
         app.allowance("daily", change).await.refused(409, "INVALID_REQUEST");
     }

@@ -2,8 +2,11 @@
 
 mod allowances;
 mod clock;
+mod corrections;
+mod journal;
 mod large_edits;
 mod policies;
+mod real_cost;
 mod renewal;
 mod usage;
 
@@ -12,7 +15,37 @@ use crate::harness::*;
 /// The scope that the allowance `daily` gives the agent `bot`.
 const DAILY_BOT: &str = "tenant:acme/allowance:daily/agent:bot";
 
+fn get(caller: &Client, path: &str) -> Request {
+    caller.get(&format!("/v1/x-cyclesd/{path}")).on(Plane::Admin)
+}
+
+/// The named fields of each row of a report in the usual unit.
+async fn report(caller: &Client, query: &str, fields: &[&str]) -> Value {
+    pick(
+        get(caller, &format!("usage?unit={UNIT}&{query}")).await.ok()["rows"].as_array().unwrap(),
+        fields,
+    )
+}
+
+fn pick(rows: &[Value], fields: &[&str]) -> Value {
+    rows.iter()
+        .map(|row| fields.iter().map(|&field| row[field].clone()).collect::<Value>())
+        .collect()
+}
+
+const COSTS: &[&str] = &["charged", "uncharged", "unsettled"];
+
 impl App {
+    /// Everything that was ever charged, uncharged and unsettled.
+    async fn costs(&self) -> Value {
+        report(&self.admin, "", COSTS).await.get(0).cloned().unwrap_or(json!([0, 0, 0]))
+    }
+
+    async fn line_items(&self) -> Value {
+        let items = get(&self.admin, "charges?tenant=acme").rows("charges").await;
+        pick(&items, &["kind", "charged", "uncharged", "unsettled"])
+    }
+
     fn on_allowance(&self, method: &str, name: &str) -> Request {
         let path = format!("/v1/x-cyclesd/tenants/acme/allowances/{name}");
         self.admin.request(method, &path).on(Plane::Admin)

@@ -1,17 +1,7 @@
 //! Totals and line items.
 
+use super::{get, report};
 use crate::harness::*;
-
-fn get(caller: &Client, path: &str) -> Request {
-    caller.get(&format!("/v1/x-cyclesd/{path}")).on(Plane::Admin)
-}
-
-/// The named fields of each row of a report in the usual unit.
-async fn report(caller: &Client, query: &str, fields: &[&str]) -> Value {
-    let body = get(caller, &format!("usage?unit={UNIT}&{query}")).await.ok();
-    let pick = |row: &Value| fields.iter().map(|&field| row[field].clone()).collect::<Value>();
-    body["rows"].as_array().unwrap().iter().map(pick).collect()
-}
 
 #[tokio::test]
 async fn totals_equal_the_acknowledged_charges_and_outlive_them() {
@@ -24,8 +14,8 @@ async fn totals_equal_the_acknowledged_charges_and_outlive_them() {
     acme.release(&acme.reserve(BOT, 5).await.id()).await.ok();
     acme.event("tenant:acme/app:x", 1_000).set("metrics.tokens_input", 2).await.created();
     let expected = json!({"rows": [
-        {"agent": null, "unit": UNIT, "charged": 920, "uncharged": 80, "count": 1, "tokens_input": 2, "tokens_output": 0},
-        {"agent": "bot", "unit": UNIT, "charged": 80, "uncharged": 0, "count": 1, "tokens_input": 3, "tokens_output": 4},
+        {"agent": null, "unit": UNIT, "charged": 920, "uncharged": 80, "count": 1, "tokens_input": 2, "tokens_output": 0, "unsettled": 0},
+        {"agent": "bot", "unit": UNIT, "charged": 80, "uncharged": 0, "count": 1, "tokens_input": 3, "tokens_output": 4, "unsettled": 0},
     ]});
     app.sweep_at(40 * DAY).await;
     assert_eq!(get(&acme, "usage?group_by=agent").await.ok(), expected);
@@ -51,15 +41,19 @@ async fn a_refused_commit_counts_once_less_what_is_finally_charged() {
     assert_eq!(get(&acme, "charges").await.ok()["charges"][0]["kind"], "refused_commit");
     app.set_time(HOUR);
     acme.commit(&held, 100).await.ok();
-    assert_eq!(report(&acme, "bucket=hour", &fields).await, json!([[100, 50, 1]]));
+    assert_eq!(report(&acme, "", &fields).await, json!([[100, 50, 1]]));
+    // The hour that has been reported stays as it was.
+    assert_eq!(report(&acme, "bucket=hour", &fields).await, json!([[0, 150, 0], [100, -100, 1]]));
     let listed = get(&acme, "charges?from=2027-01-15T09:00:00Z").await.ok();
+    assert_has(&listed["charges"][0], json!({"kind": "reversal", "id": held, "uncharged": -150}));
     assert_eq!(
-        listed["charges"],
-        json!([{
+        listed["charges"][1],
+        json!({
             "timestamp": "2027-01-15T09:00:00Z", "id": held, "kind": "commit", "tenant": "acme",
             "scope_path": BOT, "action_kind": "llm.completion", "action_name": "test-model",
             "unit": UNIT, "charged": 100, "uncharged": 50, "tokens_input": 0, "tokens_output": 0,
-        }])
+            "unsettled": 0, "seq": 3, "dimensions": {},
+        })
     );
 }
 
@@ -82,20 +76,19 @@ async fn buckets_follow_the_time_zone_and_the_window() {
         ("bucket=week", json!([["2027-01-11T00:00:00Z", 7], ["2027-01-18T00:00:00Z", 8]])),
         (
             "bucket=day&time_zone=Asia/Tokyo&to=2027-01-17T00:00:00Z",
-            json!([["2027-01-14T15:00:00Z", 1], ["2027-01-15T15:00:00Z", 6]]),
+            json!([["2027-01-15T00:00:00+09:00", 1], ["2027-01-16T00:00:00+09:00", 6]]),
         ),
-        ("from=2027-01-15T15:30:00Z&to=2027-01-18T08:00:01Z", json!([[null, 14]])),
+        ("from=2027-01-15T15:00:00.001Z&to=2027-01-18T08:00:01Z", json!([[null, 12]])),
         ("from=2027-01-15T09:00:00Z&to=2027-01-18T08:00:00Z", json!([[null, 6]])),
     ] {
         assert_eq!(report(&acme, query, &["bucket", "charged"]).await, rows, "{query}");
     }
     let before_any_spend = "usage?bucket=day&to=2027-01-01T00:00:00Z";
     for query in ["usage?bucket=day", before_any_spend] {
-        get(&acme, query).query("time_zone", "Asia/Kolkata").await.invalid("Asia/Kolkata");
         get(&acme, query).query("time_zone", "localtime").await.invalid("time_zone");
     }
     let csv = get(&acme, before_any_spend).query("format", "csv").await.ok();
-    assert_eq!(csv, "bucket,unit,charged,uncharged,count,tokens_input,tokens_output\n");
+    assert_eq!(csv, "bucket,unit,charged,uncharged,count,tokens_input,tokens_output,unsettled\n");
     get(&acme, "usage?group_by=colour").await.invalid("group_by");
 }
 
@@ -124,7 +117,7 @@ async fn huge_reports_of_cost_fail_neither_a_write_nor_a_report() {
         acme.event(scope, i64::MAX).await.created();
     }
     let csv = get(&acme, "usage?format=csv").await.ok();
-    assert!(csv.as_str().unwrap().ends_with(",1000,18446744073709551614,3,0,0\n"), "{csv}");
+    assert!(csv.as_str().unwrap().ends_with(",1000,27670116110564326421,3,0,0,0\n"), "{csv}");
 }
 
 #[tokio::test]
@@ -141,11 +134,8 @@ async fn taking_back_huge_refused_costs_fails_no_commit() {
     for id in &held {
         acme.commit(id, 1).await.ok();
     }
-    let fields = ["charged", "uncharged", "count"];
-    assert_eq!(
-        report(&acme, "from=2027-01-15T08:00:00Z", &fields).await,
-        json!([[3, i64::MAX, 3]])
-    );
+    let csv = get(&acme, "usage?format=csv&from=2027-01-15T08:00:00Z").await.ok();
+    assert!(csv.as_str().unwrap().ends_with(",3,27670116110564327418,3,0,0,0\n"), "{csv}");
 }
 
 #[tokio::test]
@@ -157,8 +147,8 @@ async fn an_export_has_every_line_and_no_formula() {
     assert_eq!(csv.header("content-type"), Some("text/csv; charset=utf-8"));
     assert_eq!(
         csv.ok(),
-        "action_name,unit,charged,uncharged,count,tokens_input,tokens_output\n\
-         \"'=1+1;'@x,\"\"y\"\"\",USD_MICROCENTS,1,0,1,0,0\n"
+        "action_name,unit,charged,uncharged,count,tokens_input,tokens_output,unsettled\n\
+         \"'=1+1;'@x,\"\"y\"\"\",USD_MICROCENTS,1,0,1,0,0,0\n"
     );
     at_once((0..1_000).map(|_| acme.event(BOT, 1))).await;
     let csv = get(&acme, "charges?format=csv").await.ok();
@@ -173,7 +163,7 @@ async fn a_bucket_of_many_rows_is_whole_unless_it_could_never_be_sent() {
         "INSERT INTO usage_totals
          WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10500)
          SELECT tenant_id, span_ms, start_ms, unit, workspace, app, workflow, CAST(n AS TEXT),
-                toolset, action_kind, action_name, earliest_ms, charged, uncharged, count, 0, 0
+                toolset, action_kind, action_name, charged, uncharged, count, 0, 0, 0, 0, 0
          FROM usage_totals, numbers WHERE span_ms = 86400000",
     )
     .await;
@@ -182,4 +172,81 @@ async fn a_bucket_of_many_rows_is_whole_unless_it_could_never_be_sent() {
     let app = app.restart_with(|settings| settings.body_memory_mib = 3).await;
     let all = "usage?bucket=day&group_by=tenant,agent,action_kind,action_name";
     get(&app.admin, all).await.invalid("more than 1 MiB");
+}
+
+#[tokio::test]
+async fn an_indian_month_bills_each_charge_once() {
+    let (app, acme) = App::with_acme().await;
+    // February begins at 18:30 UTC.
+    let boundary = 16 * DAY + 10 * HOUR + HOUR / 2;
+    for (at, cost) in
+        [(boundary - HOUR / 4, 1), (boundary - 1, 2), (boundary, 4), (boundary + DAY, 8)]
+    {
+        app.set_time(at);
+        acme.event(BOT, cost).set("subject.dimensions.user", "ann").await.created();
+    }
+    for by in ["tenant", "agent", "dimensions.user"] {
+        let query = format!("bucket=month&time_zone=Asia/Kolkata&group_by={by}");
+        let months = json!([["2027-01-01T00:00:00+05:30", 3], ["2027-02-01T00:00:00+05:30", 12]]);
+        assert_eq!(report(&acme, &query, &["bucket", "charged"]).await, months, "{by}");
+        for (side, cost) in [("to", 3), ("from", 12)] {
+            let query = format!("group_by={by}&{side}=2027-02-01T00:00:00%2B05:30");
+            assert_eq!(report(&acme, &query, &["charged"]).await, json!([[cost]]), "{query}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn each_end_user_and_action_can_be_billed() {
+    let (app, acme) = App::with_acme().await;
+    let odd = "a\"b.c[0]\\é";
+    for (user, model, cost) in [("Ann ", "big", 1), ("山田 花子", "big", 2), ("Ann ", "small", 4)]
+    {
+        let reserve =
+            acme.reserve(BOT, 1).set("subject.dimensions", json!({"User": user, odd: "x"}));
+        acme.commit(&reserve.set("action.name", model).await.id(), cost).await.ok();
+    }
+    acme.event(ACME, 8).await.created();
+    app.sweep_at(40 * DAY).await;
+    let by_user = report(&acme, "group_by=dimensions.USER", &["dimensions.user", "charged"]).await;
+    assert_eq!(by_user, json!([[null, 8], ["Ann ", 5], ["山田 花子", 2]]));
+    assert_eq!(
+        report(&acme, "group_by=dimensions.user&top=2", &["charged"]).await,
+        json!([[8], [5]])
+    );
+    for (name, value, cost, count) in [
+        ("dimensions.user", "Ann ", 5, 2),
+        (&format!("dimensions.{odd}"), "x", 7, 3),
+        ("action_name", "big", 3, 2),
+        ("action_kind", "llm.completion", 15, 4),
+        ("without", "dimensions.user", 8, 1),
+        ("without", "agent", 8, 1),
+    ] {
+        let total = get(&acme, "usage").query(name, value).await.ok();
+        assert_eq!(total["rows"][0]["charged"], cost, "{name}");
+        assert_eq!(get(&acme, "charges").query(name, value).rows("charges").await.len(), count);
+    }
+    get(&acme, "usage?dimensions.=x").await.invalid("dimensions.");
+}
+
+#[tokio::test]
+async fn where_only_totals_remain_what_they_cannot_answer_is_refused() {
+    let app = App::start_with(|settings| settings.engine.line_item_retention_days = 2).await;
+    let acme = app.admin.provision("acme", 1_000).await;
+    acme.event(BOT, 1).await.created();
+    app.set_time(3 * DAY);
+    acme.event(BOT, 2).await.created();
+    app.sweep_at(4 * DAY).await;
+    assert_eq!(app.line_items().await, json!([["event", 2, 0, 0]]));
+    let in_tokyo = report(&acme, "bucket=day&time_zone=Asia/Tokyo", &["charged"]).await;
+    assert_eq!(in_tokyo, json!([[1], [2]]));
+    for path in [
+        "usage?from=2027-01-15T08:30:00Z",
+        "usage?group_by=dimensions.user",
+        "charges?from=2027-01-15T00:00:00Z",
+    ] {
+        get(&acme, path).await.invalid("before 2027-01-15T09:00:00Z");
+    }
+    // Nothing was spent in the hour that this one cuts.
+    assert_eq!(report(&acme, "from=2027-01-15T07:30:00Z", &["charged"]).await, json!([[3]]));
 }

@@ -7,8 +7,16 @@ use super::simulator::{Simulator, configure};
 use crate::harness::*;
 
 /// Most are written after the budgets, so the transaction has something to roll back.
-const TABLES: &[&str] =
-    &["answers", "audit_log", "budgets", "direct_events", "events", "holds", "usage_totals"];
+const TABLES: &[&str] = &[
+    "answers",
+    "audit_log",
+    "budgets",
+    "direct_events",
+    "events",
+    "holds",
+    "line_items",
+    "usage_totals",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Fault {

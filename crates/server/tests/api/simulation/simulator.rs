@@ -190,7 +190,7 @@ impl Simulator {
 
     async fn read_balances(&mut self) {
         let read = self.holder().balances(&self.own("tenant=acme"));
-        assert_eq!(super::audit::in_order(read.rows("balances").await), self.model.read_balances());
+        assert_eq!(super::audit::in_order(read.rows("balances").await), self.model.ledgers());
     }
 
     async fn step(&mut self, step: Step, fault: Option<Fault>) {
@@ -238,6 +238,32 @@ impl Simulator {
                 let expected = self.model.freeze(scope, frozen);
                 self.judge(answers, expected);
             }
+            Step::Refund(back, amount) => {
+                let charge = self.model.booked.len().saturating_sub(back + 1);
+                let ids = super::audit::charge_ids(&self.line_items().await);
+                let id = ids.get(charge).map_or(NO_RESERVATION, |it| it);
+                let body = self.own_json(wire::refund(self.trace.len(), id, amount));
+                let refund = admin.post("/v1/x-cyclesd/refunds", body).on(Plane::Admin);
+                let answers = self.deliver(refund, fault).await;
+                let expected = self.model.refund(charge, amount);
+                self.judge(answers, expected);
+            }
+            Step::ForceRelease(back) => {
+                let number = self.model.leases.len().saturating_sub(back + 1);
+                let id = self.reservation_ids.get(number).map_or(NO_RESERVATION, |it| it);
+                let key = format!("forced-{}", self.trace.len());
+                let answers =
+                    self.deliver(admin.release(id).set("idempotency_key", key), fault).await;
+                let expected = self.model.force_release(number);
+                self.judge(answers, expected);
+            }
+            Step::Prepay(by) => {
+                let body = self.own_json(wire::credit(self.trace.len(), by));
+                let credit = admin.post("/v1/x-cyclesd/credits", body).on(Plane::Admin);
+                let answers = self.deliver(credit, fault).await;
+                let expected = self.model.prepay(by);
+                self.judge(answers, expected);
+            }
             Step::Wait(wait) => {
                 let end = wait.end(&self.model);
                 self.tenants.iter_mut().for_each(|it| it.model.move_to(end));
@@ -253,7 +279,8 @@ impl Simulator {
     async fn send(&mut self, request: terms::Request, fault: Option<Fault>) {
         self.trace.push(format!("    {request:?}"));
         self.sent.push(request);
-        let (kind, target, body) = wire::request(&request);
+        let (kind, target, body) =
+            wire::request(&request, |number| self.reservation_ids[number].clone());
         let path = match (kind, target.map(|number| self.reservation_ids.get(number))) {
             (_, Some(id)) => format!("reservations/{}/{kind}", id.map_or(NO_RESERVATION, |it| it)),
             ("reserve", _) => "reservations".into(),
@@ -296,9 +323,10 @@ impl Simulator {
 
     fn judge(&mut self, answers: Vec<Response>, expected: Result<(), &str>) {
         self.outcomes.push(format!("admin {}", expected.err().unwrap_or("OK")));
-        let expected = expected.map_err(|it| it.replace("NOT_FOUND", "BUDGET_NOT_FOUND"));
         for answer in answers {
-            assert_eq!(verdict(&answer), expected, "{answer}");
+            let verdict =
+                verdict(&answer).map_err(|it| it.replace("BUDGET_NOT_FOUND", "NOT_FOUND"));
+            assert_eq!(verdict, expected.map_err(String::from), "{answer}");
         }
     }
 }

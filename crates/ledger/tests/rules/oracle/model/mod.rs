@@ -1,6 +1,7 @@
 //! The rules again, as naively as possible: wide integers, no batches, no code from the crate.
 //! `remaining` is a figure of its own here, so agreement also checks how the crate derives it.
 
+mod bills;
 mod operator;
 
 use std::collections::BTreeMap;
@@ -15,10 +16,26 @@ struct Account {
     ledger: Ledger,
     frozen: bool,
     policy: Option<OveragePolicy>,
+    /// The bills that `spent` and `debt` count, and what they hold apart from those. That is `None`
+    /// once a figure has met a bound, or a cost was counted in parts.
+    bills: Vec<usize>,
+    besides: Option<i128>,
     /// The rest is for the ledgers of the allowance.
     unborn: bool,
     carried: Option<i128>,
-    used: bool,
+    credit: i128,
+    is_reset: bool,
+}
+
+impl Account {
+    fn new(ledger: Ledger, carried: Option<i128>) -> Self {
+        Self { ledger, carried, besides: Some(ledger.debt), ..Self::default() }
+    }
+
+    fn credit_left(&self) -> i128 {
+        let own_funds = self.ledger.allocated - self.credit;
+        self.credit - (self.ledger.spent - own_funds).clamp(0, self.credit)
+    }
 }
 
 #[derive(Clone)]
@@ -28,10 +45,10 @@ pub struct Lease {
     pub unit: Unit,
     pub expires_at: i64,
     pub grace: i64,
-    scope: Scope,
-    /// The largest that a commit has reported, and what was charged in the end.
-    cost: Option<i128>,
-    charged: Option<i128>,
+    pub bill: usize,
+    /// What has been said of its cost other than by a commit in time.
+    word: Option<&'static str>,
+    was_refused: bool,
     accounts: Vec<Name>,
     policy: OveragePolicy,
     extensions: i64,
@@ -55,7 +72,10 @@ pub struct Model {
     pub notes: Vec<&'static str>,
     accounts: BTreeMap<Name, Account>,
     memories: Vec<Memory>,
-    direct_events: Vec<Bill>,
+    pub bills: Vec<Bill>,
+    /// The bills of commits and direct events, in their order.
+    pub booked: Vec<usize>,
+    refused_events: Vec<bills::RefusedEvent>,
     /// The time of each reserve or charge, and how many reserves it was.
     counted: Vec<(i64, i64)>,
 }
@@ -65,7 +85,7 @@ fn endpoint(op: Op) -> (&'static str, Option<usize>) {
     match op {
         Op::Reserve { .. } | Op::DryRun(_) => ("reserve", None),
         Op::Decide(_) => ("decide", None),
-        Op::Event(_) => ("event", None),
+        Op::Event(_) | Op::Recover(..) => ("event", None),
         Op::Commit(id, ..) => ("commit", Some(id)),
         Op::Release(id) => ("release", Some(id)),
         Op::Extend(id, _) => ("extend", Some(id)),
@@ -86,39 +106,40 @@ impl Model {
         self.accounts.values().filter(|it| !it.unborn).map(|it| it.ledger).collect()
     }
 
-    pub fn bills(&self) -> Vec<Bill> {
-        let bill = |&Lease { scope, unit, cost, charged, .. }: &Lease| {
-            Some(Bill { scope, unit, cost: cost?, charged })
-        };
-        self.leases.iter().filter_map(bill).chain(self.direct_events.clone()).collect()
-    }
-
     pub fn move_to(&mut self, now: i64) {
-        let turns = std::mem::replace(&mut self.now, now) / PERIOD != now / PERIOD;
-        let Some(Allowance { amount, carry_over }) = self.allowance.filter(|_| turns) else {
-            return;
-        };
-        for account in self.accounts.values_mut().filter(|it| !it.unborn) {
-            let (Some(carried), old) = (&mut account.carried, account.ledger) else { continue };
-            if std::mem::take(&mut account.used) && amount > 0 {
-                let top_ups = (old.allocated - amount - *carried).max(0);
-                *carried = (old.allocated - top_ups - old.spent).clamp(0, carry_over);
-                self.notes.push(if *carried > 0 { "carried over" } else { "renewed" });
+        let periods = now / PERIOD - std::mem::replace(&mut self.now, now) / PERIOD;
+        let Some(Allowance { amount, carry_over }) = self.allowance else { return };
+        let born = self.accounts.values_mut().filter(|it| !it.unborn && it.carried.is_some());
+        for account in born {
+            // After that many, another changes nothing.
+            for _ in 0..periods.min(10) {
+                let (old, credit) = (account.ledger, account.credit_left());
+                let granted =
+                    (old.allocated - account.credit).min(amount + account.carried.unwrap());
+                let carried =
+                    if amount > 0 { (granted - old.spent).clamp(0, carry_over) } else { 0 };
+                self.notes.push(if carried > 0 { "carried over" } else { "renewed" });
+                self.notes.extend((old.reserved > 0).then_some("held across a boundary"));
+                self.notes.extend((credit < account.credit).then_some("spent credit"));
+                let ledger = funds((amount + carried + credit).min(MAX)).reserved(old.reserved);
+                *account = Account {
+                    credit,
+                    frozen: account.frozen,
+                    ..Account::new(ledger, Some(carried))
+                };
             }
-            self.notes.extend((old.reserved > 0).then_some("held across a boundary"));
-            account.ledger = funds(amount + *carried).reserved(old.reserved);
         }
     }
 
     /// The allowance's ledger for the request, which need not be born yet.
-    fn meet_allowance(&mut self, ask: Ask) -> Option<Name> {
+    fn meet_allowance(&mut self, scope: Scope) -> Option<Name> {
         let ledger = funds(self.allowance?.amount);
-        let scope = match ask.scope {
+        let scope = match scope {
             BOT => BOTS_ALLOWANCE,
             SOLO => SOLOS_ALLOWANCE,
             _ => SHARED_ALLOWANCE,
         };
-        let unborn = Account { ledger, unborn: true, carried: Some(0), ..Account::default() };
+        let unborn = Account { unborn: true, ..Account::new(ledger, Some(0)) };
         self.accounts.entry((scope, Tokens)).or_insert(unborn);
         Some((scope, Tokens))
     }
@@ -134,7 +155,7 @@ impl Model {
         for id in 0..self.leases.len() {
             if self.leases[id].status == "ACTIVE" && self.lapsed(id) && !self.manual_cleanup {
                 self.notes.push("swept");
-                self.refund(id, "EXPIRED");
+                self.take_away(id, "EXPIRED");
             }
         }
     }
@@ -145,7 +166,7 @@ impl Model {
                 Seen { replayed: true, ..first.reply.clone() }
             }
             Some(_) => return Seen::of(MISMATCH),
-            None => match self.perform(request.op) {
+            None => match self.perform(request) {
                 Ok(reply) => {
                     self.memories.push(Memory { request, reply: reply.clone(), at: self.now });
                     reply
@@ -168,12 +189,12 @@ impl Model {
             && match first.op {
                 Op::Reserve { .. } => age <= DAY || !self.lapsed(memory.reply.reservation.unwrap()),
                 Op::DryRun(_) | Op::Decide(_) => age <= DAY,
-                Op::Event(_) => age <= 7 * DAY,
+                Op::Event(_) | Op::Recover(..) => age <= 7 * DAY,
                 _ => true,
             }
     }
 
-    fn perform(&mut self, op: Op) -> Result<Seen, Refusal> {
+    fn perform(&mut self, Request { key, op }: Request) -> Result<Seen, Refusal> {
         match op {
             Op::Reserve { ask, ttl, grace } => {
                 let accounts = self.admit(ask)?;
@@ -188,13 +209,14 @@ impl Model {
                     unit: ask.unit,
                     expires_at,
                     grace,
-                    scope: ask.scope,
-                    cost: None,
-                    charged: None,
+                    bill: self.bills.len(),
+                    word: None,
+                    was_refused: false,
                     policy: self.policy(ask, &accounts),
                     accounts,
                     extensions: 0,
                 });
+                self.bills.push(Bill::of(ask));
                 Ok(Seen { reservation, expires_at: Some(expires_at), ..reply })
             }
             Op::DryRun(ask) | Op::Decide(ask) => match self.admit(ask) {
@@ -204,28 +226,22 @@ impl Model {
                 Err(NOT_FOUND) => Ok(Seen::of("DENY BUDGET_NOT_FOUND")),
                 Err(refusal) => Ok(Seen::of(format!("DENY {}", &refusal[4..]))),
             },
-            Op::Event(ask) => {
-                let accounts = self.path(ask)?;
-                refuse_if(accounts.iter().any(|it| self.accounts[it].frozen), FROZEN)?;
-                let policy = self.policy(ask, &accounts);
-                refuse_if(policy == Reject && self.short(&accounts, ask.amount), EXCEEDED)?;
-                let charged = self.charge(&accounts, 0, ask.amount, policy)?;
-                let Ask { scope, unit, amount: cost, .. } = ask;
-                self.direct_events.push(Bill { scope, unit, cost, charged: Some(charged) });
-                let cap =
-                    if charged < ask.amount { format!(" charged {charged}") } else { "".into() };
-                Ok(self.reply(&format!("APPLIED{cap}"), &accounts))
-            }
+            Op::Event(ask) => self.event(key, ask, None),
+            Op::Recover(id, ask) => self.event(key, ask, Some(id)),
             Op::Commit(id, actual, unit) => {
-                let Lease { accounts, estimate, policy, .. } = self.active(id)?;
+                self.hear_late(id, actual, unit);
+                let Lease { accounts, estimate, policy, bill, .. } = self.active(id)?;
                 refuse_if(unit != self.leases[id].unit, WRONG_UNIT)?;
                 self.expire_if_lapsed(id)?;
                 let charged = refuse_if(policy == Reject && actual > estimate, EXCEEDED)
                     .and_then(|()| self.charge(&accounts, estimate, actual, policy));
-                let lease = &mut self.leases[id];
-                lease.cost = lease.cost.max((charged != Err(INVALID)).then_some(actual));
+                let cost = self.bills[bill].uncharged.max(actual);
+                if charged.is_err_and(|it| it != INVALID) {
+                    (self.bills[bill].uncharged, self.leases[id].was_refused) = (cost, true);
+                }
                 let charged = charged?;
-                (lease.status, lease.charged) = ("COMMITTED", Some(charged));
+                self.book(bill, &accounts, (cost, charged), 0);
+                self.leases[id].status = "COMMITTED";
                 let mut verdict = format!("COMMITTED charged {charged}");
                 if actual < estimate {
                     verdict += &format!(" released {}", estimate - actual);
@@ -237,7 +253,7 @@ impl Model {
                 if !self.manual_cleanup {
                     self.expire_if_lapsed(id)?;
                 }
-                self.refund(id, "RELEASED");
+                self.end_hold(id, "RELEASED");
                 Ok(self.reply(&format!("RELEASED released {}", lease.estimate), &lease.accounts))
             }
             Op::Extend(id, by) => {
@@ -252,16 +268,10 @@ impl Model {
         }
     }
 
-    fn path(&mut self, ask: Ask) -> Result<Vec<Name>, Refusal> {
-        let names = self.names(ask)?;
-        names.iter().for_each(|name| self.accounts.get_mut(name).unwrap().used = true);
-        Ok(names)
-    }
-
     fn names(&mut self, ask: Ask) -> Result<Vec<Name>, Refusal> {
         let mut names: Vec<_> = self.accounts.keys().copied().collect();
         names.retain(|(scope, _)| ask.scope.starts_with(scope));
-        names.extend(self.meet_allowance(ask));
+        names.extend(self.meet_allowance(ask.scope));
         refuse_if(names.is_empty(), NOT_FOUND)?;
         names.retain(|&(_, unit)| unit == ask.unit);
         refuse_if(names.is_empty(), WRONG_UNIT)?;
@@ -269,7 +279,7 @@ impl Model {
     }
 
     fn admit(&mut self, ask: Ask) -> Result<Vec<Name>, Refusal> {
-        let names = self.path(ask)?;
+        let names = self.names(ask)?;
         for name in &names {
             refuse_if(self.accounts[name].frozen, FROZEN)?;
             refuse_if(self.accounts[name].ledger.flagged, OVER_LIMIT)?;
@@ -320,7 +330,9 @@ impl Model {
         actual: i128,
         policy: OveragePolicy,
     ) -> Result<i128, Refusal> {
-        let delta = actual - estimate;
+        let (of_allowance, names): (Vec<_>, Vec<_>) =
+            names.iter().partition(|it| self.accounts[it].carried.is_some());
+        let (names, delta) = (&names[..], actual - estimate);
         let short = delta > 0 && self.short(names, delta);
         let mut ledgers = self.balances(names);
         let mut extra = delta;
@@ -342,9 +354,9 @@ impl Model {
             require_64_bits(*it)?;
         }
         for (name, ledger) in names.iter().zip(ledgers) {
-            let account = self.accounts.get_mut(name).unwrap();
-            (account.ledger, account.unborn, account.used) = (ledger, false, true);
+            self.accounts.get_mut(name).unwrap().ledger = ledger;
         }
+        self.hold(&of_allowance, -estimate);
         self.counted.push((self.now, 0));
         self.notes.extend((extra < delta).then_some("capped"));
         self.notes.extend(borrowed.then_some("borrowed"));
@@ -365,15 +377,9 @@ impl Model {
     fn expire_if_lapsed(&mut self, id: usize) -> Result<(), Refusal> {
         if self.lapsed(id) && !self.manual_cleanup {
             self.notes.push("expired when touched");
-            self.refund(id, "EXPIRED");
+            self.take_away(id, "EXPIRED");
         }
         refuse_if(self.lapsed(id), EXPIRED)
-    }
-
-    fn refund(&mut self, id: usize, status: &'static str) {
-        let lease = self.leases[id].clone();
-        self.hold(&lease.accounts, -lease.estimate);
-        self.leases[id].status = status;
     }
 
     fn hold(&mut self, names: &[Name], amount: i128) {

@@ -6,14 +6,14 @@ impl Model {
     /// Whether the budget is new.
     pub fn open(&mut self, name: Name, ledger: Ledger, policy: Option<OveragePolicy>) -> bool {
         let new = !self.accounts.contains_key(&name);
-        self.accounts.entry(name).or_insert(Account { ledger, policy, ..Account::default() });
+        self.accounts.entry(name).or_insert(Account { policy, ..Account::new(ledger, None) });
         new
     }
 
     pub fn freeze(&mut self, scope: Scope, frozen: bool) -> Result<(), Refusal> {
-        let account = self.born(scope)?;
-        refuse_if(account.frozen == frozen, "409 INVALID_REQUEST")?;
-        (account.frozen, account.used) = (frozen, true);
+        let account = self.addressed(scope)?;
+        refuse_if(account.frozen == frozen, CONFLICT)?;
+        (account.frozen, account.unborn) = (frozen, false);
         Ok(())
     }
 
@@ -24,16 +24,18 @@ impl Model {
         by: i128,
         spent: Option<i128>,
     ) -> Result<(), Refusal> {
-        refuse_if(self.born(scope)?.frozen, FROZEN)?;
+        refuse_if(self.addressed(scope)?.frozen, FROZEN)?;
         let is_debit = operation == FundingOperation::Debit;
         refuse_if(is_debit && self.short(&[(scope, Tokens)], by), EXCEEDED)?;
-        let account = self.born(scope)?;
-        let mut it = account.ledger;
+        let account = self.addressed(scope)?;
+        let (mut it, credit_left) = (account.ledger, account.credit_left());
         match operation {
             FundingOperation::Credit => it.allocated += by,
             FundingOperation::Debit => it.allocated -= by,
-            FundingOperation::Reset => it.allocated = by,
-            FundingOperation::ResetSpent => (it.allocated, it.spent) = (by, spent.unwrap_or(0)),
+            FundingOperation::Reset => it.allocated = by + account.credit,
+            FundingOperation::ResetSpent => {
+                (it.allocated, it.spent) = (by + credit_left, spent.unwrap_or(0))
+            }
             FundingOperation::RepayDebt if by <= it.debt => it.debt -= by,
             FundingOperation::RepayDebt => {
                 (it.allocated, it.debt) = (it.allocated + by - it.debt, 0)
@@ -42,7 +44,33 @@ impl Model {
         it.remaining = it.allocated - it.spent - it.reserved - it.debt;
         it.flagged = it.debt > it.limit;
         require_64_bits(it)?;
-        (account.ledger, account.used) = (it, true);
+        account.besides = account.besides.map(|besides| besides + it.debt - account.ledger.debt);
+        if operation == FundingOperation::ResetSpent {
+            account.bills.clear();
+            (account.credit, account.besides) = (credit_left, Some(it.spent + it.debt));
+        }
+        account.is_reset |=
+            matches!(operation, FundingOperation::Reset | FundingOperation::ResetSpent);
+        (account.ledger, account.unborn) = (it, false);
+        Ok(())
+    }
+
+    pub fn prepay(&mut self, by: i128) -> Result<(), Refusal> {
+        refuse_if(self.allowance.is_none(), NOT_FOUND)?;
+        let account = self.addressed(BOTS_ALLOWANCE)?;
+        refuse_if(by == 0 || account.ledger.allocated.max(account.credit) + by > MAX, INVALID)?;
+        account.ledger.allocated += by;
+        account.ledger.remaining += by;
+        (account.credit, account.unborn) = (account.credit + by, false);
+        Ok(())
+    }
+
+    pub fn force_release(&mut self, id: usize) -> Result<(), Refusal> {
+        self.active(id)?;
+        if !self.manual_cleanup {
+            self.expire_if_lapsed(id)?;
+        }
+        self.take_away(id, "RELEASED");
         Ok(())
     }
 
@@ -50,16 +78,23 @@ impl Model {
         let Some(old) = self.allowance.replace(new) else {
             for account in self.accounts.values_mut().filter(|it| it.carried.is_some()) {
                 let ledger = funds(new.amount).reserved(account.ledger.reserved);
-                *account = Account { ledger, carried: Some(0), used: true, ..Account::default() };
+                *account = Account::new(ledger, Some(0));
             }
             return;
         };
         self.accounts.retain(|_, account| !account.unborn);
-        for Account { ledger, carried, .. } in self.accounts.values_mut() {
+        for Account { ledger, carried, credit, is_reset, .. } in self.accounts.values_mut() {
             let Some(carried) = carried else { continue };
-            let funded = ledger.allocated - old.amount - *carried;
+            let own_funds = ledger.allocated - *credit;
+            let stops = *is_reset && new.amount == 0 && old.amount > 0;
+            let funded = if stops { 0 } else { own_funds - old.amount - *carried };
             *carried = if new.amount == 0 { 0 } else { new.carry_over.min(*carried) };
-            let allocated = (new.amount + *carried + funded).clamp(0, MAX);
+            *is_reset &= !stops;
+            let own_funds = match is_reset {
+                true => own_funds,
+                false => (new.amount + *carried + funded).max(own_funds.min(0)),
+            };
+            let allocated = (own_funds + *credit).min(MAX);
             *ledger = funds(allocated).spent(ledger.spent).reserved(ledger.reserved);
         }
     }
@@ -79,7 +114,7 @@ impl Model {
         limit: i128,
         policy: Option<OveragePolicy>,
     ) -> Result<(), Refusal> {
-        let account = self.born(scope)?;
+        let account = self.addressed(scope)?;
         (account.ledger.limit, account.ledger.flagged) = (limit, account.ledger.debt > limit);
         account.policy = policy.or(account.policy);
         Ok(())
@@ -88,20 +123,18 @@ impl Model {
     pub fn close(&mut self) {
         for id in 0..self.leases.len() {
             if self.leases[id].status == "ACTIVE" {
-                self.refund(id, "RELEASED");
+                self.take_away(id, "RELEASED");
             }
         }
         self.forget_orphans();
         self.allowance = None;
     }
 
-    /// A period in which a balance is read is not skipped.
-    pub fn read_balances(&mut self) -> Vec<Ledger> {
-        self.accounts.values_mut().for_each(|account| account.used = true);
-        self.ledgers()
-    }
-
-    fn born(&mut self, scope: Scope) -> Result<&mut Account, Refusal> {
-        self.accounts.get_mut(&(scope, Tokens)).filter(|it| !it.unborn).ok_or(NOT_FOUND)
+    /// An operator need not wait for the first use of an allowance's ledger.
+    fn addressed(&mut self, scope: Scope) -> Result<&mut Account, Refusal> {
+        if scope == BOTS_ALLOWANCE {
+            self.meet_allowance(BOT);
+        }
+        self.accounts.get_mut(&(scope, Tokens)).ok_or(NOT_FOUND)
     }
 }
