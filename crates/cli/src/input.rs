@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 
 use clap::builder::{PossibleValue, TypedValueParser};
-use cyclesd_protocol::admin::{Field, ScopePattern, TenantId, Term};
+use cyclesd_protocol::admin::{Field, Grouping, ScopePattern, TenantId, Term};
 pub use cyclesd_protocol::duration_ms;
 use cyclesd_protocol::{Amount, BudgetScope, Text, Unit, money, stored_spelling};
 
@@ -54,6 +54,11 @@ pub fn unit(text: &str) -> Result<Unit, &'static str> {
     let (unit, _) = money::parse(&format!("0 {}", text.replace('-', " ")), None)
         .map_err(|_| "must be usd, tokens, credits or risk-points")?;
     Ok(unit)
+}
+
+/// Hyphens do for underscores, as in other constants, but a dimension's key is taken as it is.
+pub fn grouping(text: &str) -> Result<Grouping, String> {
+    text.parse().or_else(|_| text.to_lowercase().replace('-', "_").parse())
 }
 
 /// `acme/agent:bot` is short for `tenant:acme/agent:bot`.

@@ -7,6 +7,7 @@ mod file;
 mod flags;
 mod http;
 mod input;
+mod once;
 mod period;
 mod renewal;
 mod session;
@@ -43,10 +44,16 @@ pub enum Command {
     Audit(Single<audit::Options>),
     /// Show what happened, newest first, or follow it live
     Events(Single<events::Options>),
-    /// Total what was spent, by agent, model or day
+    /// Total what was spent, by agent, model, end user or day
     Usage(Single<usage::Options>),
-    /// List the charges behind those totals
-    Charges(Single<usage::ChargeOptions>),
+    /// List the line items behind those totals
+    Charges(Single<charges::Options>),
+    /// Total a month, or each tenant's last billing period, for an invoice
+    Statement(Single<statement::Options>),
+    /// Take back a charge, or part of it
+    Refund(Single<corrections::Refund>),
+    /// Give an allowance's ledger prepaid credit, which outlives its renewals
+    Credit(Single<corrections::Credit>),
     /// Show the limits that a request would meet, and which would deny it
     Explain(Single<explain::Options>),
     /// Make the server match a TOML file of tenants, budgets and rules
@@ -94,7 +101,7 @@ impl Command {
         }
         run! {
             Tenant, Key, Budget, Allowance, Agent, Policy, Webhook, Reservation, Audit, Events, Usage,
-            Charges, Explain, Apply, Export
+            Charges, Statement, Refund, Credit, Explain, Apply, Export
         }
     }
 }

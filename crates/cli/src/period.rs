@@ -51,7 +51,7 @@ pub struct Calendar {
 }
 
 impl Calendar {
-    fn rules(&self) -> TimeZone {
+    pub fn rules(&self) -> TimeZone {
         self.time_zone.as_ref().map_or_else(TimeZone::system, Zone::rules)
     }
 
@@ -94,7 +94,7 @@ pub struct Period {
 impl Window {
     /// Of a report, which always says what it covers.
     pub fn reported(&self) -> Result<Period> {
-        self.read().inspect(|period| terminal::note(format!("Range: {period}.")))
+        self.read().inspect(Period::announce)
     }
 
     /// The first and the last instant, as the logs take them. Says them if there are any.
@@ -126,6 +126,12 @@ impl Window {
             return Err(Exit::Invalid.because(format!("the range is empty: {period}. {advice}")));
         }
         Ok(period)
+    }
+}
+
+impl Period {
+    pub fn announce(&self) {
+        terminal::note(format!("Range: {self}."));
     }
 }
 

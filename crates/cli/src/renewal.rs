@@ -1,8 +1,9 @@
 //! When an allowance renews, as people write it in flags and in files.
 
 use cyclesd_protocol::{ApiError, Every, Zone};
+use jiff::Span;
 use jiff::tz::TimeZone;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::fields::{Fields, given};
 use crate::period;
@@ -22,17 +23,30 @@ pub fn spoken(every: &Every) -> String {
     PERIODS.iter().find(|(_, it)| *it == iso).map_or(iso, |(word, _)| (*word).into())
 }
 
+/// A word such as `month`, a duration such as `6h`, or the API's own `PT6H`.
+pub fn every(text: &str) -> Result<Every, String> {
+    let named = PERIODS.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
+    let every = named.map_or(text, |(_, iso)| iso).parse::<Every>();
+    every
+        .or_else(|cause| text.parse::<Span>().map_or(Err(cause), |span| span.to_string().parse()))
+        .map_err(|cause| {
+            format!("unless it is hour, day, week, month, year or such as 6h, it {cause}")
+        })
+}
+
+/// Rewrites one field of `fields` as the API takes it. `path` is what a refusal calls it.
+pub fn spell_out_period(fields: &mut Fields, path: &str) -> Result<(), ApiError> {
+    if let Some(Value::String(text)) = path.rsplit('.').next().and_then(|it| fields.get_mut(it)) {
+        *text = every(text).map_err(|problem| ApiError::invalid(path, problem))?.to_string();
+    }
+    Ok(())
+}
+
 /// Rewrites a schedule as the API takes it. A date begins at midnight in the schedule's own zone,
 /// so that it means the same on every machine.
 pub fn spell_out(renew: &mut Fields) -> Result<(), ApiError> {
+    spell_out_period(renew, "renew.every")?;
     let text = |field| renew.get(field)?.as_str();
-    let every = text("every").map(|text| {
-        let named = PERIODS.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
-        named.map_or(text, |(_, iso)| iso).parse::<Every>().map_err(|cause| {
-            let problem = format!("unless it is hour, day, week, month or year, it {cause}");
-            ApiError::invalid("renew.every", problem)
-        })
-    });
     let anchor = text("anchor").map(|anchor| {
         let zone = match text("time_zone").map(str::parse) {
             Some(Ok(Zone::Known(zone))) => zone,
@@ -41,7 +55,7 @@ pub fn spell_out(renew: &mut Fields) -> Result<(), ApiError> {
         let problem = "must be a date (2027-01-31), a date and a time, or an RFC 3339 time";
         period::instant(anchor, &zone).ok_or_else(|| ApiError::invalid("renew.anchor", problem))
     });
-    let spelled = json!({"every": every.transpose()?, "anchor": anchor.transpose()?});
+    let spelled = json!({"anchor": anchor.transpose()?});
     renew.extend(given(spelled));
     Ok(())
 }

@@ -140,6 +140,18 @@ impl Limit {
     pub fn fetched(&self) -> usize {
         self.shown().saturating_add(1)
     }
+
+    /// Prints the newest of the items that were fetched, and says if there are more.
+    pub fn show<T>(&self, mut items: Vec<T>, print: impl FnOnce(Vec<T>)) {
+        let (shown, fetched) = (self.shown(), items.len());
+        items.truncate(shown);
+        print(items);
+        if fetched > shown {
+            terminal::note(format!(
+                "That is only the newest {shown}. For more, pass --limit or --all."
+            ));
+        }
+    }
 }
 
 impl Session {
@@ -205,17 +217,10 @@ impl Session {
         &self,
         plural: &str,
         columns: &[Column<T>],
-        mut items: Vec<T>,
+        items: Vec<T>,
         limit: &Limit,
     ) {
-        let is_cut = items.len() > limit.shown();
-        items.truncate(limit.shown());
-        self.list(plural, columns, items);
-        if is_cut && limit.limit.is_none() {
-            terminal::note(format!(
-                "These are the newest {SCREENFUL}. For more, pass --limit or --all."
-            ));
-        }
+        limit.show(items, |items| self.list(plural, columns, items));
     }
 
     pub fn show(&self, item: &impl Serialize) {

@@ -1,6 +1,7 @@
 //! The API's values as people read it: money in its unit, and times in the local zone.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use comfy_table::{CellAlignment, Table, presets};
 use cyclesd_protocol::{DAY_MS, SignedAmount, Timestamp, Unit, inert, money, scope_for_people};
@@ -102,7 +103,7 @@ fn readable(name: &str, value: &Value, money: Money) -> String {
 }
 
 /// Leaves out the columns in which no item has a value.
-pub fn table<T>(columns: &[Column<T>], items: &[T]) {
+pub fn table<T>(columns: &[(impl Display, impl Fn(&T) -> Value)], items: &[T]) {
     let cell = |value: Value| {
         let is_quantity = value.is_number() || amount(&value).is_some();
         (readable("", &value, money::rounded), is_quantity)
@@ -113,7 +114,7 @@ pub fn table<T>(columns: &[Column<T>], items: &[T]) {
         .filter(|(_, cells)| cells.iter().any(|(text, _)| !text.is_empty()))
         .collect();
     let mut table = Table::new();
-    table.set_header(filled.iter().map(|(heading, _)| heading));
+    table.set_header(filled.iter().map(|(heading, _)| inert(&heading.to_string())));
     for row in 0..items.len() {
         table.add_row(filled.iter().map(|(_, cells)| match &*cells[row].0 {
             "" => "-".into(),

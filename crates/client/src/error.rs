@@ -1,6 +1,6 @@
 use std::fmt;
 
-use cyclesd_protocol::{ErrorCode, NO_SUCH_ROUTE, Reason};
+use cyclesd_protocol::{ApiError, ErrorCode, NO_SUCH_ROUTE, Reason};
 use serde::Deserialize;
 
 use crate::Port;
@@ -31,6 +31,14 @@ pub struct Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.reason.as_ref().map_or_else(|| self.message.clone(), Reason::for_people))
+    }
+}
+
+/// For what a client refuses by itself.
+impl From<ApiError> for Error {
+    fn from(ApiError { status, code, message, reason, .. }: ApiError) -> Self {
+        let refusal = Refusal { code, message, reason: reason.map(|it| *it) };
+        Self::Refused { status, refusal: refusal.into() }
     }
 }
 

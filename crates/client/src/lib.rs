@@ -5,6 +5,7 @@ mod call;
 mod error;
 mod month;
 mod operations;
+mod statement;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ pub use call::Call;
 pub use error::{Error, Refusal, Result};
 pub use futures_util::future::BoxFuture;
 pub use month::Month;
+pub use statement::{BillingPeriod, Statement, StatementLine, StatementQuery};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Port {

@@ -78,6 +78,11 @@ pub fn plain(unit: Unit, amount: i128) -> String {
     format!("{}{}", sign(amount < 0), number(unit, amount.unsigned_abs()).replace(',', ""))
 }
 
+/// What a [`plain`] number counts.
+pub fn plain_unit(unit: Unit) -> String {
+    if unit == Unit::UsdMicrocents { "USD".into() } else { format!("{}s", noun(unit)) }
+}
+
 /// For tables and charts. Dollars are rounded to the cent, or below ten cents to two digits, so
 /// that no amount looks like zero. Other units are exact below a million, and then `1.23M tokens`.
 pub fn rounded(unit: Unit, amount: i64) -> String {

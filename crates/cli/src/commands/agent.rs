@@ -4,19 +4,17 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use cyclesd_protocol::admin::{Allowance, Field, TenantId};
+use cyclesd_protocol::admin::{Allowance, Field, STOP_PREFIX, TenantId};
 use cyclesd_protocol::{Level, Name, Timestamp, Unit};
 use futures_util::future::join_all;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{allowance, in_flight};
+use super::in_flight;
 use crate::failure::Exit;
 use crate::fields::typed;
 use crate::session::Session;
 use crate::view::{Column, time};
-
-pub const PREFIX: &str = "stop.";
 
 /// An allowance's name has no room for the longest agents'. Past this length, they end in a hash.
 const LONGEST_NAME: usize = 100;
@@ -55,7 +53,7 @@ pub struct Named {
 }
 
 pub fn is_stop(allowance: &str) -> bool {
-    allowance.starts_with(PREFIX)
+    allowance.starts_with(STOP_PREFIX)
 }
 
 fn allowance_name(agent: &str, unit: Unit) -> String {
@@ -64,7 +62,7 @@ fn allowance_name(agent: &str, unit: Unit) -> String {
         let hash = hex::encode(&Sha256::digest(&agent)[..8]);
         agent.replace_range(LONGEST_NAME - hash.len().., &hash);
     }
-    format!("{PREFIX}{agent}.{}", unit.as_str().to_ascii_lowercase())
+    format!("{STOP_PREFIX}{agent}.{}", unit.as_str().to_ascii_lowercase())
 }
 
 impl Command {
@@ -105,7 +103,7 @@ impl Command {
             Self::Stopped { tenant } => {
                 // A stop's allowances differ only in their units.
                 let mut stops = BTreeMap::new();
-                for allowance in allowance::list(session, tenant.clone()).await? {
+                for allowance in api.allowances_of(tenant.clone()).await? {
                     let Allowance { tenant_id, name, rule, created_at: stopped_at, .. } = allowance;
                     let agent = rule.conditions.get(&Field::Level(Level::Agent));
                     if let Some(agent) = agent.filter(|_| is_stop(&name)).map(|it| it.to_string()) {

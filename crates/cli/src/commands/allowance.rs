@@ -1,7 +1,8 @@
 use anyhow::Result;
-use cyclesd_client::Error;
-use cyclesd_protocol::admin::{Allowance, AllowanceRule, BudgetLedger, Exception, Field, TenantId};
-use cyclesd_protocol::{ALLOWANCE_SEGMENT, Amount, Count, Name, Zone, money};
+use cyclesd_protocol::admin::{
+    Allowance, AllowanceRule, BudgetLedger, Exception, Field, STOP_PREFIX, TenantId,
+};
+use cyclesd_protocol::{ALLOWANCE_SEGMENT, Amount, Count, Every, Name, Zone, money};
 use serde_json::{Value, json};
 
 use super::{agent, budget, in_flight};
@@ -20,6 +21,7 @@ const COLUMNS: &[Column<Allowance>] = &[
     ("PER", |it| json!(it.rule.per)),
     ("MATCH", |it| json!(it.rule.conditions)),
     ("EXCEPTIONS", |it| json!(Some(it.rule.exceptions.len()).filter(|&count| count > 0))),
+    ("FORGET AFTER", |it| json!(it.rule.forget_after.as_ref().map(renewal::spoken))),
     ("LEDGERS", |it| json!(it.ledgers)),
 ];
 
@@ -65,7 +67,7 @@ pub struct Rule {
     /// Only for requests with this value. Repeat for several fields
     #[arg(id = "match", long = "match", value_name = "FIELD=VALUE", value_parser = input::pair)]
     conditions: Vec<(String, String)>,
-    /// Renew every hour, day, week, month or year, or after an ISO 8601 duration such as PT6H
+    /// Renew every hour, day, week, month or year, or after a duration such as 6h
     #[arg(long, value_name = "PERIOD")]
     every: Option<String>,
     /// Whose calendar the periods follow [default: UTC]
@@ -77,12 +79,15 @@ pub struct Rule {
     /// Carry what is unspent into the next period, up to this much
     #[arg(long = "carry-over", value_name = "AMOUNT", value_parser = input::amount)]
     carry_over_up_to: Option<Amount>,
+    /// Delete a ledger, with its spend, once it has been idle for this long: 90m, 12h, 7d or month
+    #[arg(long, value_name = "DURATION", value_parser = renewal::every)]
+    forget_after: Option<Every>,
     /// Another amount for some: --except agent=research '$50'. Repeat for several
     #[arg(long = "except", num_args = 2, value_names = ["FIELD=VALUE", "AMOUNT"])]
     exceptions: Vec<String>,
     /// Drop what the allowance had there
     #[arg(long, value_name = "PART", value_delimiter = ',')]
-    #[arg(value_parser = ["match", "exceptions", "renew", "carry_over_up_to"])]
+    #[arg(value_parser = ["match", "exceptions", "renew", "carry_over_up_to", "forget_after"])]
     clear: Vec<String>,
 }
 
@@ -118,20 +123,11 @@ pub fn check_name(name: &str) -> Result<(), String> {
         Ok(_) if name.contains(char::is_uppercase) => "must be in lowercase".into(),
         Ok(_) if name.starts_with('.') => "must not begin with a dot".into(),
         Ok(_) if agent::is_stop(name) => {
-            format!("must not begin with {:?}, as stops do", agent::PREFIX)
+            format!("must not begin with {STOP_PREFIX:?}, as stops do")
         }
         Ok(_) => return Ok(()),
     };
     Err(format!("an allowance's name {cause}"))
-}
-
-/// Those of one tenant, or all that the key sees.
-pub async fn list(session: &Session, tenant: Option<TenantId>) -> Result<Vec<Allowance>, Error> {
-    if tenant.is_none() && session.api.is_admin {
-        return session.api.all_allowances().all().await;
-    }
-    let of_tenant = async |id: &str| session.api.allowances(id).all().await;
-    Ok(session.across_tenants(tenant, of_tenant).await?.into_iter().map(|it| it.item).collect())
 }
 
 impl Rule {
@@ -170,6 +166,7 @@ impl Rule {
             );
         }
         let flags = json!({
+            "forget_after": self.forget_after,
             "per": self.per, "exceptions": exceptions, "match": input::object(&self.conditions),
             "renew": Some(renew).filter(|renew| !renew.is_empty()),
             "carry_over_up_to": self.carry_over_up_to.map(figure).transpose()?,
@@ -222,7 +219,7 @@ impl Command {
         let api = &session.api;
         match self {
             Self::List { tenant } => {
-                session.list("allowances", COLUMNS, list(session, tenant).await?)
+                session.list("allowances", COLUMNS, api.allowances_of(tenant).await?)
             }
             Self::Show(named) => {
                 let allowance = api.allowance(&named.tenant, &named.name).await?;
@@ -239,7 +236,7 @@ impl Command {
                 let Named { tenant, name } = &named;
                 let allowance = api.allowance(tenant, name).await?;
                 let fate = format!(
-                    "Allowance {name} will no longer limit spending to {}, and will forget what was spent.",
+                    "Allowance {name} will no longer limit spending to {}, and will forget what was spent and any prepaid credit.",
                     described(&allowance.rule)
                 );
                 named.ask(session, fate).await?;

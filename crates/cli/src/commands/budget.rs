@@ -1,15 +1,14 @@
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cyclesd_client::{Call, Error};
 use cyclesd_protocol::admin::*;
-use cyclesd_protocol::{
-    Amount, BudgetList, BudgetScope, IdempotencyKey, OveragePolicy, Text, Unit,
-};
+use cyclesd_protocol::{Amount, BudgetList, BudgetScope, OveragePolicy, Text, Unit};
 use serde::Serialize;
 use serde_json::json;
 
+use super::funding::Funding;
 use super::in_flight;
 use crate::failure::Exit;
-use crate::fields::{Clearable, cleared, edit, merged, typed};
+use crate::fields::{Clearable, Fields, cleared, edit, merged};
 use crate::input::{self, OneOf, term};
 use crate::session::Session;
 use crate::view::{Column, exact, time};
@@ -117,10 +116,10 @@ pub struct Named {
 pub struct Sum {
     /// Such as acme, or acme/workspace:prod/agent:bot
     #[arg(value_parser = input::ledger)]
-    scope: BudgetScope,
+    pub scope: BudgetScope,
     /// Such as '$12.50', 12.50usd or '2M tokens'
     #[arg(value_parser = input::amount)]
-    amount: Amount,
+    pub amount: Amount,
 }
 
 #[derive(clap::Args, Serialize)]
@@ -131,18 +130,6 @@ pub struct Terms {
     /// What happens when a call costs more than it reserved
     #[arg(long = "overage", value_name = "POLICY", value_parser = OneOf(OveragePolicy::ALL))]
     commit_overage_policy: Option<OveragePolicy>,
-}
-
-#[derive(clap::Args)]
-pub struct Funding {
-    #[command(flatten)]
-    sum: Sum,
-    /// For the audit log
-    #[arg(long)]
-    reason: Option<Text<512>>,
-    /// Makes it safe to repeat the command for a day
-    #[arg(long, value_name = "KEY")]
-    idempotency_key: Option<IdempotencyKey>,
 }
 
 pub fn by_scope(session: &Session, filter: BudgetFilter) -> Call<BudgetList> {
@@ -158,6 +145,16 @@ pub async fn of_tenant(session: &Session, tenant: &str) -> Result<Vec<BudgetLedg
 }
 
 impl Named {
+    /// An allowance's ledger has one before its first use too.
+    async fn address(self, session: &Session) -> Result<BudgetQuery> {
+        let unit = match (self.unit, self.scope.path().allowance()) {
+            (Some(unit), _) => unit,
+            (_, Some(name)) => session.api.allowance(self.scope.tenant(), name).await?.rule.unit,
+            _ => return Ok(self.get(session).await?.address()),
+        };
+        Ok(BudgetQuery::new(self.scope, unit))
+    }
+
     async fn get(self, session: &Session) -> Result<BudgetLedger> {
         if let Some(unit) = self.unit {
             return Ok(session.api.budget(&BudgetQuery::new(self.scope, unit)).await?);
@@ -179,6 +176,20 @@ fn standing(BudgetLedger { scope, remaining, allocated, .. }: &BudgetLedger) -> 
     format!("{} has {remaining} left of {allocated}.", exact(scope))
 }
 
+/// How a ledger stands, in a sentence, and the ledger unless it is an allowance's that is yet unused.
+pub async fn before_change(
+    session: &Session,
+    address: &BudgetQuery,
+) -> Result<(String, Option<BudgetLedger>)> {
+    match session.api.budget(address).await {
+        Ok(budget) => Ok((standing(&budget), Some(budget))),
+        Err(error) if error.is_not_found() && address.scope.path().allowance().is_some() => {
+            Ok((format!("{} has not been used yet.", exact(&address.scope)), None))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         let api = &session.api;
@@ -196,7 +207,15 @@ impl Command {
                 };
                 session.list("budgets", COLUMNS, by_scope(session, filter).all().await?);
             }
-            Self::Show(named) => session.show(&named.get(session).await?),
+            Self::Show(named) => {
+                let budget = named.get(session).await?;
+                let mut credit = None;
+                if api.is_admin && !session.json && budget.scope.allowance().is_some() {
+                    credit = Some(api.credit(&budget.address()).await?.credit);
+                }
+                let credit = json!({"prepaid_credit": credit.filter(|it| it.amount != 0)});
+                session.show(&merged::<Fields>(budget, credit)?);
+            }
             Self::Create { sum: Sum { scope, amount }, terms } => {
                 let tenant_id = session.on_behalf_of(scope.tenant());
                 let sum = json!({"tenant_id": tenant_id, "scope": scope, "unit": amount.unit, "allocated": amount});
@@ -216,11 +235,11 @@ impl Command {
             Self::Set(funding) => funding.cut(session, FundingOperation::Reset).await?,
             Self::Reset(funding) => funding.cut(session, FundingOperation::ResetSpent).await?,
             Self::Freeze { budget, reason } => {
-                let budget = budget.get(session).await?;
-                let (address, standing) = (budget.address(), standing(&budget));
+                let address = budget.address(session).await?;
+                let (standing, budget) = before_change(session, &address).await?;
                 session.confirm(&[
                     format!("{standing} It will refuse new spending until it is unfrozen."),
-                    in_flight::held_at(&[budget], "They can still commit."),
+                    in_flight::held_at(budget.as_slice(), "They can still commit."),
                 ])?;
                 let frozen =
                     api.freeze(&address, &StatusChangeRequest { reason, metadata: None }).await?;
@@ -233,51 +252,5 @@ impl Command {
             }
         }
         Ok(())
-    }
-}
-
-impl Funding {
-    async fn run(self, session: &Session, operation: FundingOperation) -> Result<()> {
-        let Self { sum: Sum { scope, amount }, reason, idempotency_key } = self;
-        let key = idempotency_key.map_or_else(|| typed(uuid::Uuid::new_v4()), Ok)?;
-        let advice = format!("to repeat this safely, add --idempotency-key {key}");
-        let request = FundRequest {
-            reason,
-            idempotency_key: Some(key),
-            ..FundRequest::new(operation, amount)
-        };
-        let funded =
-            match session.api.fund(&BudgetQuery::new(scope.clone(), amount.unit), &request).await {
-                Err(error) if Exit::of(&error) == Exit::Unavailable => {
-                    Err(error).context(advice)?
-                }
-                answer => answer?,
-            };
-        // In the past tense, since a repeat gets the first answer.
-        let FundResponse { new_remaining, new_allocated, new_debt, .. } = funded;
-        let debt = if new_debt.amount > 0 { format!(", owing {new_debt}") } else { String::new() };
-        let standing = format!("{new_remaining} of {new_allocated}{debt}");
-        session.done(&funded, format!("That left {} with {standing}.", exact(&scope)));
-        Ok(())
-    }
-
-    /// Funding that can take money away.
-    async fn cut(self, session: &Session, operation: FundingOperation) -> Result<()> {
-        let Sum { scope, amount: new } = &self.sum;
-        let budget = session.api.budget(&BudgetQuery::new(scope.clone(), new.unit)).await?;
-        let spent = budget.spent;
-        let effect = match operation {
-            FundingOperation::Debit => Some(format!("{new} will be taken from it.")),
-            FundingOperation::Reset if budget.allocated.amount <= new.amount.get() => None,
-            FundingOperation::Reset => {
-                Some(format!("Its allocation will fall to {new}, with {spent} spent."))
-            }
-            _ => Some(format!("It will start again with {new}, and forget the {spent} spent.")),
-        };
-        if let Some(effect) = effect {
-            let effect = format!("{} {effect}", standing(&budget));
-            session.confirm(&[effect, in_flight::held_at(&[budget], "They keep their holds.")])?;
-        }
-        self.run(session, operation).await
     }
 }

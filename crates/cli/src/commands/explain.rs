@@ -15,6 +15,7 @@ const LEDGER_COLUMNS: &[Column<(Unit, ExplainedLedger)>] = &[
     ("LEDGER", |(_, it)| json!(it.scope)),
     ("REMAINING", |(unit, it)| json!(unit.of(it.remaining))),
     ("OF", |(unit, it)| json!(unit.of(it.allocated))),
+    ("PREPAID", |(unit, it)| json!((it.credit != 0).then(|| unit.of(it.credit)))),
     ("PERIOD ENDS", |(_, it)| json!(it.period_end.map(time))),
     ("NOTE", |(_, it)| match it.status {
         BudgetStatus::Active => json!((!it.exists).then_some("made on first use")),

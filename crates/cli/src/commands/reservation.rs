@@ -106,7 +106,8 @@ impl Command {
                     let since = time(Timestamp(held.created_at_ms));
                     session.confirm(&[
                         format!("{scope} has held {sum} for {action} since {since}."),
-                        "If that call is still running, its cost will not be recorded.".into(),
+                        "It will count against no limit, and reports will show it as unsettled."
+                            .into(),
                     ])?;
                 }
                 let request =

@@ -146,7 +146,7 @@ async fn consequences_of_closing(session: &Session, tenant: &str) -> Result<[Str
     let budgets = counted(budgets.filter(|it| it.status != BudgetStatus::Closed).count(), "budget");
     let webhooks = webhook::list(session, Some(tenant)).await?.into_iter();
     let webhooks = webhooks.filter(|it| it.status != WebhookStatus::Disabled).count();
-    let fate = "They will be released, and what they cost will not be recorded.";
+    let fate = "They will be released, and reports will show them as unsettled.";
     Ok([
         format!("Tenant {tenant} will be closed. This cannot be undone."),
         format!(

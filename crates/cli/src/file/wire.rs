@@ -164,7 +164,9 @@ fn allowance(key: &Key, node: &Node) -> Result<AllowanceRule, Problem> {
     if let Some(Value::Object(renew)) = fields.get_mut("renew") {
         passed(node, renewal::spell_out(renew))?;
     }
-    fields["unit"] = json!(unit);
+    let mut fields: Fields = checked(node, fields)?;
+    passed(node, renewal::spell_out_period(&mut fields, "forget_after"))?;
+    fields.insert("unit".into(), json!(unit));
     let rule: AllowanceRule = checked(node, fields)?;
     passed(node, rule.check())?;
     Ok(rule)

@@ -7,6 +7,7 @@ mod harness;
 
 mod allowances;
 mod apply;
+mod billing;
 mod budgets;
 mod connection;
 mod edits;

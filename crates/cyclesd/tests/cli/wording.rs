@@ -77,3 +77,12 @@ async fn an_end_user_is_shown_found_and_named_as_typed() {
         run("budget show", &[&shown]).await.says("remaining $2.00");
     }
 }
+
+#[tokio::test]
+async fn explain_tells_of_a_stop_and_of_a_suspension() {
+    let (operator, _) = Operator::with_acme().await;
+    operator.ok("agent stop acme bot --yes").await;
+    operator.run("explain acme/agent:bot $1").await.exits(8).says("stopped");
+    operator.ok("tenant suspend acme --yes").await;
+    operator.run("explain acme/agent:other $1").await.exits(8).says("TENANT_SUSPENDED");
+}
