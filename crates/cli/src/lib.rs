@@ -51,9 +51,9 @@ pub enum Command {
     /// Total a month, or each tenant's last billing period, for an invoice
     Statement(Single<statement::Options>),
     /// Take back a charge, or part of it
-    Refund(Single<corrections::Refund>),
+    Refund(Single<refund::Options>),
     /// Give an allowance's ledger prepaid credit, which outlives its renewals
-    Credit(Single<corrections::Credit>),
+    Credit(Single<funding::Credit>),
     /// Show the limits that a request would meet, and which would deny it
     Explain(Single<explain::Options>),
     /// Make the server match a TOML file of tenants, budgets and rules

@@ -5,9 +5,9 @@ use std::fmt;
 use anyhow::Result;
 use cyclesd_client::Month;
 use cyclesd_protocol::{Timestamp, Zone};
-use jiff::Span;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use jiff::{Span, ZonedDateTime};
 
 use crate::failure::Exit;
 use crate::{terminal, view};
@@ -19,14 +19,13 @@ pub fn instant(text: &str, zone: &TimeZone) -> Option<Timestamp> {
 }
 
 /// As [`instant`], or a duration before (-1) or after (1) now.
-fn moment(text: &str, zone: &TimeZone, direction: i64) -> Result<Timestamp, &'static str> {
+fn moment(text: &str, now: &ZonedDateTime, direction: i64) -> Result<Timestamp, &'static str> {
     let relative = || {
-        let span = text.parse::<Span>().ok()?.abs() * direction;
-        let then = jiff::Timestamp::now().to_zoned_datetime(zone.clone()).checked_add(span);
+        let then = now.checked_add(text.parse::<Span>().ok()?.abs() * direction);
         Some(Timestamp(then.ok()?.timestamp().as_millisecond()))
     };
     let problem = "must be a duration (2h, 7d), a local date (2027-01-31) or an RFC 3339 time";
-    relative().or_else(|| instant(text, zone)).ok_or(problem)
+    relative().or_else(|| instant(text, now.time_zone())).ok_or(problem)
 }
 
 pub fn now() -> Timestamp {
@@ -35,7 +34,7 @@ pub fn now() -> Timestamp {
 
 /// A time, or how long from now.
 pub fn future(text: &str) -> Result<Timestamp, &'static str> {
-    moment(text, &TimeZone::system(), 1)
+    moment(text, &ZonedDateTime::now(), 1)
 }
 
 /// As [`future`], of something that would be useless if it had ended already.
@@ -108,8 +107,9 @@ impl Window {
 
     fn read(&self) -> Result<Period> {
         let zone = self.calendar.rules();
+        let present = jiff::Timestamp::now().to_zoned_datetime(zone.clone());
         let read = |flag, text: Option<String>| {
-            let at = text.map(|text| moment(&text, &zone, -1)).transpose();
+            let at = text.map(|text| moment(&text, &present, -1)).transpose();
             at.map_err(|problem| Exit::Invalid.because(format!("{flag}: {problem}")))
         };
         let (from, to) = match (self.day, self.month.map(|month| month.range(&zone))) {
@@ -121,7 +121,7 @@ impl Window {
             _ => (read("--since", self.from.clone())?, read("--until", self.to.clone())?),
         };
         let period = Period { from, to, zone };
-        if from.zip(to).is_some_and(|(from, to)| from >= to) {
+        if from.is_some_and(|from| to.map_or(from > now(), |to| from >= to)) {
             let advice = "--until is not included; for one whole day, pass --day";
             return Err(Exit::Invalid.because(format!("the range is empty: {period}. {advice}")));
         }

@@ -20,18 +20,29 @@ const PERIODS: [(&str, &str); 6] = [
 
 pub fn spoken(every: &Every) -> String {
     let iso = every.to_string();
-    PERIODS.iter().find(|(_, it)| *it == iso).map_or(iso, |(word, _)| (*word).into())
+    match PERIODS.iter().find(|(_, it)| *it == iso) {
+        Some((word, _)) => (*word).into(),
+        None => iso.parse::<Span>().map_or(iso, |span| {
+            format!("{span:#}{}", if span.get_minutes() > 0 { "in" } else { "" })
+        }),
+    }
 }
 
 /// A word such as `month`, a duration such as `6h`, or the API's own `PT6H`.
 pub fn every(text: &str) -> Result<Every, String> {
     let named = PERIODS.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
-    let every = named.map_or(text, |(_, iso)| iso).parse::<Every>();
-    every
-        .or_else(|cause| text.parse::<Span>().map_or(Err(cause), |span| span.to_string().parse()))
-        .map_err(|cause| {
-            format!("unless it is hour, day, week, month, year or such as 6h, it {cause}")
-        })
+    let spelled = match (named, text.parse::<Span>()) {
+        (Some((_, iso)), _) => (*iso).into(),
+        // Taken for a minute, a month's money would be given 40,000 times.
+        _ if text.strip_suffix(['m', 'M']).is_some_and(|it| it.trim().parse::<u32>().is_ok()) => {
+            return Err(format!("{text} is ambiguous: end it in min or mo"));
+        }
+        (_, Ok(span)) if text.parse::<Every>().is_err() => span.to_string(),
+        _ => text.into(),
+    };
+    spelled.parse().map_err(|cause| {
+        format!("unless it is hour, day, week, month, year or such as 6h, it {cause}")
+    })
 }
 
 /// Rewrites one field of `fields` as the API takes it. `path` is what a refusal calls it.

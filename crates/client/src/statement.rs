@@ -16,6 +16,11 @@ const AT_ONCE: usize = 4;
 /// Without it, Excel reads a file in the machine's code page.
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
+const PERIOD_HEADINGS: [&str; 4] =
+    ["Tenant", "Period start", "Period end (not included)", "Time zone"];
+const FIGURE_HEADINGS: [&str; 8] =
+    ["Unit", "Cost", "Charged", "Uncharged", "Unsettled", "Calls", "Input tokens", "Output tokens"];
+
 pub enum BillingPeriod {
     Month(Month, Zone),
     /// Each tenant's last whole period of its allowance with this name.
@@ -172,19 +177,9 @@ impl StatementLine {
 
 impl Statement {
     pub fn csv(&self) -> Vec<u8> {
-        let before = ["Tenant", "Period start", "Period end (not included)", "Time zone"];
-        let after = [
-            "Unit",
-            "Cost",
-            "Charged",
-            "Uncharged",
-            "Unsettled",
-            "Calls",
-            "Input tokens",
-            "Output tokens",
-        ];
-        let headings = before.map(String::from).into_iter().chain(self.by.iter().map(heading));
-        let headings = headings.chain(after.map(String::from)).collect();
+        let headings =
+            PERIOD_HEADINGS.map(String::from).into_iter().chain(self.by.iter().map(heading));
+        let headings = headings.chain(FIGURE_HEADINGS.map(String::from)).collect();
         let mut file = csv::Writer::from_writer(Vec::from(BYTE_ORDER_MARK));
         for row in [headings].into_iter().chain(self.lines.iter().map(|it| it.cells(&self.by))) {
             file.write_record(row).expect("rows of one length, written to memory");
@@ -193,12 +188,13 @@ impl Statement {
     }
 }
 
-/// `Agent`, `Action name`, or `User` for `dimensions.user`.
+/// `Agent`, `Action name`, or `User` for `dimensions.user` unless another column could have that name.
 fn heading(by: &Grouping) -> String {
-    let name = by.to_string();
-    let mut words = name.trim_start_matches("dimensions.").replace('_', " ");
+    let mut words = by.to_string().trim_start_matches("dimensions.").replace('_', " ");
     if let Some(first) = words.get_mut(..1) {
         first.make_ascii_uppercase();
     }
-    spreadsheet_text(&words)
+    let is_taken = matches!(by, Grouping::Dimension(key) if key.parse::<Grouping>().is_ok())
+        || PERIOD_HEADINGS.iter().chain(&FIGURE_HEADINGS).any(|it| *it == words);
+    spreadsheet_text(&if is_taken { by.to_string() } else { words })
 }

@@ -79,7 +79,7 @@ pub struct Rule {
     /// Carry what is unspent into the next period, up to this much
     #[arg(long = "carry-over", value_name = "AMOUNT", value_parser = input::amount)]
     carry_over_up_to: Option<Amount>,
-    /// Delete a ledger, with its spend, once it has been idle for this long: 90m, 12h, 7d or month
+    /// Delete a ledger, with its spend, once it has been idle for this long: 90min, 12h, 7d or month
     #[arg(long, value_name = "DURATION", value_parser = renewal::every)]
     forget_after: Option<Every>,
     /// Another amount for some: --except agent=research '$50'. Repeat for several

@@ -1,4 +1,4 @@
-//! The five ways to change a ledger's allocation.
+//! The five ways to change a ledger's allocation, and prepaid credit.
 
 use anyhow::Result;
 use cyclesd_protocol::Text;
@@ -19,6 +19,13 @@ pub struct Funding {
     reason: Option<Text<512>>,
     #[command(flatten)]
     once: Once,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example: cyclesd credit acme/allowance:monthly '$50'")]
+pub struct Credit {
+    #[command(flatten)]
+    funding: Funding,
 }
 
 impl Funding {
@@ -59,5 +66,24 @@ impl Funding {
             ])?;
         }
         self.run(session, operation).await
+    }
+}
+
+impl Credit {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let Funding { sum: Sum { scope, amount }, reason, once } = self.funding;
+        let amount = LooseAmount::InUnit(amount);
+        let request = |idempotency_key| CreditRequest {
+            idempotency_key,
+            scope,
+            amount,
+            reason,
+            tenant_id: None,
+        };
+        let answer = once.send(|key| session.api.add_credit(&request(key))).await?;
+        let PrepaidCredit { scope, credit, remaining } = &answer;
+        let standing = format!("{credit} of prepaid credit, and {remaining} in all");
+        session.done(&answer, format!("That left {} with {standing}.", exact(scope)));
+        Ok(())
     }
 }

@@ -6,13 +6,12 @@ use cyclesd_protocol::{AnyText, SubjectQuery, Text, Unit};
 use serde_json::{Value, json};
 
 use super::reservation::Levels;
-use crate::fields::typed;
 use crate::period::{Period, Window};
 use crate::view::{self, Column, totals};
 use crate::{input, terminal};
 
 /// A column that is made as the command runs.
-type MadeColumn<T> = (String, Box<dyn Fn(&T) -> Value>);
+type MadeColumn<'a, T> = (String, Box<dyn Fn(&T) -> Value + 'a>);
 
 const FIGURES: &[Column<UsageTotal>] = &[
     ("COST", |it| sum(it, it.cost())),
@@ -36,8 +35,8 @@ pub struct Spend {
     #[arg(long = "kind", value_name = "KIND")]
     action_kind: Option<Text<64>>,
     /// One of the subject's dimensions, such as user=ann. Repeat for several
-    #[arg(long = "dimension", value_name = "KEY=VALUE", value_parser = input::pair)]
-    dimensions: Vec<(String, String)>,
+    #[arg(long = "dimension", value_name = "KEY=VALUE", value_parser = dimension)]
+    dimensions: Vec<(Text<64, 1>, String)>,
     /// usd, tokens, credits or risk-points
     #[arg(long, value_parser = input::unit)]
     unit: Option<Unit>,
@@ -48,13 +47,19 @@ pub struct Spend {
     csv: bool,
 }
 
+fn dimension(text: &str) -> Result<(Text<64, 1>, String), String> {
+    let (key, value) = input::pair(text.trim_start_matches("dimensions."))?;
+    // The API takes a blank filter for none, and would report on everybody.
+    if value.trim().is_empty() {
+        return Err("must have a value".into());
+    }
+    Ok((key.to_lowercase().parse()?, value))
+}
+
 impl Spend {
     pub fn queries(self) -> Result<(SubjectQuery, SpendQuery)> {
         let Self { tenant, levels, action_name, action_kind, unit, .. } = self;
-        let named = |(key, value): (String, _)| {
-            (format!("dimensions.{}", key.trim_start_matches("dimensions.")), value)
-        };
-        let dimensions = typed(self.dimensions.into_iter().map(named).collect::<Value>())?;
+        let dimensions = DimensionFilters(self.dimensions.into_iter().collect());
         let Period { from, to, .. } = self.window.reported()?;
         let (format, without) = (self.csv.then_some(Format::Csv), None);
         let spend =
@@ -78,17 +83,17 @@ fn sum(row: &UsageTotal, figure: i128) -> Value {
 
 /// Each row comes with what its first columns show.
 pub fn table<T: 'static>(first: &[Column<T>], by: &[Grouping], rows: &[(T, UsageTotal)]) {
-    let mut columns: Vec<MadeColumn<(T, UsageTotal)>> = Vec::new();
+    let mut columns: Vec<MadeColumn<'_, (T, UsageTotal)>> = Vec::new();
     for &(heading, value) in first {
         columns.push((heading.into(), Box::new(move |(it, _)| value(it))));
     }
-    for by in by.iter().cloned() {
-        let heading = match &by {
+    for by in by {
+        let heading = match by {
             Grouping::ActionKind => "KIND".into(),
             Grouping::ActionName => "ACTION".into(),
             other => other.to_string().trim_start_matches("dimensions.").to_uppercase(),
         };
-        columns.push((heading, Box::new(move |(_, it)| json!(it.groups.get(&by)))));
+        columns.push((heading, Box::new(move |(_, it)| json!(it.groups.get(by)))));
     }
     for &(heading, value) in FIGURES {
         columns.push((heading.into(), Box::new(move |(_, it)| value(it))));

@@ -86,6 +86,7 @@ fn amount(node: &Node, path: &str, unit: Option<Unit>) -> Result<Amount, Problem
     let sum = parsed.map_err(|cause| node.problem_at(path, cause))?;
     match unit.filter(|&unit| unit != sum.unit) {
         Some(unit) => {
+            let unit = money::plain_unit(unit);
             Err(node.problem_at(path, format!("must be in {unit}, as the rest of the entry is")))
         }
         None => Ok(sum),

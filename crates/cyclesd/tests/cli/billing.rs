@@ -36,6 +36,7 @@ async fn every_headline_is_real_cost() {
         operator.ok(&format!("{filtered} test-model")).await.says("In all, $1.1250.");
         operator.ok(&format!("{filtered} other")).await.omits("In all");
     }
+    operator.run("usage --dimension user=").await.exits(2).says("must have a value");
     operator.ok("charges -n 1").await.says("user==1+1").says("only the newest 1");
     let id = operator.json("charges").await[1]["id"].take();
     operator.ok(&format!("charges --id {}", id.as_str().unwrap())).await.says("In all, $1.1250.");
@@ -69,6 +70,9 @@ async fn a_statement_is_a_file_for_people() {
     ];
     assert_eq!(figures, expected);
 
+    let twins =
+        operator.ok(&format!("{statement},dimensions.cost,dimensions.agent --output -")).await;
+    twins.says("User,dimensions.cost,dimensions.agent,Unit,Cost");
     let empty = operator.ok("statement --month 2020-01 --time-zone Asia/Kolkata").await;
     empty
         .says("from 2020-01-01 00:00:00 IST up to 2020-02-01 00:00:00 IST. No spending.")
@@ -145,6 +149,12 @@ async fn forget_after_is_set_applied_and_exported() {
     let (operator, _) = Operator::with_acme().await;
     let set = "allowance set acme run $1 --per dimensions.run";
     assert_eq!(operator.json(&format!("{set} --forget-after 12h")).await["forget_after"], "PT12H");
+    for every in ["90min", "3mo"] {
+        operator
+            .ok(&format!("{set} --every {every}"))
+            .await
+            .says(&format!("every {every} for each"));
+    }
     let file = operator.ok("export").await.says("forget_after = \"PT12H\"").stdout;
     operator.apply(&file.replace("PT12H", "12h"), "--check").await.exits(0);
 

@@ -71,6 +71,9 @@ async fn a_range_is_printed_and_is_never_empty() {
         let empty = operator.run(&format!("{command} --since 2027-01-04 --until 2027-01-04")).await;
         empty.exits(2).says("the range is empty").says("pass --day");
     }
+    for range in ["--since 2199-01-01", "--since 1h --until 1h"] {
+        operator.run(&format!("usage {range}")).await.exits(2).says("the range is empty");
+    }
     operator.ok("usage").await.says("Range: from the oldest record up to now.");
 
     let at = operator.json("charges").await[0]["timestamp"].take();

@@ -33,6 +33,7 @@ async fn a_refusal_is_in_the_words_and_units_of_its_flag() {
         ("policy create acme p --commits-per-minute 0", "--commits-per-minute: must be"),
         ("allowance set acme a $5 --except agent=bot $9", "--except: must name"),
         ("allowance set acme a $5 --every moon", "--every: unless it is"),
+        ("allowance set acme a $5 --every 1m", "--every: 1m is ambiguous: end it in min or mo"),
         ("allowance set acme a $5 --time-zone Asia/Tokyo", "need --every"),
         ("allowance set acme a $5 --match agent=a/b", "--match: must be"),
     ] {

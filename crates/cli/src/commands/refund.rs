@@ -1,20 +1,17 @@
-//! `cyclesd refund` and `cyclesd credit`.
-
 use anyhow::Result;
 use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{Amount, Text};
 use uuid::Uuid;
 
-use super::budget::Sum;
 use crate::failure::Exit;
 use crate::fields::typed;
 use crate::input;
 use crate::once::Once;
 use crate::session::Session;
-use crate::view::{exact, time};
+use crate::view::time;
 
 #[derive(clap::Args)]
-pub struct Refund {
+pub struct Options {
     /// As `cyclesd charges` shows it
     charge_id: Uuid,
     /// Such as '$0.40' [default: all of its cost that has not been refunded]
@@ -27,19 +24,7 @@ pub struct Refund {
     once: Once,
 }
 
-#[derive(clap::Args)]
-#[command(after_help = "Example: cyclesd credit acme/allowance:monthly '$50'")]
-pub struct Credit {
-    #[command(flatten)]
-    sum: Sum,
-    /// For the audit log
-    #[arg(long)]
-    reason: Option<Text<512>>,
-    #[command(flatten)]
-    once: Once,
-}
-
-impl Refund {
+impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Self { charge_id, amount, reason, once } = self;
         let query = ChargeQuery { id: Some(charge_id), sort_dir: None };
@@ -71,25 +56,6 @@ impl Refund {
         };
         let refund = once.send(|key| session.api.refund(&request(key))).await?;
         session.done(&refund, format!("Refunded {}.", cost(std::slice::from_ref(&refund))));
-        Ok(())
-    }
-}
-
-impl Credit {
-    pub async fn run(self, session: &Session) -> Result<()> {
-        let Self { sum: Sum { scope, amount }, reason, once } = self;
-        let amount = LooseAmount::InUnit(amount);
-        let request = |idempotency_key| CreditRequest {
-            idempotency_key,
-            scope,
-            amount,
-            reason,
-            tenant_id: None,
-        };
-        let answer = once.send(|key| session.api.add_credit(&request(key))).await?;
-        let PrepaidCredit { scope, credit, remaining } = &answer;
-        let standing = format!("{credit} of prepaid credit, and {remaining} in all");
-        session.done(&answer, format!("That left {} with {standing}.", exact(scope)));
         Ok(())
     }
 }
