@@ -4,12 +4,15 @@ import argparse
 import asyncio
 import json
 import math
+import os
 import socket
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
+from multiprocessing import Manager
 from pathlib import Path
 from threading import Event
 
@@ -37,15 +40,30 @@ def reserve_until(stop: Event, url: str, tenant_id: str, key: str) -> list[tuple
     return answers
 
 
+def sync_until(stop: Event) -> float:
+    """The seconds of the slowest sync of one page, which is the least that a reserve needs."""
+    slowest = 0.0
+    with tempfile.TemporaryFile(buffering=0) as file:
+        while not stop.wait(0.02):
+            started = time.perf_counter()
+            os.pwrite(file.fileno(), bytes(4_096), 0)
+            os.fdatasync(file.fileno())
+            slowest = max(slowest, time.perf_counter() - started)
+    return slowest
+
+
 @contextmanager
 def watched(server: Server, name: str) -> Iterator[None]:
     """Reports how long the block took, how another tenant fared, and the server's peak memory."""
     tenant_id, key = server.add_tenant()
-    process, stop = Path(f"/proc/{server.pid}"), Event()
+    process = Path(f"/proc/{server.pid}")
     # Linux then forgets the peak that seeding reached.
     (process / "clear_refs").write_text("5")
     print(name, flush=True)
-    with ThreadPoolExecutor() as pool:
+    # In processes of their own, so that they never wait for this interpreter.
+    with Manager() as manager, ProcessPoolExecutor(2) as pool:
+        stop = manager.Event()
+        disk = pool.submit(sync_until, stop)
         bystander = pool.submit(reserve_until, stop, server.runtime.url, tenant_id, key)
         started = time.perf_counter()
         try:
@@ -59,6 +77,7 @@ def watched(server: Server, name: str) -> Iterator[None]:
             worst_ms = percentile_ms((seconds for _, seconds in answers), 100)
             label = f"  another tenant's slowest reserve of {len(answers):,}"
             report(label, f"{worst_ms:.0f} ms", f"{WAIT_MS} ms", worst_ms <= WAIT_MS)
+            report("  the disk's slowest sync of another file", f"{disk.result() * 1_000:.0f} ms")
             refusals = sum(status != 200 for status, _ in answers)
             report("  its refusals", f"{refusals:,}", "0", refusals == 0)
     peak_kib = int((process / "status").read_text().partition("VmHWM:")[2].split()[0])
