@@ -176,6 +176,11 @@ impl Allowances {
         in_unit.map(|rule| rule.scope(scope_path, labels)).collect()
     }
 
+    pub(crate) fn divide_by(&self, dimension: &str) -> bool {
+        let mut fields = self.0.values().flat_map(|it| it.edition.allowance.rule.per.iter());
+        fields.any(|it| matches!(it, Field::Dimension(key) if **key == *dimension))
+    }
+
     /// `None` if there is no such allowance.
     pub(crate) fn require_reachable(
         &self,
@@ -290,8 +295,7 @@ impl Budget {
         if starts_afresh {
             self.start_afresh();
         }
-        let (own_funds, mut funded, amount) =
-            (self.own_funds(), self.funded(), rule.amount_at(&self.scope));
+        let (mut funded, amount) = (self.funded(), rule.amount_at(&self.scope));
         // An edit to nothing stops even those whose allocation was set by hand.
         if self.grant.is_reset && amount == 0 && self.grant.amount > 0 {
             (self.grant.is_reset, funded) = (false, 0);
@@ -299,7 +303,7 @@ impl Budget {
         self.grant.amount = amount;
         self.grant.carried = self.grant.carried.min(renewal.most_carried(amount));
         if !self.grant.is_reset {
-            let own_funds = self.grant.total().saturating_add(funded).max(own_funds.min(0));
+            let own_funds = self.grant.total().saturating_add(funded).max(0);
             self.figures.allocated = own_funds.saturating_add(self.grant.credit);
         }
         let was_renewed = starts_afresh && before.figures.spent > 0;

@@ -191,7 +191,7 @@ impl Book {
         if let Operation::DirectEvent(debit) = &command.operation
             && (is_suspended || error.denial().is_some())
         {
-            self.note_refused_event(actor, &command.idempotency, debit);
+            self.note_refused_event(actor, command, debit);
         }
         // The protocol answers these two as errors, but an operator looks for them among denials.
         let other_reason = match error.denial() {

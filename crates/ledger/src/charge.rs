@@ -85,9 +85,10 @@ impl Book {
 
     /// Frees what was held on a ledger and books a cost on it, below zero if it must.
     pub(crate) fn spend(&mut self, ledger: Ledger, held: i64, cost: i64) {
-        let figures = self.figures_mut(ledger);
-        figures.reserved = (figures.reserved - held).max(0);
-        figures.spent = figures.spent.saturating_add(cost).min(i64::MAX - figures.reserved);
+        self.budget_mut(ledger).draw_on_credit(cost, |Budget { figures, .. }| {
+            figures.reserved = (figures.reserved - held).max(0);
+            figures.spent = figures.spent.saturating_add(cost).min(i64::MAX - figures.reserved);
+        });
         self.note_charge(ledger, cost);
     }
 }

@@ -10,7 +10,10 @@ use uuid::Uuid;
 use crate::apply::Stop;
 use crate::charge::Bill;
 use crate::operation::Debit;
-use crate::{Actor, Answer, Book, Call, Cost, Idempotency, Namespace, Room, Success, Tokens};
+use crate::{
+    Actor, Answer, Book, Call, Command, Cost, Idempotency, Intent, Labels, Namespace, Room,
+    Success, Tokens,
+};
 
 const REPLAY_MS: i64 = 7 * DAY_MS;
 
@@ -70,22 +73,14 @@ impl Book {
             return Err(denial.into());
         }
 
-        let refused = self.refused_under(idempotency);
+        let refused = self.refused_before(idempotency, intent);
         let for_allowances = actual - self.booked_before_event(actor, debit, refused.as_ref());
         let bill = Bill { held: 0, actual, for_allowances, policy, reservation_id: None };
         let charged = self.charge(&ledgers, bill)?.charged;
         let call = self.take_over(actor, debit, refused);
         let event_id = call.id;
-        // Without all of its dimensions, the item would lead a refund to other agents' ledgers.
-        let is_whole = call.labels.dimensions.len() == intent.labels.dimensions.len();
-        let mut named = ledgers.clone();
-        named.retain(|&it| is_whole || self.budget(it).scope.allowance().is_none());
-        self.append_charge(
-            ChargeKind::Event,
-            call,
-            (Cost::of(actual, charged), debit.tokens),
-            &named,
-        );
+        let cost = Cost::of(actual, charged);
+        self.append_charge(ChargeKind::Event, call, (cost, debit.tokens), &ledgers);
         self.count_rate(&intent.scope_path, Counted::Commits);
         let budgets = || ledgers.iter().map(|&ledger| self.budget(ledger));
         let response = DirectEventResponse {
@@ -115,8 +110,9 @@ impl Book {
     }
 
     /// Shows the event's cost as uncharged, once for its key.
-    pub(crate) fn note_refused_event(&mut self, actor: &Actor, key: &Idempotency, debit: &Debit) {
-        let (earlier, intent) = (self.refused_under(key), &debit.intent);
+    pub(crate) fn note_refused_event(&mut self, actor: &Actor, command: &Command, debit: &Debit) {
+        let key = &command.idempotency;
+        let (earlier, intent) = (self.refused_before(key, &debit.intent), &debit.intent);
         let is_same = |it: &Refused| (it.call.unit, it.cost) == (intent.unit, intent.amount);
         if self.room > Room::Low || earlier.as_ref().is_some_and(is_same) {
             return;
@@ -126,13 +122,21 @@ impl Book {
         let seq = self.append(ChargeKind::RefusedEvent, call.clone(), Cost::of(cost, 0)).seq;
         let refused = RawJson::of(&Refused { seq, call, cost, booked_before });
         self.remember(&refusals_of(key), refused, REPLAY_MS);
+        self.count_free_form(actor, command);
     }
 
-    fn refused_under(&self, key: &Idempotency) -> Option<Refused> {
+    /// A retry may name another amount. With another subject or action, it is another call.
+    fn refused_before(&self, key: &Idempotency, intent: &Intent) -> Option<Refused> {
         let (key, answers) = (refusals_of(key), self.changes.answers.iter().chain(&self.answers));
         let is_its = |it: &&Answer| key.is_answered_by(it, &self.tenant.tenant_id, self.now_ms);
         let refused = answers.filter(is_its).filter_map(|it| it.body.parse::<Refused>().ok());
-        refused.max_by_key(|it| it.seq)
+        let is_same_call = |Refused { call: Call { scope_path, labels, .. }, .. }: &Refused| {
+            let Labels { action_kind, action_name, dimensions } = &intent.labels;
+            (scope_path, &labels.action_kind, &labels.action_name)
+                == (&intent.scope_path, action_kind, action_name)
+                && labels.dimensions.iter().all(|(key, value)| dimensions.get(key) == Some(value))
+        };
+        refused.filter(is_same_call).max_by_key(|it| it.seq)
     }
 
     fn booked_before_event(&self, actor: &Actor, debit: &Debit, refused: Option<&Refused>) -> i64 {

@@ -18,6 +18,8 @@ pub struct Grant {
     pub carried: i64,
     /// Prepaid, and part of `allocated`. What spending takes of it is deducted when the period ends.
     pub credit: i64,
+    /// The most that spending has taken of it. Lowering the allowance afterwards takes no more.
+    pub credit_drawn: i64,
     /// An operator has set this period's allocation, so edits of the allowance leave it.
     pub is_reset: bool,
     /// Counted, because a hold of zero does not show in `reserved`.
@@ -42,7 +44,7 @@ impl Budget {
         self.grant.counts_from.is_some_and(|first| first <= seq)
     }
 
-    /// What is spent before the credit is. A debit that went into the credit makes it negative.
+    /// What is spent before the credit is.
     pub(crate) fn own_funds(&self) -> i64 {
         self.figures.allocated - self.grant.credit
     }
@@ -52,8 +54,20 @@ impl Budget {
         self.own_funds().saturating_sub(self.grant.total())
     }
 
+    /// How far `spent` reaches into the credit.
+    pub(crate) fn beyond_own_funds(&self) -> i64 {
+        (self.figures.spent - self.own_funds()).clamp(0, self.grant.credit)
+    }
+
     pub(crate) fn credit_left(&self) -> i64 {
-        (self.figures.allocated - self.figures.spent).clamp(0, self.grant.credit)
+        self.grant.credit - self.beyond_own_funds().min(self.grant.credit_drawn)
+    }
+
+    /// Makes a change of up to `amount` that the credit has to pay for, where own funds do not.
+    pub(crate) fn draw_on_credit(&mut self, amount: i64, change: impl FnOnce(&mut Self)) {
+        let drawn = self.grant.credit - self.credit_left();
+        change(self);
+        self.grant.credit_drawn = self.beyond_own_funds().min(drawn.saturating_add(amount));
     }
 
     pub(crate) fn forgettable_at(&self, rule: &AllowanceRule) -> Option<i64> {

@@ -159,9 +159,10 @@ impl Budget {
     }
 
     fn restate(&mut self, Moved { spent, funded }: Moved) {
-        let own_funds = self.grant.total().saturating_add(funded);
-        self.figures.allocated = own_funds.saturating_add(self.grant.credit).max(0);
+        let own_funds = self.grant.total().saturating_add(funded).max(0);
+        self.figures.allocated = own_funds.saturating_add(self.grant.credit);
         self.figures.spent = spent.clamp(0, i64::MAX - self.figures.reserved);
+        self.grant.credit_drawn = self.beyond_own_funds();
     }
 
     pub(crate) fn report_renewal(&self, before: &Self) -> Vec<Occurrence> {

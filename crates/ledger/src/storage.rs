@@ -88,10 +88,16 @@ impl Book {
         self.count(&ScopePath::from_stored(WINDOW), EVALUATIONS, (answer + evidence) as i64);
     }
 
-    /// While abridging, these have only as many dimensions as fit.
+    /// While abridging, these have the dimensions that lead to a ledger, and the shortest others.
     pub(crate) fn kept_labels(&self, labels: &Labels) -> Labels {
         let (mut kept, mut room) = (labels.clone(), FREE_BYTES / 2);
-        kept.dimensions.retain(|key, value| !self.abridging || fits(key, value, &mut room));
+        let mut others = Vec::from_iter(labels.dimensions.iter().filter(|_| self.abridging));
+        others.sort_by_key(|(key, value)| key.len() + value.len());
+        for (key, value) in others {
+            if !fits(key, value, &mut room) && !self.allowances.divide_by(key) {
+                kept.dimensions.remove(key);
+            }
+        }
         kept
     }
 

@@ -35,8 +35,8 @@ SELECT row_number() OVER (PARTITION BY tenant_id ORDER BY at_ms, id), at_ms, nul
            (SELECT CAST(json_group_object(lower(key), value) AS text) FROM json_each(subject -> 'dimensions'))
        END, NULL
 FROM (SELECT tenant_id, id, kind, at_ms, unit, cost, charged, tokens_input, tokens_output,
-             json(replace(subject, '\u0000', '\ufffd')) AS subject,
-             json(replace(action, '\u0000', '\ufffd')) AS action
+             json(replace(replace(subject, '\\', '\u005c'), '\u0000', '\ufffd')) AS subject,
+             json(replace(replace(action, '\\', '\u005c'), '\u0000', '\ufffd')) AS action
       FROM (SELECT tenant_id, reservation_id AS id, CASE WHEN charged IS NULL THEN 'C' ELSE 'c' END AS kind,
                    CASE WHEN charged IS NULL THEN refused_at_ms ELSE finished_at_ms END AS at_ms, unit,
                    CASE WHEN actual IS NULL OR refused_cost > actual THEN refused_cost ELSE actual END AS cost,
@@ -92,6 +92,7 @@ ALTER TABLE reservations ADD COLUMN fate TEXT;
 
 ALTER TABLE allowances ADD COLUMN former_renew TEXT;
 ALTER TABLE budgets ADD COLUMN credit INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE budgets ADD COLUMN credit_drawn INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE budgets ADD COLUMN is_reset INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE budgets ADD COLUMN counts_from INTEGER;
 

@@ -114,7 +114,7 @@ async fn the_history_of_0_1_0_becomes_line_items_that_add_up_and_can_be_refunded
         fill(&store, &fixtures().join("0.1.0")).await;
         // Subjects as an import can leave them, and totals whose reservations are gone.
         let changes = r#"
-            UPDATE reservations SET subject = '{"tenant":"kept","dimensions":{"User":"Ann\u0000"}}'
+            UPDATE reservations SET subject = '{"tenant":"kept","dimensions":{"User":"Ann\u0000\\u0000"}}'
             WHERE tenant_id = 'kept';
             UPDATE direct_events SET subject = '{"tenant":"acme","dimensions":null}' WHERE tenant_id = 'acme';
             INSERT INTO usage_totals
@@ -135,7 +135,7 @@ async fn the_history_of_0_1_0_becomes_line_items_that_add_up_and_can_be_refunded
         get("usage?group_by=dimensions.user").await.invalid("before 2026-01-01T01:00:00Z");
 
         let item = get("charges?tenant=kept").await.ok()["charges"][0].clone();
-        assert_eq!(item["dimensions"], json!({"user": "Ann\u{fffd}"}));
+        assert_eq!(item["dimensions"], json!({"user": "Ann\u{fffd}\\u0000"}));
         let refund = json!({
             "idempotency_key": "a", "tenant_id": "kept", "charge_id": item["id"], "reason": "test",
         });

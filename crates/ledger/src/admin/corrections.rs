@@ -53,7 +53,6 @@ impl Book {
         key: &Idempotency,
         request: &RefundRequest,
     ) -> Result<Reply, ApiError> {
-        self.tenant.require_open()?;
         let (charge, left) = self.refundable(request.charge_id)?;
         let (id, unit, most) = (charge.call.id, charge.call.unit, left.charged + left.uncharged);
         let amount = request.amount.map_or(Ok(most), |it| positive(it, unit))?;
@@ -62,13 +61,19 @@ impl Book {
             return Err(conflict(format!("Charge {id} has {most} left to refund")));
         }
         let charged = (amount - left.uncharged).max(0);
-        for scope in self.booked_scopes(&charge) {
+        // Before the journal, allowances too booked only what was charged.
+        let of_allowances = charge.ledgers.as_ref().map_or(charged, |_| amount);
+        let lifts_cap = (1..=amount).contains(&left.uncharged);
+        // A closed tenant's last bill can be corrected, but its ledgers are final.
+        let scopes = self.tenant.require_open().map(|()| self.booked_scopes(&charge));
+        for scope in scopes.unwrap_or_default() {
             let ledger = self.ledger(&scope, unit).filter(|&it| self.exists(it));
             let Some(ledger) = ledger.filter(|&it| self.budget(it).counts(charge.seq)) else {
                 continue;
             };
             let mut budget = self.budget(ledger).clone();
-            if budget.give_back(scope.allowance().map_or(charged, |_| amount)) {
+            budget.give_back(scope.allowance().map_or(charged, |_| of_allowances), lifts_cap);
+            if budget != *self.budget(ledger) {
                 let data =
                     json!({"operation": "UPDATE", "reason": request.reason, "charge_id": id});
                 self.restate(ledger, budget, EventType::BudgetUpdated, data);
@@ -113,8 +118,9 @@ impl Book {
         let (ledger, mut budget) =
             self.budget_to_change(&BudgetQuery::new(request.scope.clone(), unit))?;
         let add = |it: i64| it.checked_add(amount).ok_or_else(|| overflow("amount", scope));
-        (budget.figures.allocated, budget.grant.credit) =
-            (add(budget.figures.allocated)?, add(budget.grant.credit)?);
+        let sums = (add(budget.figures.allocated)?, add(budget.grant.credit)?);
+        // It first pays for what was spent below zero.
+        budget.draw_on_credit(amount, |it| (it.figures.allocated, it.grant.credit) = sums);
         let body = RawJson::of(&PrepaidCredit::from(&budget));
         let data = json!({"operation": FundingOperation::Credit, "reason": request.reason, "prepaid": true});
         self.restate(ledger, budget, EventType::BudgetFunded, data);
@@ -124,14 +130,14 @@ impl Book {
 }
 
 impl Budget {
-    /// Debt is repaid first. Returns whether that changed anything.
-    fn give_back(&mut self, amount: i64) -> bool {
+    /// Debt is repaid first. The over-limit flag goes only with what can have caused it.
+    fn give_back(&mut self, amount: i64, lifts_cap: bool) {
         let figures = &mut self.figures;
+        let may_clear = lifts_cap || figures.debt > figures.overdraft_limit;
         let of_debt = amount.min(figures.debt);
-        let of_spent = (amount - of_debt).min(figures.spent);
-        (figures.debt, figures.spent) = (figures.debt - of_debt, figures.spent - of_spent);
-        figures.is_over_limit = figures.debt > figures.overdraft_limit;
-        of_debt + of_spent > 0
+        figures.debt -= of_debt;
+        figures.spent -= (amount - of_debt).min(figures.spent);
+        figures.is_over_limit &= !may_clear || figures.debt > figures.overdraft_limit;
     }
 }
 

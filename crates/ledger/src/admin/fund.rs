@@ -10,7 +10,7 @@ use super::{Bulk, Matches};
 use crate::apply::Stop;
 use crate::budget::{in_unit, overflow};
 use crate::ledgers::Ledger;
-use crate::{AuditNote, Book, Budget, Idempotency, Reply};
+use crate::{AuditNote, Book, Budget, Grant, Idempotency, Reply};
 
 /// For bulk actions too, since money is at stake.
 const REPLAY_MS: i64 = DAY_MS;
@@ -136,12 +136,16 @@ impl Budget {
             FundingOperation::Credit => after.allocated = credited(amount)?,
             FundingOperation::Debit => match self.short_of(amount) {
                 Some(denial) => return Err(denial.into()),
-                None => after.allocated -= amount,
+                None => {
+                    after.allocated -= amount;
+                    grant.credit -= (amount - (self.own_funds() - before.spent).max(0)).max(0);
+                }
             },
             FundingOperation::Reset | FundingOperation::ResetSpent => {
                 if request.operation == FundingOperation::ResetSpent {
                     after.spent = spent.unwrap_or(0);
-                    (grant.credit, grant.counts_from) = (self.credit_left(), None);
+                    let credit = self.credit_left();
+                    grant = Grant { credit, credit_drawn: 0, counts_from: None, ..grant };
                 }
                 after.allocated = amount.checked_add(grant.credit).ok_or_else(too_large)?;
                 grant.is_reset = self.scope.allowance().is_some();

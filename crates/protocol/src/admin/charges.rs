@@ -73,7 +73,7 @@ pub struct ChargeList {
     pub has_more: bool,
     pub next_cursor: Option<String>,
     /// Leads to the items after these, those yet to be booked included. One tenant's list in the
-    /// order of booking always has it.
+    /// order of booking has it, unless it ends at a `to`.
     pub poll_cursor: Option<String>,
 }
 

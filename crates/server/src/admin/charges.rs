@@ -10,7 +10,7 @@ use cyclesd_protocol::admin::{
     AdminPageQuery, Charge, ChargeList, ChargeQuery, Format, SpendQuery,
 };
 use cyclesd_protocol::{ApiError, PageRequest, RawJson, SortDirection, SubjectQuery};
-use cyclesd_store::journal::{self, Stretches};
+use cyclesd_store::journal::{self, Stretch, Stretches};
 use cyclesd_store::selection::Selection;
 use cyclesd_store::{Error, Result, Tx};
 use futures_util::{StreamExt, stream};
@@ -69,19 +69,24 @@ pub(super) async fn list(
 ) -> Result<Table<ChargeList>, Failure> {
     let wanted = Arc::new(select(&caller, &subject, &query)?);
     let direction = sort_dir.unwrap_or(SortDirection::Ascending);
-    let asked = wanted.clone();
+    // In no other list does every later item come after the last one so far.
+    let can_follow = direction == SortDirection::Ascending && query.to.is_none();
+    let (asked, followed) = (wanted.clone(), wanted.0.tenant_id.clone().filter(|_| can_follow));
     let find = async move |tx: Tx| {
         let (selection, time) = &*asked;
         if time.start > ALL_TIME.start {
             require_items(&tx, selection, time).await?;
         }
-        match (id, selection.tenant_id.as_ref()) {
-            (Some(id), tenant_id) => journal::of_call(&tx, tenant_id, id).await,
-            (_, tenant_id) if *time == ALL_TIME => journal::whole(&tx, tenant_id).await,
-            (_, tenant_id) => journal::during(&tx, tenant_id, time).await,
-        }
+        let unread = match (id, selection.tenant_id.as_ref()) {
+            (Some(id), tenant_id) => journal::of_call(&tx, tenant_id, id).await?,
+            (_, tenant_id) if *time == ALL_TIME => journal::whole(&tx, tenant_id).await?,
+            (_, tenant_id) => journal::during(&tx, tenant_id, time).await?,
+        };
+        let Some(tenant_id) = followed else { return Ok((unread, None)) };
+        let kept = journal::whole(&tx, Some(&tenant_id)).await?.0.pop_front();
+        Ok((unread, Some(kept.unwrap_or(Stretch { tenant_id, first: 1, last: 0 }))))
     };
-    let unread = scan(&caller, find).await?;
+    let (unread, followed) = scan(&caller, find).await?;
     let reader = Reader { call: caller.clone(), wanted, direction, unread };
     if query.format == Some(Format::Csv) {
         return export(reader).await;
@@ -90,12 +95,17 @@ pub(super) async fn list(
     let list =
         RawJson::of(&(&subject, SpendQuery { from: None, to: None, ..query }, id, direction));
     let list = BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest(list.as_str())[..9]);
-    Ok(Table::Json(Json(next_page(reader, &list, page.into()).await?)))
+    Ok(Table::Json(Json(next_page(reader, &list, page.into(), followed).await?)))
 }
 
-/// `list` identifies the filters and the order that a cursor belongs to.
-async fn next_page(mut reader: Reader, list: &str, page: PageRequest) -> Result<ChargeList> {
-    let mut passed = 0;
+/// `list` identifies the filters and the order that a cursor belongs to. `followed` is all that is
+/// kept of the journal, if the list can be polled.
+async fn next_page(
+    mut reader: Reader,
+    list: &str,
+    page: PageRequest,
+    followed: Option<Stretch>,
+) -> Result<ChargeList> {
     if let Some(cursor) = &page.cursor {
         let json = BASE64_URL_SAFE_NO_PAD.decode(cursor).unwrap_or_default();
         let refuse = |problem| Err(ApiError::invalid("cursor", problem).into());
@@ -105,10 +115,16 @@ async fn next_page(mut reader: Reader, list: &str, page: PageRequest) -> Result<
         if of != list {
             return refuse("belongs to a list with other filters or another sort");
         }
-        reader.unread.pass(&tenant, seq, reader.direction);
-        passed = seq;
+        match &followed {
+            Some(kept) if seq < kept.first - 1 => {
+                return refuse("is before items that are no longer kept");
+            }
+            Some(kept) if seq > kept.last => {
+                return refuse("is past the last item, as after a restore");
+            }
+            _ => reader.unread.pass(&tenant, seq, reader.direction),
+        }
     }
-    let end = reader.unread.0.back().map_or(passed, |it| it.last);
     let mut charges = reader.next(page.limit + 1).await?;
     let has_more = charges.len() > page.limit;
     charges.truncate(page.limit);
@@ -116,10 +132,8 @@ async fn next_page(mut reader: Reader, list: &str, page: PageRequest) -> Result<
         BASE64_URL_SAFE_NO_PAD.encode(RawJson::of(&(list, tenant, seq)).as_str())
     };
     let next_cursor = charges.last().filter(|_| has_more).map(|it| after(&it.tenant, it.seq));
-    // In no other list does every later item come after the last one so far.
-    let followed = reader.wanted.0.tenant_id.as_ref();
-    let followed = followed.filter(|_| reader.direction == SortDirection::Ascending);
-    let poll_cursor = followed.map(|it| next_cursor.clone().unwrap_or_else(|| after(it, end)));
+    let poll_cursor =
+        followed.map(|it| next_cursor.clone().unwrap_or_else(|| after(&it.tenant_id, it.last)));
     Ok(ChargeList { charges, has_more, next_cursor, poll_cursor })
 }
 

@@ -21,7 +21,8 @@ record!(Budget in "budgets" {
     period_end, created_at, updated_at;
     figures: Figures { allocated, spent, reserved, debt, overdraft_limit, is_over_limit };
     grant: Grant {
-        counts_from, amount, carried, credit, is_reset, holds, used_at_ms, tend_at_ms, parked, revision
+        counts_from, amount, carried, credit, credit_drawn, is_reset, holds, used_at_ms, tend_at_ms,
+        parked, revision
     }
 } with scope = key_of with long_scope = long_scope,
 reading scope = "CASE WHEN long_scope IS NULL THEN scope ELSE long_scope END");

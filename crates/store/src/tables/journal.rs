@@ -86,15 +86,14 @@ pub async fn during(tx: &Tx, tenant_id: Option<&String>, time: &Range<i64>) -> R
     Ok(Stretches(tx.query(&sql, &statement.params).await?.into()))
 }
 
-/// As [`during`] for all time, without reading a row for each quarter of an hour.
+/// As [`during`] for all time, without reading a row for each quarter of an hour. A journal that has
+/// no items left begins after its end.
 pub async fn whole(tx: &Tx, tenant_id: Option<&String>) -> Result<Stretches> {
     let mut statement = Statement::on(tx, Source::Totals);
+    let first = "SELECT min(seq) FROM line_items WHERE tenant_id = t.tenant_id";
     let sql = format!(
-        "SELECT * FROM (
-             SELECT tenant_id, (SELECT min(seq) FROM line_items WHERE tenant_id = t.tenant_id) AS seq,
-                    journal_length
-             FROM tenants t WHERE {}) journals
-         WHERE seq IS NOT NULL ORDER BY 1",
+        "SELECT tenant_id, coalesce(({first}), journal_length + 1), journal_length FROM tenants t
+         WHERE journal_length > 0 AND {} ORDER BY 1",
         statement.of_tenant(tenant_id)
     );
     Ok(Stretches(tx.query(&sql, &statement.params).await?.into()))

@@ -142,6 +142,63 @@ async fn prepaid_credit_outlives_renewals_and_is_spent_last() {
 }
 
 #[tokio::test]
+async fn only_spending_and_debits_take_credit() {
+    let (app, acme) = App::with_acme().await;
+    let rule =
+        |amount| app.allowance("daily", json!({"amount": amount, "renew": {"every": "P1D"}}));
+    let credit = get(&app.admin, "credits").query("scope", DAILY_BOT).query("unit", UNIT);
+    rule(100).await.created();
+    spend(&acme, 80).await;
+    app.prepay("order-1", DAILY_BOT, 50).await.ok();
+    rule(10).await.ok();
+    app.admin.fund(DAILY_BOT, "RESET", 0).await.ok();
+    assert_eq!(credit.send().await.ok()["credit"], amount(50));
+    app.set_time(DAY);
+    app.admin.fund(DAILY_BOT, "DEBIT", 40).await.ok();
+    app.admin.fund(DAILY_BOT, "RESET", 10).await.ok();
+    assert_has(&credit.await.ok(), json!({"credit": amount(20), "remaining": amount(30)}));
+}
+
+#[tokio::test]
+async fn a_refund_unlocks_only_the_budget_that_its_own_charge_has_locked() {
+    let (app, acme) = App::with_acme().await;
+    let (small, capped, last) =
+        (spend(&acme, 10).await, spend(&acme, 5_000).await, spend(&acme, 1).await);
+    app.refund("small", &small).await.ok();
+    acme.reserve(BOT, 1).await.refused(409, "OVERDRAFT_LIMIT_EXCEEDED");
+    app.refund("capped", &capped).await.ok();
+    acme.release(&acme.reserve(BOT, 1_000).await.id()).await.ok();
+
+    app.admin.patch("/v1/admin/tenants/acme", json!({"status": "CLOSED"})).await.ok();
+    app.refund("last", &last).await.ok();
+    assert_eq!(app.costs().await, json!([0, 0, 0]));
+}
+
+#[tokio::test]
+async fn an_event_that_is_stored_in_part_is_still_billed_and_refunded_to_its_end_user() {
+    let app = App::start_with(|it| it.engine.stored_bytes_per_hour = Some(1)).await;
+    let acme = app.admin.provision("acme", 1_000).await;
+    app.allowance("daily", json!({"per": ["dimensions.user"]})).await.created();
+    let (long, user) = ("é".repeat(256), "ü".repeat(256));
+    let event = || {
+        let others = ('a'..'o').map(|key| (key.to_string(), long.as_str()));
+        let dimensions: Value =
+            others.chain([("user".into(), &*user), ("zone".into(), "eu")]).collect();
+        acme.event(BOT, 5).set("subject.dimensions", dimensions)
+    };
+    // A refusal uses up the tenant's room too.
+    app.admin.freeze(ACME).await.ok();
+    event().await.expect(409);
+    app.admin.unfreeze(ACME).await.ok();
+    let booked = event().await.created();
+    let id = booked["event_id"].as_str().unwrap();
+    let item = get(&acme, "charges").query("id", id).await.ok()["charges"][0].clone();
+    assert_has(&item["dimensions"], json!({"user": user, "zone": "eu", "n": null}));
+    app.refund("a", id).await.ok();
+    assert_eq!(app.figures(booked["balances"][1]["scope_path"].as_str().unwrap()).await[2], 0);
+}
+
+#[tokio::test]
 async fn a_clock_that_leaps_and_returns_takes_no_credit_and_gives_none() {
     let (app, acme) = App::with_acme().await;
     app.allowance("daily", json!({"amount": 10, "renew": {"every": "P1D"}})).await.created();

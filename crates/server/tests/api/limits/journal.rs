@@ -66,3 +66,21 @@ async fn a_list_runs_either_way_over_long_journals_of_several_tenants() {
         json!([])
     );
 }
+
+#[tokio::test]
+async fn a_poller_that_would_miss_items_is_told() {
+    let (app, acme) = App::with_acme().await;
+    let cursor =
+        async || get(&acme, "charges").await.ok()["poll_cursor"].as_str().unwrap().to_owned();
+    let at_first = cursor().await;
+    acme.event(BOT, 1).await.created();
+    let up_to_date = cursor().await;
+    assert_eq!(get(&acme, "charges?to=2027-01-16T00:00:00Z").await.ok().get("poll_cursor"), None);
+    app.sweep_at(402 * DAY).await;
+    let acme = app.key(json!({})).await;
+    get(&acme, "charges").query("cursor", at_first).await.invalid("no longer kept");
+    let poll = get(&acme, "charges").query("cursor", up_to_date);
+    poll.send().await.ok();
+    app.sql("UPDATE tenants SET journal_length = 0").await;
+    poll.await.invalid("after a restore");
+}

@@ -93,6 +93,15 @@ async fn a_refused_event_is_uncharged_once_until_a_retry_books_it() {
 }
 
 #[tokio::test]
+async fn another_agent_s_event_under_the_same_key_is_no_retry() {
+    let (app, acme) = App::with_acme().await;
+    let refused = acme.event(BOT, 5_000).set("overage_policy", "REJECT");
+    refused.set("idempotency_key", "job-1").await.expect(409);
+    acme.event("tenant:acme/agent:other", 1).set("idempotency_key", "job-1").await.created();
+    assert_eq!(app.costs().await, json!([1, 5_000, 0]));
+}
+
+#[tokio::test]
 async fn a_hold_that_its_agent_did_not_settle_is_unsettled() {
     let (app, acme) = App::with_acme().await;
     acme.release(&acme.reserve(BOT, 1).await.id()).await.ok();

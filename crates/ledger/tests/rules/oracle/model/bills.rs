@@ -51,7 +51,9 @@ impl Model {
             let account = self.accounts.get_mut(name).unwrap();
             let room = MAX - account.ledger.spent - account.ledger.reserved;
             if account.carried.is_some() {
+                let drawn = account.credit - account.credit_left();
                 account.ledger = account.ledger.spent(cost.min(room));
+                account.drawn = account.overrun().min(drawn + cost);
                 account.besides = account.besides.filter(|_| cost <= room);
                 self.notes.extend((account.ledger.remaining < 0).then_some("below zero"));
             }
@@ -108,7 +110,9 @@ impl Model {
             refuse_if(policy == Reject && self.short(&names, ask.amount), EXCEEDED)?;
             Ok((self.charge(&names, 0, ask.amount, policy)?, names))
         });
-        let is_earlier = |it: &&RefusedEvent| it.key == key && self.now - it.at <= 7 * DAY;
+        let is_earlier = |it: &&RefusedEvent| {
+            (it.key, self.bills[it.bill].scope) == (key, ask.scope) && self.now - it.at <= 7 * DAY
+        };
         let earlier = self.refused_events.iter().rfind(is_earlier).copied();
         let is_same = |it: RefusedEvent| {
             (self.bills[it.bill].unit, self.bills[it.bill].uncharged) == (ask.unit, ask.amount)
@@ -154,6 +158,7 @@ impl Model {
         let amount = amount.unwrap_or(cost);
         refuse_if(amount == 0 || amount > cost, CONFLICT)?;
         let charged = bill.charged - bill.charged.min(cost - amount);
+        let lifts_cap = bill.uncharged > 0 && amount >= bill.uncharged;
         (bill.charged, bill.uncharged) =
             (bill.charged - charged, bill.uncharged - amount + charged);
         for account in self.accounts.values_mut().filter(|it| it.bills.contains(&number)) {
@@ -163,10 +168,10 @@ impl Model {
             let of_debt = given.min(it.debt);
             account.ledger = it.debt(-of_debt).spent(of_debt - given);
             account.besides = account.besides.filter(|_| given == due);
-            if given > 0 {
-                account.ledger.flagged = account.ledger.debt > it.limit;
-                self.notes.push("given back");
+            if lifts_cap || it.debt > it.limit {
+                account.ledger.flagged &= account.ledger.debt > it.limit;
             }
+            self.notes.extend((given > 0).then_some("given back"));
         }
         Ok(())
     }

@@ -24,6 +24,7 @@ struct Account {
     unborn: bool,
     carried: Option<i128>,
     credit: i128,
+    drawn: i128,
     is_reset: bool,
 }
 
@@ -32,9 +33,13 @@ impl Account {
         Self { ledger, carried, besides: Some(ledger.debt), ..Self::default() }
     }
 
+    fn overrun(&self) -> i128 {
+        (self.ledger.spent - (self.ledger.allocated - self.credit)).clamp(0, self.credit)
+    }
+
+    /// Credit pays for what was spent beyond the other funds, and not for what was taken from those.
     fn credit_left(&self) -> i128 {
-        let own_funds = self.ledger.allocated - self.credit;
-        self.credit - (self.ledger.spent - own_funds).clamp(0, self.credit)
+        self.credit - self.overrun().min(self.drawn)
     }
 }
 

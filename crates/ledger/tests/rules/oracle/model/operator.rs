@@ -45,8 +45,14 @@ impl Model {
         it.flagged = it.debt > it.limit;
         require_64_bits(it)?;
         account.besides = account.besides.map(|besides| besides + it.debt - account.ledger.debt);
+        if is_debit {
+            let before = account.overrun();
+            account.ledger = it;
+            account.credit -= account.overrun() - before;
+        }
         if operation == FundingOperation::ResetSpent {
             account.bills.clear();
+            account.drawn = 0;
             (account.credit, account.besides) = (credit_left, Some(it.spent + it.debt));
         }
         account.is_reset |=
@@ -59,9 +65,11 @@ impl Model {
         refuse_if(self.allowance.is_none(), NOT_FOUND)?;
         let account = self.addressed(BOTS_ALLOWANCE)?;
         refuse_if(by == 0 || account.ledger.allocated.max(account.credit) + by > MAX, INVALID)?;
+        let drawn = account.credit - account.credit_left();
         account.ledger.allocated += by;
         account.ledger.remaining += by;
         (account.credit, account.unborn) = (account.credit + by, false);
+        account.drawn = account.overrun().min(drawn + by);
         Ok(())
     }
 
@@ -92,7 +100,7 @@ impl Model {
             *is_reset &= !stops;
             let own_funds = match is_reset {
                 true => own_funds,
-                false => (new.amount + *carried + funded).max(own_funds.min(0)),
+                false => (new.amount + *carried + funded).max(0),
             };
             let allocated = (own_funds + *credit).min(MAX);
             *ledger = funds(allocated).spent(ledger.spent).reserved(ledger.reserved);
