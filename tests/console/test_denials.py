@@ -33,6 +33,42 @@ def test_a_retrying_agent_leaves_room_for_the_others(server, admin):
     expect(callers.last).to_have_text("tenant:acme/agent:quiet")
 
 
+def test_fund_tops_up_a_new_agent_alone(server, admin):
+    agents = acme(server, 100)
+    put_allowance(server, "each", 5)
+    agents.reserve(BOT, 6)
+    admin.page.goto("/")
+    admin.do("Fund", {"Amount": "$1"}, within=admin.card("Recent denials"))
+    assert agents.reserve(BOT, 6)["decision"] == "ALLOW"
+    assert agents.reserve("tenant:acme/agent:other", 6)["error"] == "BUDGET_EXCEEDED"
+
+
+def test_a_suspended_tenant_is_shown_as_denied(server, admin):
+    agents = acme(server)
+    server.admin.call("PATCH", "/v1/admin/tenants/acme", {"status": "SUSPENDED"})
+    agents.reserve(BOT, 1)
+    admin.page.goto("/explain?tenant_id=acme&amount=$1")
+    expect(admin.main.locator(".notice")).to_contain_text("Denied")
+    admin.page.goto("/")
+    expect(admin.row(BOT)).to_contain_text("Tenant suspended")
+    admin.do("Reactivate")
+    expect(admin.row(BOT)).to_contain_text("Allowed now")
+
+
+def test_a_wrong_unit_and_a_stopped_agent_have_their_fixes(server, admin):
+    add_tenant(server, "acme")
+    server.admin.call("POST", "/v1/admin/budgets", budget("tenant:acme"))
+    agents = Agents(server, add_key(server, "acme")["key_secret"])
+    agents.reserve(BOT, 1)
+    admin.page.goto("/")
+    admin.do("Add budget", {"Amount": "$5"}, within=admin.row("No budget in this unit"))
+    put_allowance(server, "stop.bot", 0, per=[], match={"agent": "bot"})
+    agents.reserve(BOT, 1)
+    admin.page.goto("/")
+    admin.do("Let it spend", within=admin.row("An operator has stopped it"))
+    assert agents.reserve(BOT, 1)["decision"] == "ALLOW"
+
+
 def test_an_allowance_that_is_full_is_given_room(server, admin):
     agents = acme(server)
     put_allowance(server, "each", 5, max_ledgers=1)

@@ -38,3 +38,13 @@ def test_an_expired_reservation_is_found(server, admin):
     expect(admin.row("Expired")).to_be_visible()
     admin.find(held["reservation_id"])
     expect(admin.card("Details")).to_contain_text("Expired")
+
+
+@pytest.mark.parametrize("name", ["bot", "ann@example.com"])
+def test_a_spender_without_a_budget_is_found(server, admin, name):
+    agents = acme(server)
+    agents.record(BOT, usd(2), user="ann@example.com")
+    agents.record("tenant:acme/agent:other", usd(1))
+    admin.find(name)
+    admin.follow(name, within=admin.card("Spend in 30 days"))
+    expect(admin.stat("Cost")).to_have_text("$2.00")

@@ -23,13 +23,13 @@ def test_links_keep_the_period_the_unit_and_the_tenant(server, admin):
     expect(admin.stat("Spent in 24 hours")).to_have_text("750 tokens")
     admin.follow("bot", within=admin.card("Top agents"))
     covered = admin.main.locator(".heading p").inner_text()
-    for _ in ["the report", "its line items"]:
+    for onward in ["Line items", "Report"]:
         expect(admin.main.locator(".tabs [aria-current]")).to_have_text("24 hours")
         expect(admin.main.locator(".heading p")).to_have_text(covered)
         expect(admin.page.locator(".menu summary")).to_have_text("acme")
         expect(admin.stat("Cost")).to_have_text("700 tokens")
-        expect(admin.main.locator("td[data-label=Cost]")).to_have_text(["700 tokens"])
-        admin.main.locator(".heading a.button").click()
+        expect(admin.main.locator("td[data-label=Cost] > .amount")).to_have_text(["700 tokens"])
+        admin.follow(onward)
 
 
 def test_periods_and_times_are_in_the_visitors_zone(server, visit):

@@ -36,7 +36,6 @@ operations! { Admin:
     introspect() GET "/v1/auth/introspect" -> Introspection;
     keys() GET "/v1/admin/api-keys" [filter: KeyFilter, sort: Sort<KeySort>] -> KeyList;
     create_key() POST "/v1/admin/api-keys" {KeyCreateRequest} -> KeyCreateResponse;
-    update_key(id) PATCH "/v1/admin/api-keys/{}" {KeyUpdateRequest} -> ApiKey;
     edit_key(id) PATCH "/v1/admin/api-keys/{}" {Edit<KeyUpdateRequest>} -> ApiKey;
     rotate_key(id) POST "/v1/x-cyclesd/api-keys/{}/rotate" {KeyRotateRequest} -> KeyCreateResponse;
     revoke_key(id) DELETE "/v1/admin/api-keys/{}" [why: KeyRevokeQuery] -> ApiKey;
@@ -45,7 +44,6 @@ operations! { Admin:
     balances() GET "/v1/balances" [filter: BudgetFilter] -> BudgetList;
     budget() GET "/v1/admin/budgets/lookup" [which: BudgetQuery] -> BudgetLedger;
     create_budget() POST "/v1/admin/budgets" {BudgetCreateRequest} -> BudgetLedger;
-    update_budget() PATCH "/v1/admin/budgets" [which: BudgetQuery] {BudgetUpdateRequest} -> BudgetLedger;
     edit_budget() PATCH "/v1/admin/budgets" [which: BudgetQuery] {Edit<BudgetUpdateRequest>} -> BudgetLedger;
     fund() POST "/v1/admin/budgets/fund" [which: BudgetQuery] {FundRequest} -> FundResponse;
     freeze() POST "/v1/admin/budgets/freeze" [which: BudgetQuery] {StatusChangeRequest} -> BudgetLedger;
@@ -90,7 +88,6 @@ operations! { Admin:
     bulk_webhooks() POST "/v1/admin/webhooks/bulk-action" {WebhookBulkRequest} -> BulkResponse;
     webhook_security() GET "/v1/admin/config/webhook-security" -> WebhookSecurity;
     edit_webhook_security() PATCH "/v1/x-cyclesd/config/webhook-security" {Edit<WebhookSecurityUpdate>} -> WebhookSecurity;
-    put_webhook_security() PUT "/v1/admin/config/webhook-security" {WebhookSecurity} -> WebhookSecurity;
 }
 
 operations! { Runtime:

@@ -91,6 +91,12 @@ impl Session {
         changed
     }
 
+    /// As if the page's query had only these parameters, and the chosen tenant.
+    pub fn only(&self, params: Params<'_>) -> Self {
+        let bare = Self { query: Entries::default(), ..self.clone() };
+        bare.with(&[("tenant_id", self.chosen_tenant())]).with(params)
+    }
+
     /// A link that keeps the chosen tenant in view.
     pub fn link(&self, path: &str, params: Params<'_>) -> String {
         link(&link(path, &[("tenant_id", self.chosen_tenant())]), params)

@@ -34,6 +34,8 @@ fn fine_print() -> Vec<Field> {
 fn crowding() -> Vec<Field> {
     fields! { [AllowanceRule, AllowanceUpdate]
         max_ledgers: "Most budgets", Number, hint("200,000 if blank.");
+        forget_after: "Forget when idle for", Text,
+            hint("Such as PT6H or P7D. An idle budget then goes, with its spend. Never if blank.");
     }
 }
 
@@ -62,15 +64,8 @@ fn editing<'a>(session: &'a Session, title: String, it: &Allowance) -> Form<'a> 
 }
 
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
-    edit_named(session, session.tenant(), session.param("name")).await
-}
-
-pub(super) async fn edit_named<'a>(
-    session: &'a Session,
-    tenant: &str,
-    name: &str,
-) -> Result<Form<'a>> {
-    let it = session.api.allowance(tenant, name).await?;
+    let name = session.param("name");
+    let it = session.api.allowance(session.tenant(), name).await?;
     let fixed = fields! { [AllowanceRule] per: "One budget for each", Kept; };
     let form = editing(session, format!("Edit {name}"), &it).fields(fixed).fields(terms());
     let effect = "A change applies at once to all of its budgets, and erases no spend.";
@@ -93,6 +88,6 @@ pub(super) async fn delete(session: &Session) -> Result<Form<'_>> {
     let delete = move |_: Nothing| back(session.api.delete_allowance(tenant, name));
     Ok(Form::new(format!("Delete {name}"), "Delete", delete).dangerous(true).about(html! {
         "It stops limiting " (tenant) " at once. It has "
-        strong { (counted(allowance.ledgers as usize, "budget")) } ". Calls in flight still settle."
+        strong { (counted(allowance.ledgers as usize, "budget")) } ", and any prepaid credit goes with them. Calls in flight still settle."
     }))
 }

@@ -1,14 +1,13 @@
 use cyclesd_protocol::admin::{
-    BudgetBulkRequest, BudgetCreateRequest, BudgetLedger, BudgetUpdateRequest, FundRequest,
-    FundingOperation, StatusChangeRequest,
+    BudgetBulkRequest, BudgetCreateRequest, BudgetLedger, BudgetQuery, BudgetUpdateRequest,
+    FundRequest, FundingOperation, StatusChangeRequest,
 };
-use cyclesd_protocol::{OveragePolicy, ScopePath, SignedAmount, Unit};
+use cyclesd_protocol::{OveragePolicy, SignedAmount, Unit};
 use maud::{Markup, html};
 
-use super::allowances;
 use super::form::{AUDITED, Form, Then, back, owner};
 use crate::api::Result;
-use crate::pages::budgets::{Ledger, named, tenant_of};
+use crate::pages::budgets::{Ledger, named};
 use crate::session::Session;
 use crate::ui::{Field, fields, one_of, show};
 
@@ -38,6 +37,20 @@ fn summary(ledger: &BudgetLedger) -> Markup {
             @if ledger.debt.amount > 0 { " and " (sum(ledger.debt)) " of debt" } "."
         }
     }
+}
+
+/// The ledger that the query names, and how it stands. An allowance's need not have been used yet.
+pub(super) async fn target(session: &Session) -> Result<(BudgetQuery, Markup)> {
+    let which: BudgetQuery = session.asked()?;
+    let which = BudgetQuery::new(which.scope, which.unit);
+    let scope = which.scope.path();
+    let about = match named(session).await {
+        Err(problem) if problem.status == 404 && scope.allowance().is_some() => html! {
+            p { (show::path(scope)) } p { "It has not been used yet, so it has all of its allowance." }
+        },
+        found => summary(&found?),
+    };
+    Ok((which, about))
 }
 
 fn overage() -> Vec<Field> {
@@ -82,24 +95,17 @@ pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
 }
 
 pub(super) async fn fund(session: &Session) -> Result<Form<'_>> {
-    let scope = ScopePath::from_stored(session.param("scope"));
-    let ledger = match (named(session).await, scope.allowance()) {
-        // An allowance that has refused every call has made no ledger yet.
-        (Err(problem), Some(name)) if problem.status == 404 => {
-            return allowances::edit_named(session, tenant_of(&scope), name).await;
-        }
-        (found, _) => found?,
-    };
-    let which = ledger.address();
+    let (which, about) = target(session).await?;
+    let (unit, is_allowances) = (which.unit, which.scope.path().allowance().is_some());
     let form = Form::new("Fund budget", "Fund", move |it| back(session.api.fund(&which, &it)));
     let operation = fields! { [FundRequest]
         operation: "Operation", one_of(FundingOperation::ALL), required, hint(OPERATIONS),
             initially(session.param("operation"));
     };
-    Ok(funding(form, operation).unit(ledger.unit).about(html! {
-        (summary(&ledger))
-        @if scope.allowance().is_some() { p { "A credit lasts until the allowance renews." } }
-    }))
+    let reach = "This changes no other budget of the allowance, and lasts until it renews.";
+    Ok(funding(form, operation)
+        .unit(unit)
+        .about(html! { (about) @if is_allowances { p { (reach) } } }))
 }
 
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {
@@ -115,10 +121,10 @@ pub(super) fn reason() -> Vec<Field> {
 }
 
 pub(super) async fn freeze(session: &Session) -> Result<Form<'_>> {
-    let ledger = named(session).await?;
+    let (which, about) = target(session).await?;
     let effect = "New reservations and funding are refused. Calls in flight can still settle.";
-    let about = html! { (summary(&ledger)) p { (effect) } };
-    let freeze = move |why| back(session.api.freeze(&ledger.address(), &why));
+    let about = html! { (about) p { (effect) } };
+    let freeze = move |why| back(session.api.freeze(&which, &why));
     Ok(Form::new("Freeze budget", "Freeze", freeze).dangerous(true).fields(reason()).about(about))
 }
 

@@ -4,6 +4,7 @@
 mod allowances;
 mod budgets;
 mod bulk;
+mod corrections;
 mod form;
 mod keys;
 mod policies;
@@ -66,6 +67,9 @@ actions! {
     "edit-allowance" => allowances::edit, "The allowance is saved.";
     "allow-more-budgets" => allowances::allow_more, "The allowance is saved.";
     "delete-allowance" => allowances::delete, "The allowance is deleted.";
+    "add-credit" => corrections::credit, "The credit is added.";
+    "credit-caller" => corrections::credit_caller, "The credit is added.";
+    "refund" => corrections::refund, "The refund is made.";
     "create-policy" => policies::create, "The policy is created.";
     "edit-policy" => policies::edit, "The policy is saved.";
     "release" => reservations::release, "The reservation is released.";

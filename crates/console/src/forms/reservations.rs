@@ -22,7 +22,8 @@ pub(super) async fn release(session: &Session) -> Result<Form<'_>> {
         }
         p {
             "The hold of " strong { (reservation.reserved.show(session)) } " goes back to its \
-            budgets. If the call is still running, it can no longer commit its cost."
+            budgets. If the call is still running, it can no longer commit its cost. The \
+            estimate stays in the reports, as unsettled."
         }
     }))
 }

@@ -39,6 +39,9 @@ fn renewal(rule: &AllowanceRule) -> Markup {
             "Every " (period(&renew.every.to_string()))
             @if let Some(zone) = &renew.time_zone { small { (zone) } }
         } @else { "Never" }
+        @if let Some(idle) = &rule.forget_after {
+            small { "Forgotten after an idle " (period(&idle.to_string())) }
+        }
         @if let Some(most) = rule.carry_over_up_to.filter(|it| it.get() > 0) {
             small { "Carries over " (show::sum(rule.unit, most.get())) }
         }
@@ -59,6 +62,7 @@ fn ledgers(Allowance { tenant_id, name, rule, ledgers, .. }: &Allowance) -> Mark
 fn buttons(allowance: &Allowance) -> Markup {
     let named = [("tenant_id", &*allowance.tenant_id), ("name", &allowance.name)];
     html! {
+        (ui::action("Add credit", "credit-caller", &named))
         (ui::action("Edit", "edit-allowance", &named))
         (ui::action("Delete", "delete-allowance", &named))
     }

@@ -20,6 +20,7 @@ struct Call {
     #[serde(flatten)]
     data: DenialData,
     subject: Subject,
+    obstacle: Option<Obstacle>,
 }
 
 pub(super) struct Denied {
@@ -34,7 +35,7 @@ pub(super) struct Denied {
 
 impl Denied {
     async fn review(session: &Session, event: Event, call: Call) -> Result<Self> {
-        let Call { data, subject } = &call;
+        let Call { data, subject, .. } = &call;
         let subject = Subject { tenant: event.tenant_id.parse().ok(), ..subject.clone() };
         let (mut now, mut policy) = (None, None);
         if let Some(amount) = Count::new(data.requested_amount)
@@ -72,15 +73,15 @@ impl Denied {
 
     fn cause(&self) -> Markup {
         let data = &self.call.data;
-        let obstacle = match self.now.as_ref().and_then(|it| it.cause.as_ref()) {
-            Some(Denial::Ledger(it)) if it.scope == data.scope => Some(it.obstacle),
-            _ => None,
-        };
-        let left = data.remaining.filter(|_| obstacle != Some(Obstacle::MaxLedgers));
+        let obstacle = self.call.obstacle;
+        let left = data
+            .remaining
+            .filter(|_| !matches!(obstacle, Some(Obstacle::MaxLedgers | Obstacle::Stopped)));
         html! {
             @match (obstacle, data.reason_code) {
                 (Some(Obstacle::MaxLedgers), _) => "The allowance has made its most budgets",
-                (Some(Obstacle::ZeroAllowance), _) => "Stopped by an allowance of 0",
+                (Some(Obstacle::ZeroAllowance), _) => "The allowance is 0",
+                (Some(Obstacle::Stopped), _) => "An operator has stopped it",
                 (_, ErrorCode::BudgetNotFound | ErrorCode::NotFound) => "No budget or allowance applies",
                 (_, ErrorCode::LimitExceeded) => "Over a limit",
                 (_, ErrorCode::UnitMismatch) => "No budget in this unit",
@@ -128,7 +129,8 @@ fn ledger_fix(session: &Session, denial: &LedgerDenial) -> Option<Markup> {
         Frozen => return session.is_admin().then(|| ledger.action("Unfreeze", "unfreeze")),
         Short | OverLimit | OverdraftSpent => ledger.action("Fund", "fund"),
         InDebt => ledger.repay_button(),
-        ZeroAllowance | Stopped => ui::action("Edit allowance", "edit-allowance", &allowance),
+        ZeroAllowance => ui::action("Edit allowance", "edit-allowance", &allowance),
+        Stopped => ui::action("Let it spend", "delete-allowance", &allowance),
         MaxLedgers => ui::action("Allow more", "allow-more-budgets", &allowance),
     };
     budgets::may_fund(session, scope).then_some(button)

@@ -1,7 +1,9 @@
 //! What a call would meet, without making it.
 
 use axum::response::Response;
-use cyclesd_protocol::admin::{ExplainRequest, ExplainedLedger, ExplainedPolicy, Explanation};
+use cyclesd_protocol::admin::{
+    BudgetStatus, ExplainRequest, ExplainedLedger, ExplainedPolicy, Explanation,
+};
 use cyclesd_protocol::{Action, Denial, LedgerDenial, Subject, Unit, money};
 use maud::{Markup, html};
 
@@ -39,10 +41,17 @@ const LEDGERS: Columns<Met> = columns! { |session, it: Met|
         true => Ledger(&it.ledger.scope, it.unit).link(),
         false => show::noted(show::path(&it.ledger.scope), "Made on first use"),
     };
-    "Remaining".numeric() => it.unit.of(it.ledger.remaining);
+    "Remaining".numeric() => html! {
+        (show::sum(it.unit, it.ledger.remaining))
+        @if it.ledger.credit > 0 { small { (show::sum(it.unit, it.ledger.credit)) " prepaid" } }
+    };
     "Allocated".numeric() => it.unit.of(it.ledger.allocated);
     "Period ends" => it.ledger.period_end;
     "Verdict".wide() => verdict(&it.ledger.cause);
+    "Actions".buttons() => (session.is_admin() && it.ledger.status == BudgetStatus::Active).then(|| {
+        let ledger = Ledger(&it.ledger.scope, it.unit);
+        html! { (ledger.action("Fund", "fund")) (ledger.action("Freeze", "freeze")) }
+    });
 };
 
 const POLICIES: Columns<ExplainedPolicy> = columns! { |session, it: ExplainedPolicy|

@@ -1,51 +1,18 @@
-//! How fast budgets are being spent, and when each runs out at that rate.
+//! When each budget runs out, at its recent rate.
 
-use std::collections::BTreeMap;
+use std::slice;
 
 use cyclesd_protocol::admin::*;
-use cyclesd_protocol::{
-    ALLOWANCE_SEGMENT, HOUR_MS, Level, MINUTE_MS, ScopePath, SubjectQuery, Timestamp, Unit,
-    parse_query,
-};
+use cyclesd_protocol::{ALLOWANCE_SEGMENT, HOUR_MS, MINUTE_MS, Timestamp, Unit, parse_query};
 use maud::{Markup, html};
 
 use super::budgets::{self, Ledger};
-use super::spend::{Spend, capped, cost};
+use super::rates::{self, Rates, last_hour};
 use crate::api::Result;
 use crate::session::Session;
 use crate::ui::{Columns, Show, columns, show, time};
 
-const MOST_PATHS: usize = 1_000;
 const MOST_SHOWN: usize = 6;
-
-/// Every rate in the console is the cost of the last hour. None is scaled up from a shorter time,
-/// which would make a torrent of a first call.
-pub(super) fn last_hour(session: &Session, subject: SubjectQuery, unit: Unit) -> Spend<'_> {
-    let period = Timestamp(session.now_ms - HOUR_MS)..Timestamp(session.now_ms + 1);
-    Spend { session, subject, unit, period }
-}
-
-/// The cost at and below each scope.
-async fn rates(hour: &Spend<'_>) -> Result<BTreeMap<String, i64>> {
-    let paths = hour.top(&Grouping::ALL[..Level::ALL.len()], MOST_PATHS).await?;
-    let mut rates = totals_by_scope(&paths);
-    if paths.len() == MOST_PATHS {
-        rates.extend(totals_by_scope(&hour.top(&[Grouping::Tenant], MOST_PATHS).await?));
-    }
-    Ok(rates)
-}
-
-fn totals_by_scope(rows: &[UsageTotal]) -> BTreeMap<String, i64> {
-    let mut totals = BTreeMap::<String, i64>::new();
-    for row in rows {
-        let named = row.groups.iter().filter_map(|(by, it)| Some(format!("{by}:{}", it.as_ref()?)));
-        for scope in ScopePath::from_stored(&named.collect::<Vec<_>>().join("/")).lineage() {
-            let total = totals.entry(scope.into()).or_default();
-            *total = total.saturating_add(capped(cost(row)));
-        }
-    }
-    totals
-}
 
 /// Only an allowance refills at the end of its period.
 fn renewal(ledger: &BudgetLedger) -> Option<Timestamp> {
@@ -60,7 +27,8 @@ pub(super) struct Forecast {
 }
 
 impl Forecast {
-    fn at(session: &Session, ledger: BudgetLedger, per_hour: i64) -> Self {
+    fn at(session: &Session, ledger: BudgetLedger, rates: &Rates) -> Self {
+        let per_hour = rates::of_ledger(session, rates, &ledger);
         let hours = ledger.remaining.amount.max(0) as f64 / per_hour as f64;
         let lasts_ms = (hours * HOUR_MS as f64) as i64;
         let renews_first = renewal(&ledger).is_some_and(|at| at.0 - session.now_ms <= lasts_ms);
@@ -69,25 +37,14 @@ impl Forecast {
 
     pub async fn of(session: &Session, ledger: BudgetLedger) -> Result<Self> {
         if !session.may(Permission::BalancesRead) {
-            return Ok(Self::at(session, ledger, 0));
+            return Ok(Self::at(session, ledger, &Rates::new()));
         }
         // The levels of a scope are named as the query's parameters are.
         let levels = ledger.scope.split(ALLOWANCE_SEGMENT).next().unwrap_or_default();
         let subject = parse_query(&levels.replace(':', "=").replace('/', "&"))?;
-        let rates = rates(&last_hour(session, subject, ledger.unit)).await?;
-        Ok(Self::among(session, ledger, &rates))
-    }
-
-    fn among(session: &Session, ledger: BudgetLedger, rates: &BTreeMap<String, i64>) -> Self {
-        let per_hour = match ledger.scope.allowance() {
-            Some(_) => {
-                let since_ms = ledger.created_at.0.max(ledger.period_start.map_or(0, |at| at.0));
-                let hours = (session.now_ms - since_ms).max(HOUR_MS) as f64 / HOUR_MS as f64;
-                (ledger.spent.amount as f64 / hours) as i64
-            }
-            None => rates.get(&*ledger.scope).copied().unwrap_or_default(),
-        };
-        Self::at(session, ledger, per_hour)
+        let mut rates = rates::of_scopes(&last_hour(session, subject, ledger.unit)).await?;
+        rates::add_allowances(session, &mut rates, slice::from_ref(&ledger)).await?;
+        Ok(Self::at(session, ledger, &rates))
     }
 
     pub fn rate(&self) -> Markup {
@@ -125,7 +82,7 @@ pub(super) async fn next_to_run_out(
     unit: Unit,
     mut ledgers: Vec<BudgetLedger>,
 ) -> Result<Vec<Forecast>> {
-    let rates = rates(&last_hour(session, session.in_view()?, unit)).await?;
+    let mut rates = rates::of_scopes(&last_hour(session, session.in_view()?, unit)).await?;
     ledgers.retain(|ledger| ledger.unit == unit);
     let mut busiest: Vec<_> = rates.iter().collect();
     busiest.sort_by_key(|(_, spent)| -**spent);
@@ -135,8 +92,9 @@ pub(super) async fn next_to_run_out(
             ledgers.extend(found.filter(|ledger| ledger.status == BudgetStatus::Active));
         }
     }
+    rates::add_allowances(session, &mut rates, &ledgers).await?;
     let mut forecasts: Vec<_> =
-        ledgers.into_iter().map(|it| Forecast::among(session, it, &rates)).collect();
+        ledgers.into_iter().map(|it| Forecast::at(session, it, &rates)).collect();
     forecasts.sort_by_key(|it| (it.lasts_ms.unwrap_or(i64::MAX), -it.per_hour));
     // Those that are empty already must not crowd out those that can still be saved.
     let (empty, others): (Vec<_>, Vec<_>) =

@@ -31,11 +31,19 @@ pub(super) async fn show(session: Session) -> Result<Page> {
     let children = budgets::under(session, &below, 10).await?.map(budgets::row);
     let history = events::of_ledger(session, ledger).await?;
 
+    let mut credit = None;
+    if session.is_admin() && ledger.scope.allowance().is_some() {
+        credit = session.api.credit(&ledger.address()).find().await?.map(|it| it.credit);
+    }
+
     let allocated = html! { "of " (ledger.allocated.show(session)) };
     let all_below = link("/budgets", &[("tenant_id", &ledger.tenant_id), ("scope_prefix", &below)]);
     let body = html! {
         div.stats {
             (stat("Remaining", ledger.remaining.show(session), allocated))
+            @if let Some(credit) = credit.filter(|it| it.amount > 0) {
+                (stat("Prepaid credit", credit.show(session), "of that, and spent last"))
+            }
             (stat("Spent", ledger.spent.show(session), forecast.rate()))
             (stat("Held", ledger.reserved.show(session), "by calls in flight"))
             (stat("Runs out", forecast.outlook(), "at the recent rate"))
@@ -52,6 +60,7 @@ pub(super) async fn show(session: Session) -> Result<Page> {
         @if session.is_admin() && ledger.status != BudgetStatus::Closed {
             @if let Some(name) = ledger.scope.allowance() {
                 @let named = [("tenant_id", &*ledger.tenant_id), ("name", name)];
+                (Ledger::of(ledger).action("Add credit", "add-credit"))
                 (ui::action("Edit allowance", "edit-allowance", &named))
             } @else { (Ledger::of(ledger).action("Configure", "edit-budget")) }
         }

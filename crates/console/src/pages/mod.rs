@@ -4,7 +4,7 @@ mod allowances;
 mod attention;
 mod audit;
 pub(crate) mod budgets;
-mod charges;
+pub(crate) mod charges;
 mod denials;
 mod events;
 mod evidence;
@@ -17,9 +17,11 @@ mod ledger;
 mod overview;
 mod period;
 mod policies;
+mod rates;
 mod reference;
 pub(crate) mod reservations;
-mod spend;
+pub(crate) mod spend;
+mod statement;
 pub(crate) mod tenants;
 mod trace;
 mod usage;
@@ -35,6 +37,7 @@ pub(crate) fn router() -> Router {
         .route("/", get(overview::show))
         .route("/usage", get(usage::report))
         .route("/usage/charges", get(charges::list))
+        .route("/usage/statement", get(statement::show))
         .route("/reservations", get(reservations::list))
         .route("/reservations/{id}", get(reservations::show))
         .route("/budgets", get(budgets::list))

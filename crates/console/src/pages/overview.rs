@@ -1,15 +1,14 @@
 //! The first page: who is spending, how fast, and what runs out next.
 
 use cyclesd_protocol::Unit;
-use cyclesd_protocol::admin::{BudgetLedger, Grouping, Permission};
+use cyclesd_protocol::admin::{BudgetLedger, Grouping, Permission, UsageTotal};
 use maud::{Markup, html};
 
 use super::budgets::Ledger;
 use super::period::{self, LAST_DAY};
-use super::spend::{Spend, capped, cost};
-use super::{attention, denials, first_steps, forecast, usage};
+use super::spend::{Spend, capped};
+use super::{attention, denials, first_steps, forecast, rates, usage};
 use crate::api::Result;
-use crate::link::Entries;
 use crate::session::Session;
 use crate::ui::{self, Page, card, chart, show, stat, table, tabs};
 
@@ -62,11 +61,10 @@ async fn spending(
         ));
     }
     // The query of the report that has the details. Every link below carries it.
-    let view =
-        [("tenant_id", session.chosen_tenant()), ("unit", unit.as_str()), ("period", LAST_DAY)];
-    let session = &Session { query: Entries::default(), ..session.clone() }.with(&view);
+    let view = [("unit", unit.as_str()), ("period", LAST_DAY)];
+    let session = &session.only(&view);
     let (day, hour) =
-        (Spend::asked(session).await?, forecast::last_hour(session, session.in_view()?, unit));
+        (Spend::asked(session).await?, rates::last_hour(session, session.in_view()?, unit));
     let (owners, agents) = match session.tenant() {
         "" => (("Top tenants", [Grouping::Tenant]), &[Grouping::Tenant, Grouping::Agent][..]),
         _ => (("Top workspaces", [Grouping::Workspace]), &[Grouping::Agent][..]),
@@ -83,11 +81,11 @@ async fn spending(
         Some(first) => (first.outlook(), Ledger::of(&first.ledger).link()),
         None => (html! { span.muted { "None" } }, html! { "at the recent rate" }),
     };
-    let fullest = [view[1], ("sort_by", "utilization"), ("sort_dir", "desc")];
+    let fullest = [view[0], ("sort_by", "utilization"), ("sort_dir", "desc")];
     let markup = html! {
         div.stats {
             (totals.headlines("Spent in 24 hours"))
-            (stat("Recent rate", show::sum(unit, rate.of(cost)), "in the last hour"))
+            (stat("Recent rate", show::sum(unit, rate.of(UsageTotal::cost)), "in the last hour"))
             (stat("Next to run out", when, which))
         }
         (day.chart(&totals, html! { a href=(session.carrying_query("/usage", &[])) { "Usage" } }))
@@ -95,11 +93,11 @@ async fn spending(
         (card("What runs out next", html! { a href=(session.link("/budgets", &fullest)) { "All budgets" } },
             table(session, forecast::COLUMNS, &next, "There is no active budget in this unit.")))
     };
-    Ok((markup, totals.of(|it| it.count) == 0))
+    Ok((markup, totals.is_empty()))
 }
 
 async fn leaders(spend: &Spend<'_>, title: &str, group_by: &[Grouping]) -> Result<Markup> {
-    let bar = |row: &_| (usage::group(spend.session, spend.unit, row), capped(cost(row)));
+    let bar = |row: &UsageTotal| (usage::group(spend.session, spend.unit, row), capped(row.cost()));
     let bars: Vec<_> = spend.top(group_by, 5).await?.iter().map(bar).collect();
     let ranking = chart::ranking(&bars, |it| show::sum(spend.unit, it), "Nothing in 24 hours.");
     Ok(card(title, "", ranking))

@@ -9,7 +9,7 @@ use cyclesd_protocol::{
 use maud::{Markup, html};
 
 use super::spend::level_filters;
-use super::{events, tenants};
+use super::{charges, events, tenants};
 use crate::api::{Problem, Result};
 use crate::link::child;
 use crate::session::Session;
@@ -109,7 +109,8 @@ pub(super) async fn list(session: Session) -> Result<Response> {
 pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Page> {
     let it = find(&session, &id).await?.ok_or_else(|| Problem::not_found("reservation"))?;
     let history = events::correlated(&session, &format!("reservation:{id}")).await?;
+    let items = charges::card_of_call(&session, &id).await?;
     let details = card("Details", it.status.show(&session), facts(&session, FACTS, &it));
-    let (body, actions) = (html! { (details) (history) }, release_button(&session, &it));
+    let (body, actions) = (html! { (details) (items) (history) }, release_button(&session, &it));
     Ok(Page { body, actions, ..Page::new("Reservation", show::code(id)) })
 }

@@ -1,16 +1,18 @@
 //! Spend from the usage totals, in which each charge counts once however many budgets it touched.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::successors;
 
-use cyclesd_protocol::admin::{Bucket, GroupBy, Grouping, ReportQuery, SpendQuery, UsageTotal};
-use cyclesd_protocol::{DAY_MS, Int, Subject, SubjectQuery, Unit, Zone};
+use cyclesd_client::Call;
+use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{DAY_MS, Int, SortDirection, Subject, SubjectQuery, Unit, Zone};
 use maud::{Markup, html};
+use serde_json::Value;
 
 use super::period::{self, Period};
-use crate::api::Result;
+use crate::api::{Problem, Result};
 use crate::session::Session;
-use crate::ui::{Field, card, chart, fields, show, stat, time};
+use crate::ui::{self, Field, card, chart, fields, one_of, show, stat, time, window};
 
 pub(super) fn level_filters() -> Vec<Field> {
     fields! { [SubjectQuery, Subject]
@@ -23,19 +25,61 @@ pub(super) fn level_filters() -> Vec<Field> {
 }
 
 /// A sum may have more bits than an amount.
-pub(super) fn capped(sum: i128) -> i64 {
+pub(crate) fn capped(sum: i128) -> i64 {
     sum.try_into().unwrap_or(i64::MAX)
 }
 
-/// What the calls really cost, whether or not a budget had room for it.
-pub(super) fn cost(total: &UsageTotal) -> i128 {
-    total.charged + total.uncharged
+/// What narrows a report and its line items alike.
+pub(super) fn filters() -> Vec<Field> {
+    let unit = fields! { [SpendQuery] unit: "Unit", one_of(Unit::ALL), required; };
+    let rest = fields! { [SpendQuery]
+        action_name: "Model or tool", Text;
+        action_kind: "Action kind", Text;
+        without: "Fields left out", Text;
+    };
+    [unit, window(), level_filters(), rest, dimension_filter()].concat()
+}
+
+fn dimension_filter() -> Vec<Field> {
+    fields! { [SpendQuery] dimensions: "Dimensions, as name=value", Pairs; }
+}
+
+/// The session whose query asks only for the spend that has `value` in the field `by`.
+pub(super) fn narrowed(session: &Session, by: &Grouping, value: Option<&str>) -> Session {
+    let extended = |name, separator, more: String| {
+        let text = format!("{}{separator}{more}", session.param(name));
+        session.with(&[(name, text.trim_start_matches(separator))])
+    };
+    match (by, value) {
+        (_, None) => extended("without", ',', by.to_string()),
+        (Grouping::Tenant, Some(tenant)) if session.is_admin() => {
+            session.with(&[("tenant_id", tenant)])
+        }
+        (Grouping::Dimension(key), Some(_))
+            if dimensions(session).is_ok_and(|it| it.0.contains_key(key)) =>
+        {
+            session.clone()
+        }
+        (Grouping::Dimension(key), Some(value)) => {
+            extended("dimensions", '\n', ui::pair(key, value))
+        }
+        (_, Some(value)) => session.with(&[(&by.to_string(), value)]),
+    }
+}
+
+fn dimensions(session: &Session) -> Result<DimensionFilters> {
+    let typed = ui::read(&dimension_filter(), &session.query, None, &session.zone)?;
+    let named = show::members(&typed["dimensions"])
+        .map(|(key, it)| (format!("dimensions.{key}"), it.clone()));
+    ui::typed(&Value::Object(named.collect())).map_err(|it| Problem::at("dimensions", it.message))
 }
 
 /// One unit's spend in a period. A figure and its details are both read through one of these.
 pub(super) struct Spend<'a> {
     pub session: &'a Session,
     pub subject: SubjectQuery,
+    /// By action and dimension.
+    pub filter: SpendQuery,
     pub unit: Unit,
     pub period: Period,
 }
@@ -43,26 +87,60 @@ pub(super) struct Spend<'a> {
 impl<'a> Spend<'a> {
     /// What the page's query asks for. Unless it names a unit, that is the first with any spend.
     pub async fn asked(session: &'a Session) -> Result<Self> {
-        let (subject, period) = (session.asked()?, period::asked(session)?);
-        let mut spend = Self { session, subject, unit: Unit::UsdMicrocents, period };
-        if let Some(unit) = session.asked::<SpendQuery>()?.unit {
-            return Ok(Self { unit, ..spend });
+        let mut spend = Self::in_dollars_by_default(session)?;
+        if spend.filter.unit.is_none() {
+            let rows = spend.by_unit(&[]).await?;
+            let is_used = |unit: &&Unit| rows.iter().any(|row| row.unit == Some(**unit));
+            spend.unit = *Unit::ALL.iter().find(is_used).unwrap_or(&spend.unit);
         }
-        let any_unit = SpendQuery { unit: None, ..spend.query() };
-        let rows =
-            session.api.usage(&spend.subject, &any_unit, &ReportQuery::default()).await?.rows;
-        let is_used = |unit: &&Unit| rows.iter().any(|row| row.unit == Some(**unit));
-        spend.unit = *Unit::ALL.iter().find(is_used).unwrap_or(&spend.unit);
         Ok(spend)
     }
 
-    pub fn query(&self) -> SpendQuery {
+    pub fn in_dollars_by_default(session: &'a Session) -> Result<Self> {
+        let filter = SpendQuery { dimensions: dimensions(session)?, ..session.asked()? };
+        let unit = filter.unit.unwrap_or(Unit::UsdMicrocents);
+        Ok(Self {
+            session,
+            subject: session.asked()?,
+            filter,
+            unit,
+            period: period::asked(session)?,
+        })
+    }
+
+    fn query(&self, unit: Option<Unit>) -> SpendQuery {
         let (from, to) = (Some(self.period.start), Some(self.period.end));
-        SpendQuery { unit: Some(self.unit), from, to, ..Default::default() }
+        SpendQuery { unit, from, to, ..self.filter.clone() }
+    }
+
+    /// In every unit.
+    pub async fn by_unit(&self, by: &[Grouping]) -> Result<Vec<UsageTotal>> {
+        let report = ReportQuery {
+            group_by: (!by.is_empty()).then(|| GroupBy(by.into())),
+            ..Default::default()
+        };
+        Ok(self.session.api.usage(&self.subject, &self.query(None), &report).await?.rows)
+    }
+
+    /// Newest first.
+    pub fn line_items(&self) -> Call<ChargeList> {
+        let newest = ChargeQuery { id: None, sort_dir: Some(SortDirection::Descending) };
+        self.session.api.charges(&self.subject, &self.query(Some(self.unit)), &newest)
+    }
+
+    /// Those that the latest line items have. The API has no list of them.
+    pub async fn dimensions(&self) -> Result<BTreeSet<Grouping>> {
+        let keys = self
+            .line_items()
+            .first(100)
+            .await?
+            .into_iter()
+            .flat_map(|it| it.dimensions.into_keys());
+        Ok(keys.flat_map(|key| key.parse()).map(Grouping::Dimension).collect())
     }
 
     pub async fn rows(&self, report: ReportQuery) -> Result<Vec<UsageTotal>> {
-        Ok(self.session.api.usage(&self.subject, &self.query(), &report).await?.rows)
+        Ok(self.session.api.usage(&self.subject, &self.query(Some(self.unit)), &report).await?.rows)
     }
 
     pub async fn total(&self) -> Result<Totals> {
@@ -93,7 +171,7 @@ impl<'a> Spend<'a> {
     pub fn chart(&self, totals: &Totals, aside: Markup) -> Markup {
         let (Self { session, period, .. }, bucket) = (self, self.bucket());
         let costs: BTreeMap<_, _> =
-            totals.rows.iter().filter_map(|row| Some((row.bucket?, capped(cost(row))))).collect();
+            totals.rows.iter().filter_map(|row| Some((row.bucket?, capped(row.cost())))).collect();
         let first = period::around(session, bucket, period.start.0);
         let next = |it: &Period| Some(period::around(session, bucket, it.end.0));
         let format = if bucket == Bucket::Hour { "%H:%M" } else { "%b %-d" };
@@ -114,17 +192,22 @@ pub(super) struct Totals {
 }
 
 impl Totals {
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     pub fn of(&self, figure: fn(&UsageTotal) -> i128) -> i64 {
         capped(self.rows.iter().map(figure).sum())
     }
 
-    /// The real cost under `label`, and the part of it that no budget has booked.
+    /// The real cost under `label`, the part of it that no budget has booked, and what may come on top.
     pub fn headlines(&self, label: &str) -> Markup {
         let sum = |figure| show::sum(self.unit, self.of(figure));
         let calls = format!("by {}", show::counted(self.of(|it| it.count) as usize, "call"));
         html! {
-            (stat(label, sum(cost), calls))
-            (stat("Uncharged", sum(|it| it.uncharged), "of that, had no room in a budget"))
+            (stat(label, sum(UsageTotal::cost), calls))
+            (stat("Uncharged", sum(|it| it.uncharged), "of that, booked on no budget"))
+            (stat("Unsettled", sum(|it| it.unsettled), "more, held and never committed"))
         }
     }
 }

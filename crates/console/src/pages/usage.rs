@@ -6,33 +6,37 @@ use cyclesd_protocol::admin::*;
 use maud::{Markup, html};
 
 use super::period;
-use super::spend::{Spend, capped, cost, level_filters};
+use super::spend::{self, Spend, capped};
 use crate::api::{Result, at_most};
 use crate::session::Session;
 use crate::ui::{
-    self, Columns, Field, Page, card, chart, columns, export, fields, one_of, show, stat, table,
-    window,
+    self, Columns, Page, card, chart, columns, export, fields, one_of, show, stat, table,
 };
 
 const MOST_GROUPS: usize = 100;
 
 /// A row's group, as a link to that group's own report. A tenant beside it is a note.
 pub(super) fn group(session: &Session, unit: Unit, row: &UsageTotal) -> Markup {
-    let Some((by, name)) = row.groups.last_key_value() else { return Markup::default() };
-    let tenant = row.groups.get(&Grouping::Tenant).and_then(Option::as_deref);
-    let field = by.to_string();
-    let mut narrower =
-        vec![("tenant_id", tenant.unwrap_or(session.chosen_tenant())), ("unit", unit.as_str())];
-    if let Some(name) = name.as_deref().filter(|_| *by != Grouping::Tenant) {
-        narrower.extend([(&*field, name), ("group_by", "action_name")]);
-    }
+    let next = match row.groups.contains_key(&Grouping::ActionName)
+        || row.groups.keys().eq([&Grouping::Tenant])
+    {
+        true => Grouping::Agent,
+        false => Grouping::ActionName,
+    };
+    let whole = session.with(&[("unit", unit.as_str()), ("group_by", &next.to_string())]);
+    let own =
+        row.groups.iter().fold(whole, |it, (by, value)| spend::narrowed(&it, by, value.as_deref()));
+    let is_note = |by: &Grouping| *by == Grouping::Tenant && row.groups.len() > 1;
+    let (notes, groups): (Vec<_>, Vec<_>) = row.groups.iter().partition(|it| is_note(it.0));
+    let name = |(by, value): &(&Grouping, &Option<String>)| {
+        Option::clone(value).unwrap_or(format!("No {by}"))
+    };
+    let label = groups.iter().map(name).collect::<Vec<_>>().join(", ");
+    // A filter is trimmed, and a blank one is none.
+    let is_exact = row.groups.values().flatten().all(|it| !it.is_empty() && it == it.trim());
     html! {
-        @match (name, by) {
-            (None, _) => span.muted { "No " (by) },
-            (Some(name), Grouping::ActionKind | Grouping::ActionName) => (name),
-            (Some(name), _) => a href=(session.carrying_query("/usage", &narrower)) { (name) },
-        }
-        @if *by != Grouping::Tenant && let Some(id) = tenant { " " span.muted { (id) } }
+        @if is_exact { a href=(own.carrying_query("/usage", &[])) { (label) } } @else { (label) }
+        @for note in &notes { " " span.muted { (name(note)) } }
     }
 }
 
@@ -47,8 +51,9 @@ const COLUMNS: Columns<Spender> = columns! { |session, it: Spender|
     "Share" => html! { div.utilization {
         (chart::meter("info", it.share, 0.0)) span { (format!("{:.0}%", it.share * 100.0)) }
     } };
-    "Cost".numeric() => it.unit.of(capped(cost(&it.total)));
+    "Cost".numeric() => it.unit.of(capped(it.total.cost()));
     "Uncharged".numeric() => it.unit.of(capped(it.total.uncharged));
+    "Unsettled".numeric() => it.unit.of(capped(it.total.unsettled));
     "Calls".numeric() => capped(it.total.count);
     "Tokens in".numeric() => capped(it.total.tokens_input);
     "Tokens out".numeric() => capped(it.total.tokens_output);
@@ -56,7 +61,11 @@ const COLUMNS: Columns<Spender> = columns! { |session, it: Spender|
 
 fn grouping(session: &Session) -> Result<Vec<Grouping>> {
     let mut by = session.asked::<ReportQuery>()?.group_by.map_or(vec![Grouping::Agent], |it| it.0);
-    if by == [Grouping::Agent] && session.tenant().is_empty() {
+    // Two tenants' agents or users are not the same for having one name.
+    let is_shared = |it: &Grouping| {
+        matches!(it, Grouping::Tenant | Grouping::ActionKind | Grouping::ActionName)
+    };
+    if session.tenant().is_empty() && !by.iter().any(is_shared) {
         by.insert(0, Grouping::Tenant);
     }
     Ok(by)
@@ -67,11 +76,11 @@ async fn figures(spend: &Spend<'_>) -> Result<Markup> {
     let (totals, mut groups) =
         tokio::try_join!(spend.over_time(), spend.top(&by, MOST_GROUPS + 1))?;
     let is_cut = groups.drain(groups.len().min(MOST_GROUPS)..).count() > 0;
-    let whole = totals.of(cost);
-    let rest = capped(i128::from(whole) - groups.iter().map(cost).sum::<i128>());
+    let whole = totals.of(UsageTotal::cost);
+    let rest = capped(i128::from(whole) - groups.iter().map(UsageTotal::cost).sum::<i128>());
     let spender = |total: UsageTotal| Spender {
         unit: *unit,
-        share: cost(&total) as f64 / whole.max(1) as f64,
+        share: total.cost() as f64 / whole.max(1) as f64,
         total,
     };
     let groups: Vec<_> = groups.into_iter().map(spender).collect();
@@ -105,22 +114,31 @@ pub(super) async fn report(session: Session) -> Result<Response> {
     }
     let (session, mut page) = view(&session, "Usage", spend.as_ref().ok());
     let line_items = session.carrying_query("/usage/charges", &[("group_by", "")]);
-    page.actions = html! { (page.actions) a.button href=(line_items) { "Line items" } };
+    page.actions = html! {
+        (page.actions)
+        a.button href=(line_items) { "Line items" }
+        a.button href=(session.link("/usage/statement", &[])) { "Statement" }
+    };
+    let outcome = async {
+        let spend = Spend { session: &session, ..spend? };
+        // A report may outlast its line items.
+        Ok((figures(&spend).await?, spend.dimensions().await.unwrap_or_default()))
+    };
+    let outcome: Result<_> = outcome.await;
     // The first is the default.
-    let mut groupings: Vec<_> = Grouping::ALL.iter().filter(|it| **it != Grouping::Unit).collect();
-    groupings.sort_by_key(|it| **it != Grouping::Agent);
-    let mut filters = filters();
+    let mut groupings = vec![Grouping::Agent.to_string()];
+    let others = Grouping::ALL.iter().chain(outcome.iter().flat_map(|it| &it.1));
+    for name in others.map(Grouping::to_string).chain([session.param("group_by").into()]) {
+        if !matches!(&*name, "" | "unit") && !groupings.contains(&name) {
+            groupings.push(name);
+        }
+    }
+    let mut filters = spend::filters();
     filters.splice(
         1..1,
         fields! { [ReportQuery] group_by: "Group by", one_of(&groupings), required; },
     );
-    let figures = async { figures(&Spend { session: &session, ..spend? }).await }.await;
-    Ok(ui::filtered(&session, page, (&filters, "Show"), figures))
-}
-
-pub(super) fn filters() -> Vec<Field> {
-    let unit = fields! { [SpendQuery] unit: "Unit", one_of(Unit::ALL), required; };
-    [unit, window(), level_filters()].concat()
+    Ok(ui::filtered(&session, page, (&filters, "Show"), outcome.map(|it| it.0)))
 }
 
 /// A page that says which period it covers, and a session whose links keep the unit.

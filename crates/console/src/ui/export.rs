@@ -20,17 +20,18 @@ pub(crate) fn is_wanted(session: &Session) -> bool {
 
 pub(crate) fn download(session: &Session, rows: &[impl Serialize]) -> Response {
     let format = session.param("export");
-    let (kind, content) = match format {
-        "csv" => ("text/csv; charset=utf-8", to_csv(rows).ok()),
-        _ => (
-            "application/json",
-            serde_json::to_vec_pretty(rows).ok().map(|it| [it, b"\n".into()].concat()),
-        ),
+    let content = match format {
+        "csv" => to_csv(rows).ok(),
+        _ => serde_json::to_vec_pretty(rows).ok().map(|it| [it, b"\n".into()].concat()),
     };
-    let content = content.expect("it is written to memory");
     let name = session.path.split('/').nth(1).unwrap_or_default();
-    let attachment = format!("attachment; filename=\"{name}.{format}\"");
-    ([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, &attachment)], content).into_response()
+    attachment(&format!("{name}.{format}"), content.expect("it is written to memory"))
+}
+
+pub(crate) fn attachment(name: &str, content: Vec<u8>) -> Response {
+    let kind = if name.ends_with(".csv") { "text/csv; charset=utf-8" } else { "application/json" };
+    let disposition = format!("attachment; filename=\"{name}\"");
+    ([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, &disposition)], content).into_response()
 }
 
 pub(crate) fn links(session: &Session) -> Markup {

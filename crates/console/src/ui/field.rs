@@ -28,6 +28,8 @@ pub(crate) enum Kind {
     Flag,
     /// A date and time in the visitor's zone.
     Instant,
+    /// Such as `2027-01`.
+    Month,
     /// An object with `unit` and `amount`, typed as `$12.50`.
     Amount,
     /// As [`Self::Amount`], sent as a bare number.

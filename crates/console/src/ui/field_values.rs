@@ -148,6 +148,7 @@ impl Field {
         match self.kind {
             Kind::Text
             | Kind::Tenant
+            | Kind::Month
             | Kind::Hidden
             | Kind::Nonce
             | Kind::Kept

@@ -108,7 +108,7 @@ impl<'a> Inputs<'a> {
             },
             _ => html! {
                 input id=(id) name=(name) value=(value) required[*required] autocomplete="off"
-                    type=(if is_instant { "datetime-local" } else { "text" })
+                    type=(match kind { Kind::Instant => "datetime-local", Kind::Month => "month", _ => "text" })
                     step=[(is_instant && !value.is_empty()).then_some(1)]
                     list=[(*kind == Kind::Tenant).then_some("tenants")] spellcheck="false"
                     aria-describedby=[&notes_id] aria-invalid=[invalid] autofocus[is_invalid];

@@ -40,7 +40,8 @@ fn filter_bar(
     refusal: Option<&Problem>,
 ) -> Markup {
     let inputs = Inputs::of_filters(session).refused(refusal, filters, None);
-    let (main, more) = filters.split_at(filters.len().min(4));
+    let fifth = filters.iter().enumerate().filter(|it| it.1.is_visible()).nth(4);
+    let (main, more) = filters.split_at(fifth.map_or(filters.len(), |it| it.0));
     html! {
         @if !filters.is_empty() { form.filters action=(session.path) {
             @for name in VIEW.into_iter().filter(|name| !session.param(name).is_empty()) {

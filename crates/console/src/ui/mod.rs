@@ -21,6 +21,7 @@ pub(crate) use field_values::{read, read_over, typed};
 pub(crate) use inputs::Inputs;
 pub(crate) use listing::{Listing, Nothing, filtered};
 use maud::{Markup, Render, html};
+pub(crate) use quoting::pair;
 pub(crate) use show::Show;
 pub(crate) use table::{Column, Columns, columns, excerpt, facts, table};
 

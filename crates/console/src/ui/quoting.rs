@@ -54,9 +54,13 @@ pub(super) fn pairs<'a>(pairs: impl Iterator<Item = &'a str>) -> Result<Value, S
     Ok(members.into())
 }
 
+pub(crate) fn pair(name: &str, value: &str) -> String {
+    format!("{}={}", quoted(name, ",="), quoted(value, ","))
+}
+
 pub(super) fn joined_pairs(pairs: &Value, separator: &str) -> String {
-    let pair = |(name, value): (&String, _)| {
-        format!("{}={}", quoted(name, ",="), quoted(&plain(value), separator.trim()))
-    };
-    members(pairs).map(pair).collect::<Vec<_>>().join(separator)
+    members(pairs)
+        .map(|(name, value)| pair(name, &plain(value)))
+        .collect::<Vec<_>>()
+        .join(separator)
 }

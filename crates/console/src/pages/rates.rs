@@ -1,0 +1,102 @@
+//! How fast budgets are being spent.
+
+use std::collections::BTreeMap;
+
+use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{HOUR_MS, Level, ScopePath, SubjectQuery, Timestamp, Unit, fold_case};
+
+use super::spend::{Spend, capped};
+use crate::api::Result;
+use crate::session::Session;
+
+const MOST_PATHS: usize = 1_000;
+const MOST_ALLOWANCES_READ: usize = 20;
+
+/// The cost of the last hour, by scope.
+pub(super) type Rates = BTreeMap<String, i64>;
+
+/// Every rate in the console is the cost of the last hour. None is scaled up from a shorter time,
+/// which would make a torrent of a first call.
+pub(super) fn last_hour(session: &Session, subject: SubjectQuery, unit: Unit) -> Spend<'_> {
+    let period = Timestamp(session.now_ms - HOUR_MS)..Timestamp(session.now_ms + 1);
+    Spend { session, subject, filter: SpendQuery::default(), unit, period }
+}
+
+/// The cost at and below each scope.
+pub(super) async fn of_scopes(hour: &Spend<'_>) -> Result<Rates> {
+    let paths = hour.top(&Grouping::ALL[..Level::ALL.len()], MOST_PATHS).await?;
+    let mut rates = totals_by_scope(&paths);
+    if paths.len() == MOST_PATHS {
+        rates.extend(totals_by_scope(&hour.top(&[Grouping::Tenant], MOST_PATHS).await?));
+    }
+    Ok(rates)
+}
+
+fn totals_by_scope(rows: &[UsageTotal]) -> Rates {
+    let mut totals = Rates::new();
+    for row in rows {
+        let named = row.groups.iter().filter_map(|(by, it)| Some(format!("{by}:{}", it.as_ref()?)));
+        for scope in ScopePath::from_stored(&named.collect::<Vec<_>>().join("/")).lineage() {
+            let total = totals.entry(scope.into()).or_default();
+            *total = total.saturating_add(capped(row.cost()));
+        }
+    }
+    totals
+}
+
+/// The scope above all the ledgers of this ledger's allowance.
+fn allowance_root(scope: &ScopePath) -> Option<&str> {
+    scope.allowance().and(scope.lineage().nth(1))
+}
+
+fn lacks_allowance(rates: &Rates, scope: &ScopePath) -> bool {
+    let is_tenant_busy = scope.lineage().take(1).any(|tenant| rates.contains_key(tenant));
+    is_tenant_busy && allowance_root(scope).is_some_and(|root| !rates.contains_key(root))
+}
+
+/// Usage does not say which allowances a call matched, so this sorts it by their rules.
+pub(super) async fn add_allowances(
+    session: &Session,
+    rates: &mut Rates,
+    ledgers: &[BudgetLedger],
+) -> Result<()> {
+    let may_read = session.may(Permission::BudgetsRead) && session.identity.scope_filter.is_none();
+    let mut reads_left = if may_read { MOST_ALLOWANCES_READ } else { 0 };
+    for BudgetLedger { tenant_id, scope, unit, .. } in ledgers {
+        let Some((root, name)) = allowance_root(scope).zip(scope.allowance()) else { continue };
+        if reads_left == 0 || !lacks_allowance(rates, scope) {
+            continue;
+        }
+        reads_left -= 1;
+        let Some(Allowance { rule, .. }) = session.api.allowance(tenant_id, name).find().await?
+        else {
+            continue;
+        };
+        let fields = rule.per.iter().chain(rule.conditions.keys()).cloned().map(Grouping::from);
+        let by: Vec<_> = fields.chain([Grouping::Tenant]).collect();
+        let subject = SubjectQuery { tenant: tenant_id.parse().ok(), ..Default::default() };
+        rates.insert(root.into(), 0);
+        for row in last_hour(session, subject, *unit).top(&by, MOST_PATHS).await? {
+            let value = |field: &Field| {
+                row.groups.get(&field.clone().into()).and_then(Option::as_deref).unwrap_or("")
+            };
+            if rule.conditions.iter().all(|(field, it)| fold_case(value(field)).eq(fold_case(it))) {
+                let mut scope = root.to_owned();
+                rule.per.iter().for_each(|field| field.push_segment(&mut scope, value(field)));
+                let rate = rates.entry(scope).or_default();
+                *rate = rate.saturating_add(capped(row.cost()));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn of_ledger(session: &Session, rates: &Rates, ledger: &BudgetLedger) -> i64 {
+    if !lacks_allowance(rates, &ledger.scope) {
+        return rates.get(&*ledger.scope).copied().unwrap_or_default();
+    }
+    // Without its allowance's rule, the average of its period has to do.
+    let since_ms = ledger.created_at.0.max(ledger.period_start.map_or(0, |at| at.0));
+    let hours = (session.now_ms - since_ms).max(HOUR_MS) as f64 / HOUR_MS as f64;
+    (ledger.spent.amount as f64 / hours) as i64
+}
