@@ -72,7 +72,7 @@ def fill(store: Store, tenants: list[str], count: int, first_ms: int) -> None:
                 sum(tokens_output), 0, min(seq), max(seq)
             FROM line_items GROUP BY {", ".join(groups)}"""
 
-    last = "SELECT max(seq) FROM line_items WHERE tenant_id = tenants.tenant_id"
+    last = "SELECT max(last_seq) FROM usage_totals WHERE tenant_id = tenants.tenant_id"
     lengths = f"UPDATE tenants SET journal_length = coalesce(({last}), 0)"
     execute(store, items, *map(totals, [QUARTER_MS, DAY_MS // 24, DAY_MS]), lengths)
     if store.database_url:
@@ -130,20 +130,24 @@ def measure_reads(options: argparse.Namespace) -> None:
 
 
 def measure_disk(options: argparse.Namespace) -> None:
-    with scratch_store(options.postgres) as store:
-        with running(options.binary, store) as server:
-            common.bench(options.binary, server, "--duration", options.seconds, "--warmup", 1)
-        tables = ["reservations", "line_items"]
-        sizes = [bytes_of(store, table) for table in tables]
-        size, item = (it // execute(store, "SELECT count(*) FROM line_items") for it in sizes)
-        label = f"disk for a finished reservation and its line item ({item})"
-        report(label, f"{size + item} bytes", "1 KB", size + item < 1_000)
+    """What the later rounds add, once PostgreSQL is reusing the space of updated rows."""
+    sizes = []
+    with scratch_store(options.postgres) as store, running(options.binary, store) as server:
+        for _ in range(options.rounds):
+            common.bench(options.binary, server, "--tenants", 4, "--duration", 1, "--warmup", 0)
+            if store.database_url:
+                execute(store, "VACUUM (INDEX_CLEANUP ON)")
+            size = sum(bytes_of(store, table) for table in ["reservations", "line_items"])
+            sizes.append((size, execute(store, "SELECT count(*) FROM line_items")))
+    (size_before, count_before), (size, count) = [(0, 0), *sizes][len(sizes) // 2], sizes[-1]
+    each = (size - size_before) // (count - count_before)
+    report("disk for a finished reservation and its item", f"{each} bytes", "1 KB", each < 1_000)
 
 
 def main() -> None:
     parser = common.command_line(__doc__)
     parser.add_argument("--items", type=common.positive, default=10_000_000)
-    parser.add_argument("--seconds", type=common.positive, default=20, help="of reserves and commits")
+    parser.add_argument("--rounds", type=common.positive, default=20, help="of reserves and commits")
     options = parser.parse_args()
     measure_disk(options)
     measure_reads(options)

@@ -5,7 +5,7 @@ use cyclesd_protocol::admin::{
 };
 use cyclesd_protocol::{
     Amount, ApiError, Balance, Denial, ErrorCode, LedgerDenial, Obstacle, OveragePolicy, ScopePath,
-    Timestamp, Unit,
+    Timestamp, Unit, money,
 };
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -190,7 +190,9 @@ impl From<Budget> for BudgetLedger {
 pub(crate) fn in_unit(field: &str, amount: Amount, unit: Unit) -> Result<i64, ApiError> {
     if amount.unit != unit {
         let message = format!("{field}.unit: must be {unit}, not {}", amount.unit);
-        return Err(ApiError::new(ErrorCode::UnitMismatch, message));
+        let [wanted, sent] = [unit, amount.unit].map(money::plain_unit);
+        let reason = ApiError::invalid(field, format!("must be in {wanted}, not {sent}")).reason;
+        return Err(ApiError { reason, ..ApiError::new(ErrorCode::UnitMismatch, message) });
     }
     Ok(amount.amount.get())
 }

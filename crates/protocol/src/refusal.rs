@@ -148,11 +148,10 @@ impl Denial {
                 "Rate limit reached for scope {scope}: policy {policy:?} allows {limit} {counted} a minute"
             ),
             Self::WrongUnit { requested_unit, expected_units, .. } => {
-                let expected: Vec<_> = expected_units.iter().map(|it| it.as_str()).collect();
-                format!(
-                    "Scope {scope} is budgeted in {}, not {requested_unit}",
-                    expected.join(" and ")
-                )
+                let expected = Vec::from_iter(expected_units.iter().map(|&it| audience.unit(it)));
+                let (expected, requested) =
+                    (expected.join(" and "), audience.unit(*requested_unit));
+                format!("Scope {scope} is budgeted in {expected}, not {requested}")
             }
             // The Rust SDK recognises this error by its opening words.
             Self::NoBudget { .. } => format!("Budget not found for provided scope: {scope}"),
@@ -233,6 +232,10 @@ impl LedgerDenial {
 impl Audience {
     fn scope(self, scope: &str) -> Cow<'_, str> {
         if self == Self::Programs { scope.into() } else { scope_for_people(scope) }
+    }
+
+    fn unit(self, unit: Unit) -> String {
+        if self == Self::Programs { unit.to_string() } else { money::plain_unit(unit) }
     }
 
     /// The first amount of a sentence, which names the unit.

@@ -112,3 +112,7 @@ WHERE resets.tenant_id = budgets.tenant_id AND resets.scope = budgets.scope AND 
 UPDATE budgets SET counts_from = (SELECT seq FROM line_items WHERE tenant_id = budgets.tenant_id
                                   AND at_ms >= budgets.counts_from ORDER BY at_ms, seq LIMIT 1);
 DROP INDEX line_items_by_time;
+
+-- PostgreSQL leaves an index's pages half empty when many tenants append, unless its keys are integers.
+-- postgres: ALTER TABLE line_items DROP CONSTRAINT line_items_pkey, REPLICA IDENTITY FULL;
+-- postgres: CREATE UNIQUE INDEX line_items_in_order ON line_items (hashtextextended(tenant_id, 0), seq);

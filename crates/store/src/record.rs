@@ -85,12 +85,13 @@ pub(crate) trait Record: FromRow {
 }
 
 /// Maps a struct to a table. Nested structs, each after a semicolon, are flattened. A column after
-/// `with` is computed from the struct, and only written. A field after `reading` is only read.
+/// `with` is computed from the struct, and only written. A field after `reading` is only read,
+/// through the function after `=>` if there is one.
 macro_rules! record {
     ($type:ident in $table:literal {
         $first:ident $(, $field:ident)* $(,)?
         $(; $group:ident: $group_type:ident { $($inner:ident),+ $(,)? })*
-    } $(with $derived:ident = $derive:path)* $(, reading $read:ident = $sql:literal)?) => {
+    } $(with $derived:ident = $derive:path)* $(, reading $read:ident = $sql:expr $(=> $convert:path)?)*) => {
         impl $crate::record::Record for $type {
             const TABLE: &str = $table;
             const FIELDS: &[$crate::record::Field<Self>] = {
@@ -109,7 +110,7 @@ macro_rules! record {
                 ]
             };
             const COLUMNS: &[&str] = &[
-                stringify!($first), $(stringify!($field),)* $($(stringify!($inner),)+)* $($sql)?
+                stringify!($first), $(stringify!($field),)* $($(stringify!($inner),)+)* $($sql,)*
             ];
         }
 
@@ -121,7 +122,11 @@ macro_rules! record {
                     $($group: $group_type {
                         $($inner: row.read(concat!($table, ".", stringify!($inner)))?),+
                     },)*
-                    $($read: row.read(concat!($table, ".", stringify!($read)))?,)?
+                    $($read: {
+                        let stored = row.read(concat!($table, ".", stringify!($read)))?;
+                        $(let stored = $convert(stored)?;)?
+                        stored
+                    },)*
                 })
             }
         }

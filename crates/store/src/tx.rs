@@ -142,6 +142,26 @@ impl Tx {
         }
     }
 
+    /// A condition that a line item is of the tenant `id`, which the index by `seq` can serve.
+    pub(crate) fn in_journal(&self, id: &str) -> String {
+        let is_its = format!("line_items.tenant_id = {id}");
+        match self.arm {
+            Arm::Sqlite(_) => is_its,
+            Arm::Postgres(_) => format!(
+                "hashtextextended(line_items.tenant_id, 0) = hashtextextended({id}, 0) AND {is_its}"
+            ),
+        }
+    }
+
+    /// PostgreSQL cannot tell how many rows the coming queries group, and would sort them on disk.
+    pub(crate) fn group_by_hashing(&self) {
+        if let Arm::Postgres(session) = &self.arm {
+            let sql = "SELECT length(set_config('enable_sort', 'off', true)
+                                     || set_config('work_mem', '32MB', true))::bigint";
+            drop(session.query::<i64>(sql, &[], postgres::Plan::Kept));
+        }
+    }
+
     /// Deletes up to `limit` rows that no other replica is deleting, and yields a 1 for each.
     /// `row_key` is what identifies a row in SQLite.
     pub(crate) fn delete_slice(

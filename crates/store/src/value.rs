@@ -167,7 +167,7 @@ columns!(
 columns!(Text: Vec<ScopePath> => |it| abridge(it), |text| expand(&text));
 
 /// A JSON array in which a child of the scope before it is only its own part, from the slash on.
-fn abridge(scopes: &[ScopePath]) -> String {
+pub(crate) fn abridge(scopes: &[ScopePath]) -> String {
     let mut parts = Vec::with_capacity(scopes.len());
     for (index, scope) in scopes.iter().enumerate() {
         let rest = scopes[..index].last().and_then(|before| scope.strip_prefix(&**before));
@@ -176,7 +176,11 @@ fn abridge(scopes: &[ScopePath]) -> String {
     serde_json::to_string(&parts).expect("strings serialize infallibly")
 }
 
+/// Also reads `@` and a path, as that path's lineage.
 fn expand(text: &str) -> Option<Vec<ScopePath>> {
+    if let Some(path) = text.strip_prefix('@') {
+        return Some(ScopePath::from_stored(path).lineage().map(ScopePath::from_stored).collect());
+    }
     let mut scope = String::with_capacity(128);
     let whole = |part: String| {
         if !part.starts_with('/') {

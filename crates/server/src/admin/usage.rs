@@ -9,6 +9,7 @@ use cyclesd_protocol::admin::{
     Bucket, Format, Grouping, ReportQuery, SpendQuery, UsageFigures, UsageReport, UsageRow,
 };
 use cyclesd_protocol::{ApiError, Schedule, SortDirection, SubjectQuery, Timestamp, Zone};
+use cyclesd_store::journal::Stretch;
 use cyclesd_store::reports::{self, Plan, Question, Width};
 use cyclesd_store::{Error, Result, Tx, journal};
 use futures_util::future::try_join_all;
@@ -92,6 +93,14 @@ fn buckets(time: Range<i64>, shape: &ReportQuery) -> Result<Vec<Slot>, ApiError>
 
 type Sums = BTreeMap<Vec<Option<String>>, UsageFigures>;
 
+/// What one transaction adds up.
+#[derive(Clone)]
+enum Part {
+    /// With how many of the top groups are enough.
+    Totals(Vec<(i64, Range<i64>)>, Option<usize>),
+    Items(Range<i64>, Vec<Stretch>),
+}
+
 struct Report {
     call: Arc<Call>,
     question: Arc<Question>,
@@ -130,11 +139,7 @@ impl Report {
         // The store can choose the top only where it sees all of the time at once.
         let top = self.top.filter(|_| items.is_empty());
         if !totals.is_empty() {
-            let question = self.question.clone();
-            let read = move |tx: Tx, limit| {
-                question.sum_totals(&tx, &totals, (top.unwrap_or(limit), top.is_some()), width)
-            };
-            self.gather(&mut sums, read).await?;
+            self.gather(&mut sums, vec![Part::Totals(totals, top)], width).await?;
         }
         for time in items {
             let (question, during) = (self.question.clone(), time.clone());
@@ -145,32 +150,36 @@ impl Report {
             };
             let mut unread = scan(&self.call, find).await?;
             while !unread.0.is_empty() {
-                let (question, time) = (self.question.clone(), time.clone());
-                let stretches = unread.take(SortDirection::Ascending);
-                let read = move |tx: Tx, limit| {
-                    let sum = |stretch| question.sum_items(&tx, (&time, stretch), limit, width);
-                    let sums = try_join_all(stretches.iter().map(sum).collect::<Vec<_>>());
-                    async { Ok(sums.await?.into_iter().flatten().collect()) }
-                };
-                self.gather(&mut sums, read).await?;
+                // As many at once as the store lets one caller.
+                let parts = [(); 2].map(|()| unread.take(SortDirection::Ascending));
+                let parts = parts.into_iter().filter(|it| !it.is_empty());
+                let parts = Vec::from_iter(parts.map(|it| Part::Items(time.clone(), it)));
+                self.gather(&mut sums, parts, width).await?;
             }
         }
         let rows = sums.into_iter().filter(|(_, figures)| *figures != UsageFigures::default());
         Ok(rows.map(|(groups, figures)| UsageRow { groups, figures }).collect())
     }
 
-    /// Adds the rows of one read, which is given the most that there is room for.
-    async fn gather<Fut>(
-        &mut self,
-        sums: &mut Sums,
-        read: impl Fn(Tx, usize) -> Fut + Clone + Send + 'static,
-    ) -> Result<()>
-    where
-        Fut: Future<Output = Result<Vec<UsageRow>>> + Send,
-    {
+    async fn read(&self, part: Part, limit: usize, width: Width) -> Result<Vec<UsageRow>> {
+        let question = self.question.clone();
+        let read = async move |tx: Tx| match part {
+            Part::Totals(spans, top) => {
+                question.sum_totals(&tx, &spans, (top.unwrap_or(limit), top.is_some()), width).await
+            }
+            Part::Items(time, stretches) => {
+                question.sum_items(&tx, (&time, &stretches), limit, width).await
+            }
+        };
+        scan(&self.call, read).await
+    }
+
+    /// Adds the parts' rows. They are read again if there are more than there was room for.
+    async fn gather(&mut self, sums: &mut Sums, parts: Vec<Part>, width: Width) -> Result<()> {
         let rows = loop {
-            let (read, limit) = (read.clone(), self.text.most_rows_at_once().min(MOST_ROWS) + 1);
-            let rows = scan(&self.call, move |tx| read(tx, limit)).await?;
+            let limit = self.text.most_rows_at_once().min(MOST_ROWS) + 1;
+            let reads = Vec::from_iter(parts.iter().map(|it| self.read(it.clone(), limit, width)));
+            let rows = Vec::from_iter(try_join_all(reads).await?.into_iter().flatten());
             if rows.len() + sums.len() < limit || limit > MOST_ROWS {
                 break rows;
             }

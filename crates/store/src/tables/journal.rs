@@ -90,7 +90,10 @@ pub async fn during(tx: &Tx, tenant_id: Option<&String>, time: &Range<i64>) -> R
 /// no items left begins after its end.
 pub async fn whole(tx: &Tx, tenant_id: Option<&String>) -> Result<Stretches> {
     let mut statement = Statement::on(tx, Source::Totals);
-    let first = "SELECT min(seq) FROM line_items WHERE tenant_id = t.tenant_id";
+    let first = format!(
+        "SELECT seq FROM line_items WHERE {} ORDER BY seq LIMIT 1",
+        tx.in_journal("t.tenant_id")
+    );
     let sql = format!(
         "SELECT tenant_id, coalesce(({first}), journal_length + 1), journal_length FROM tenants t
          WHERE journal_length > 0 AND {} ORDER BY 1",
@@ -116,9 +119,9 @@ pub(crate) fn within(
     let [first, last, start, end] =
         [first, last, &time.start, &time.end].map(|it| statement.bind(it));
     format!(
-        "FROM line_items WHERE tenant_id = {} AND seq BETWEEN {first} AND {last}
+        "FROM line_items WHERE {} AND seq BETWEEN {first} AND {last}
          AND at_ms >= {start} AND at_ms < {end} AND {}",
-        statement.bind(tenant_id),
+        statement.in_journal(tenant_id),
         statement.condition(selection)
     )
 }

@@ -142,8 +142,9 @@ pub fn number_by_time(tx: &Tx) -> Result<()> {
              WHERE tenant_id = owner AND span_ms = {span} AND start_ms = quarter * {span}",
             span = usage::QUARTER_MS
         ),
-        "UPDATE tenants SET journal_length =
-             coalesce((SELECT max(seq) FROM line_items WHERE tenant_id = tenants.tenant_id), 0)",
+        "UPDATE tenants SET journal_length = length
+         FROM (SELECT tenant_id AS owner, max(seq) AS length FROM line_items GROUP BY 1) lengths
+         WHERE tenant_id = owner",
     ];
     steps.iter().try_for_each(|sql| tx.execute(sql, &[]))
 }

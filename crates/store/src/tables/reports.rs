@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use cyclesd_protocol::admin::{ChargeKind, Grouping, UsageFigures, UsageReport, UsageRow};
 use cyclesd_protocol::{DAY_MS, HOUR_MS};
+use futures_util::future::try_join_all;
 
 use crate::journal::{self, Stretch};
 use crate::line_items::kind_letter;
@@ -74,6 +75,7 @@ impl Question {
         (limit, ranked): (usize, bool),
         width: Width,
     ) -> Rows<UsageRow> {
+        tx.group_by_hashing();
         let mut statement = Statement::on(tx, Source::Totals);
         let tenant = statement.of_tenant(self.selection.tenant_id.as_ref());
         let condition = statement.condition(&self.selection);
@@ -97,20 +99,26 @@ impl Question {
         tx.query_once(&format!("{sql} {order} LIMIT {limit}"), &statement.params)
     }
 
-    pub fn sum_items(
+    /// Up to `limit` groups of each stretch.
+    pub async fn sum_items(
         &self,
         tx: &Tx,
-        (time, stretch): (&Range<i64>, &Stretch),
+        (time, stretches): (&Range<i64>, &[Stretch]),
         limit: usize,
         width: Width,
-    ) -> Rows<UsageRow> {
-        let mut statement = Statement::on(tx, Source::Items);
-        let source = journal::within(&mut statement, &self.selection, time, stretch);
+    ) -> Result<Vec<UsageRow>> {
+        tx.group_by_hashing();
         let [commit, event] = [ChargeKind::Commit, ChargeKind::Event].map(kind_letter);
         let count =
             format!("(CASE WHEN kind IN ('{commit}', '{event}') THEN CAST(1 AS BIGINT) END)");
-        let sql = self.sums(&mut statement, &source, &count, width);
-        tx.query_once(&format!("{sql} LIMIT {limit}"), &statement.params)
+        let sum = |stretch| {
+            let mut statement = Statement::on(tx, Source::Items);
+            let source = journal::within(&mut statement, &self.selection, time, stretch);
+            let sql = self.sums(&mut statement, &source, &count, width);
+            tx.query_once::<UsageRow>(&format!("{sql} LIMIT {limit}"), &statement.params)
+        };
+        let sums = try_join_all(Vec::from_iter(stretches.iter().map(sum))).await?;
+        Ok(sums.into_iter().flatten().collect())
     }
 
     fn sums(

@@ -1,23 +1,48 @@
 use cyclesd_ledger::{Namespace, Reservation, Tokens, Unbooked};
 use cyclesd_protocol::{
-    Page, PageRequest, ReservationQuery, ReservationSort, ReservationStatus, ScopeFilter,
+    Page, PageRequest, RawJson, ReservationQuery, ReservationSort, ReservationStatus, ScopeFilter,
     SortDirection,
 };
 use uuid::Uuid;
 
 use crate::list::{List, SortKey};
 use crate::record::{Record, record};
-use crate::{FromRow, Result, Rows, ToValue, Tx};
+use crate::value::abridge;
+use crate::{Error, FromRow, Result, Rows, ToValue, Tx};
 
 record!(Reservation in "reservations" {
     reservation_id, tenant_id, key_hash, status, unit, estimate, overage_policy, created_at_ms,
-    expires_at_ms, grace_period_ms, extensions_left, scope_path, held_scopes, idempotency_key,
+    expires_at_ms, grace_period_ms, extensions_left, scope_path, idempotency_key,
     fingerprint, granted_ttl_ms, granted_figures, finished_at_ms, actual, charged, settlement_key,
-    settlement_fingerprint, settled_figures, release_reason, subject, action, extensions_used,
+    settlement_fingerprint, settled_figures, release_reason, action, extensions_used,
     reserve_evidence, settlement_evidence, caps;
     unbooked: Unbooked { refused_cost, unsettled, fate };
     tokens: Tokens { tokens_input, tokens_output }
-});
+} with held_scopes = held_scopes with subject = subject,
+reading held_scopes = HELD_SCOPES,
+reading subject = "CASE subject WHEN '' THEN scope_path ELSE subject END" => read_subject);
+
+/// Two columns are empty where they would only repeat the path. They are a fifth of a usual row.
+pub(crate) const HELD_SCOPES: &str =
+    "CASE held_scopes WHEN '' THEN '@' || scope_path ELSE held_scopes END";
+
+fn held_scopes(Reservation { held_scopes, scope_path, .. }: &Reservation) -> String {
+    let is_lineage = held_scopes.iter().map(|it| &**it).eq(scope_path.lineage());
+    if is_lineage { String::new() } else { abridge(held_scopes) }
+}
+
+fn subject(Reservation { subject, scope_path, .. }: &Reservation) -> &str {
+    if subject.as_str() == subject_at(scope_path) { "" } else { subject.as_str() }
+}
+
+fn read_subject(stored: String) -> Result<RawJson> {
+    let json = if stored.starts_with('{') { stored } else { subject_at(&stored) };
+    RawJson::from_text(json).map_err(|_| Error::Fault("a stored subject is unreadable".into()))
+}
+
+fn subject_at(path: &str) -> String {
+    ["{\"", &path.replace(':', "\":\"").replace('/', "\",\""), "\"}"].concat()
+}
 
 /// The columns that can change after a reserve.
 const LIFECYCLE: &[&str] = &[

@@ -90,7 +90,7 @@ pub async fn delete_slice(tx: &Tx, backlog: &Backlog) -> Result<bool> {
     let (condition, params) = match (tenant_id, last_seq) {
         (None, _) => (condition.to_string(), &params[..1]),
         (_, None) => (format!("tenant_id = ?2 AND {condition}"), &params[..2]),
-        _ => (format!("tenant_id = ?2 AND {condition}"), &params[..]),
+        _ => (format!("{} AND {condition}", tx.in_journal("?2")), &params[..]),
     };
     let row_key = match *table {
         USAGE => usage::KEY,

@@ -75,6 +75,11 @@ impl<'a> Statement<'a> {
         sql
     }
 
+    pub fn in_journal(&mut self, tenant_id: &String) -> String {
+        let id = self.bind(tenant_id);
+        self.tx.in_journal(&id)
+    }
+
     pub fn of_tenant(&mut self, tenant_id: Option<&String>) -> String {
         tenant_id.map_or("TRUE".into(), |id| format!("tenant_id = {}", self.bind(id)))
     }

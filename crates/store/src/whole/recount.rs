@@ -6,6 +6,7 @@ use cyclesd_protocol::{ScopePath, Unit};
 use uuid::Uuid;
 
 use crate::record::Record;
+use crate::reservations::HELD_SCOPES;
 use crate::{FromRow, Result, Row, Tx};
 
 const HOLD_OF_RESERVATION: &str =
@@ -36,7 +37,7 @@ impl FromRow for Claim {
 
 pub async fn each_claim(tx: &Tx, visit: impl FnMut((Uuid, Result<Claim>))) -> Result<()> {
     let sql = format!(
-        "SELECT r.reservation_id, r.tenant_id, r.unit, r.estimate, r.held_scopes, h.set_aside
+        "SELECT r.reservation_id, r.tenant_id, r.unit, r.estimate, {HELD_SCOPES}, h.set_aside
          FROM reservations r LEFT JOIN holds h ON {HOLD_OF_RESERVATION} WHERE r.status = 'ACTIVE'"
     );
     each(tx, &sql, visit).await
