@@ -10,7 +10,10 @@ import pytest
 from tests.harness import budget, new_server
 from tests.sdks.spec_proxy import Spec, SpecProxy
 
-WITH_EVIDENCE = {"EVIDENCE_SERVER_ID": "https://cycles.example.com/v1"}
+WITH_EVIDENCE = {
+    "EVIDENCE_SERVER_ID": "https://cycles.example.com/v1",
+    "EVIDENCE_SIGNING_PRIVATE_KEY_HEX": "01" * 32,
+}
 
 
 @dataclass
