@@ -33,6 +33,11 @@ impl Exit {
         }
     }
 
+    /// For a removal that would take more than its question showed.
+    pub fn overtaken() -> anyhow::Error {
+        Self::Conflict.because("someone else has changed it since it was read")
+    }
+
     pub fn because(self, message: impl fmt::Display) -> anyhow::Error {
         Failure { exit: self, message: inert(&message.to_string()) }.into()
     }

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 
 use clap::builder::{PossibleValue, TypedValueParser};
-use cyclesd_protocol::admin::{Field, Grouping, ScopePattern, TenantId, Term};
+use cyclesd_protocol::admin::{Field, Grouping, ScopePattern, TenantId, Term, event_scope_filter};
 pub use cyclesd_protocol::duration_ms;
 use cyclesd_protocol::{Amount, BudgetScope, Text, Unit, money, stored_spelling};
 
@@ -75,6 +75,12 @@ fn tenants_path(text: &str) -> Result<String, &'static str> {
 /// A scope, or the start of one.
 pub fn scope(text: &str) -> Result<Term, String> {
     stored_spelling(&tenants_path(text)?).parse()
+}
+
+/// A webhook's scope, which may end in `*`.
+pub fn scope_filter(text: &str) -> Result<Text<1024>, String> {
+    let filter = event_scope_filter(&tenants_path(text)?).map_err(|error| error.message)?;
+    Ok(filter.expect("it begins with its tenant"))
 }
 
 /// The scope of a budget, or of an allowance's ledger.

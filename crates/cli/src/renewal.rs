@@ -1,12 +1,12 @@
 //! When an allowance renews, as people write it in flags and in files.
 
-use cyclesd_protocol::{ApiError, Every, Zone};
+use cyclesd_protocol::{ApiError, Every, Schedule, Timestamp, Zone};
 use jiff::Span;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::fields::{Fields, given};
-use crate::period;
+use crate::{period, view};
 
 /// How a period is spoken, and how the API writes it.
 const PERIODS: [(&str, &str); 6] = [
@@ -43,6 +43,19 @@ pub fn every(text: &str) -> Result<Every, String> {
     spelled.parse().map_err(|cause| {
         format!("unless it is hour, day, week, month, year or such as 6h, it {cause}")
     })
+}
+
+fn on_its_clocks(schedule: &Schedule, at: Timestamp, format: &str) -> String {
+    view::time_in(at, &schedule.time_zone.as_ref().map_or(TimeZone::UTC, Zone::rules), format)
+}
+
+pub fn next(schedule: &Schedule) -> String {
+    on_its_clocks(schedule, schedule.period_at(period::now()).end, "%F %T %Z")
+}
+
+/// Without its offset, so that it keeps its day and time in another zone.
+pub fn local_anchor(schedule: &Schedule) -> Option<String> {
+    Some(on_its_clocks(schedule, schedule.anchor?, "%FT%T%.f"))
 }
 
 /// Rewrites one field of `fields` as the API takes it. `path` is what a refusal calls it.

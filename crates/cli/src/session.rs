@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use cyclesd_client::{Client, Error};
-use cyclesd_protocol::admin::{TenantFilter, TenantId};
+use cyclesd_client::{Call, Client, Error};
+use cyclesd_protocol::admin::{Edit, TenantFilter, TenantId, members};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::Url;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::commands::tenant;
 use crate::failure::Exit;
@@ -230,6 +231,26 @@ impl Session {
     /// Reports a change.
     pub fn done(&self, answer: &impl Serialize, sentence: impl Display) {
         if self.json { terminal::say_json(answer) } else { terminal::say(sentence) }
+    }
+
+    /// Makes `call`, which sends `edit`, unless that is empty. Reports whether `old` has changed.
+    pub async fn update<T: Serialize + DeserializeOwned + 'static>(
+        &self,
+        name: impl Display,
+        old: T,
+        edit: &Edit<impl Serialize>,
+        call: Call<T>,
+    ) -> Result<T> {
+        let before = members(&old);
+        let new = if edit.is_empty() { old } else { call.await? };
+        // Only the server knows whether a cleared field had its default already.
+        let after = members(&new);
+        if edit.fields().all(|it| edit.clear.contains(&it) && before.get(&it) == after.get(&it)) {
+            self.done(&new, format!("Nothing was changed: {name} has those settings already."));
+        } else {
+            self.done(&new, format!("Updated {name}."));
+        }
+        Ok(new)
     }
 
     /// Reports that a command found nothing to do.

@@ -27,12 +27,15 @@ pub fn exact(value: impl Serialize) -> String {
     readable("", &json!(value), money::display)
 }
 
-/// The sum in each unit: `$1.50 and 300 tokens`.
+/// The sum in each unit that has any: `$1.50 and 300 tokens`.
 pub fn totals(amounts: impl Iterator<Item = SignedAmount>) -> String {
     let mut sums = BTreeMap::<Unit, i64>::new();
     for SignedAmount { unit, amount } in amounts {
         let sum = sums.entry(unit).or_default();
         *sum = sum.saturating_add(amount);
+    }
+    if sums.values().any(|&sum| sum != 0) {
+        sums.retain(|_, sum| *sum != 0);
     }
     sums.into_iter().map(|(unit, sum)| money::display(unit, sum)).collect::<Vec<_>>().join(" and ")
 }

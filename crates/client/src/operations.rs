@@ -29,7 +29,6 @@ operations! { Admin:
     tenants() GET "/v1/admin/tenants" [filter: TenantFilter, sort: Sort<TenantSort>] -> TenantList;
     tenant(id) GET "/v1/admin/tenants/{}" -> Tenant;
     create_tenant() POST "/v1/admin/tenants" {TenantCreateRequest} -> Tenant;
-    update_tenant(id) PATCH "/v1/admin/tenants/{}" {TenantUpdateRequest} -> Tenant;
     edit_tenant(id) PATCH "/v1/admin/tenants/{}" {Edit<TenantUpdateRequest>} -> Tenant;
     bulk_tenants() POST "/v1/admin/tenants/bulk-action" {TenantBulkRequest} -> BulkResponse;
 
@@ -52,7 +51,6 @@ operations! { Admin:
 
     policies() GET "/v1/admin/policies" [filter: PolicyFilter] -> PolicyList;
     create_policy() POST "/v1/admin/policies" {PolicyCreateRequest} -> Policy;
-    update_policy(id) PATCH "/v1/admin/policies/{}" {PolicyUpdateRequest} -> Policy;
     edit_policy(id) PATCH "/v1/admin/policies/{}" {Edit<PolicyUpdateRequest>} -> Policy;
 
     all_allowances() GET "/v1/x-cyclesd/allowances" -> AllowanceList;
@@ -78,7 +76,6 @@ operations! { Admin:
     webhook(id) GET "/v1[/admin]/webhooks/{}" -> Subscription;
     create_webhook() POST "/v1[/admin]/webhooks" [owner: OwnerQuery] {WebhookRequest} -> WebhookCreateResponse;
     check_webhook() POST "/v1/x-cyclesd/webhooks/check" [owner: OwnerQuery] {WebhookRequest} -> ();
-    update_webhook(id) PATCH "/v1[/admin]/webhooks/{}" {WebhookRequest} -> Subscription;
     edit_webhook(id) PATCH "/v1[/admin]/webhooks/{}" {Edit<WebhookRequest>} -> Subscription;
     delete_webhook(id) DELETE "/v1[/admin]/webhooks/{}" -> ();
     test_webhook(id) POST "/v1[/admin]/webhooks/{}/test" -> WebhookTestResponse;

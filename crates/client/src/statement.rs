@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use cyclesd_protocol::admin::*;
-use cyclesd_protocol::{ApiError, SubjectQuery, Timestamp, Unit, Zone, money, spreadsheet_text};
+use cyclesd_protocol::{
+    ApiError, Schedule, SubjectQuery, Timestamp, Unit, Zone, money, spreadsheet_text,
+};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -20,6 +22,8 @@ const PERIOD_HEADINGS: [&str; 4] =
     ["Tenant", "Period start", "Period end (not included)", "Time zone"];
 const FIGURE_HEADINGS: [&str; 8] =
     ["Unit", "Cost", "Charged", "Uncharged", "Unsettled", "Calls", "Input tokens", "Output tokens"];
+
+const LEFT_OUT: &str = "Left out: its allowance never renews";
 
 pub enum BillingPeriod {
     Month(Month, Zone),
@@ -53,6 +57,8 @@ pub struct Statement {
     /// Without the tenant and the unit.
     pub by: Vec<Grouping>,
     pub lines: Vec<StatementLine>,
+    /// The tenants that have no billing period, since their allowance never renews.
+    pub left_out: Vec<TenantId>,
 }
 
 #[derive(Clone, Serialize)]
@@ -75,13 +81,22 @@ impl Client {
         tenant.map_or_else(|| self.all_allowances(), |id| self.allowances(&id)).all().await
     }
 
+    /// So that a misspelled tenant does not pass for one that spent nothing. A tenant's key is refused
+    /// any other than its own anyway.
+    pub async fn require_tenant(&self, id: &str) -> Result<()> {
+        if self.is_admin {
+            self.tenant(&id.to_ascii_lowercase()).await?;
+        }
+        Ok(())
+    }
+
     pub async fn statement(&self, query: &StatementQuery) -> Result<Statement> {
         let mut by = query.by.0.clone();
         by.retain(|it| !matches!(it, Grouping::Tenant | Grouping::Unit));
-        if let Some(tenant) = query.tenant.as_ref().filter(|_| self.is_admin) {
-            // A misspelled tenant must not pass for one that spent nothing.
-            self.tenant(tenant).await?;
+        if let Some(tenant) = &query.tenant {
+            self.require_tenant(tenant).await?;
         }
+        let mut left_out = Vec::new();
         let lines = match &query.period {
             BillingPeriod::Month(month, zone) => {
                 let period = month.range(&zone.rules());
@@ -93,27 +108,34 @@ impl Client {
                 if plans.is_empty() {
                     return Err(refusal(format!("there is no allowance named {name}")));
                 }
-                let each: Vec<_> =
-                    plans.into_iter().map(|it| self.last_of(it, *now, &by)).collect();
+                let mut each = Vec::new();
+                for plan in &plans {
+                    match &plan.rule.renew {
+                        Some(renew) => each.push(self.last_of(plan, renew, *now, &by)),
+                        None => left_out.push(plan.tenant_id.clone()),
+                    }
+                }
+                if each.is_empty() {
+                    return Err(refusal(format!("allowance {name} never renews")));
+                }
                 stream::iter(each).buffered(AT_ONCE).try_concat().await?
             }
         };
-        Ok(Statement { by, lines })
+        Ok(Statement { by, lines, left_out })
     }
 
     /// A tenant that spent nothing gets a line too, which tells its period.
     async fn last_of(
         &self,
-        plan: Allowance,
+        plan: &Allowance,
+        renew: &Schedule,
         now: Timestamp,
         by: &[Grouping],
     ) -> Result<Vec<StatementLine>> {
-        let Allowance { tenant_id, name, rule, .. } = plan;
-        let never = || refusal(format!("allowance {name} of tenant {tenant_id} never renews"));
-        let renew = rule.renew.ok_or_else(never)?;
+        let Allowance { tenant_id, rule, .. } = plan;
         let period = renew.period_at(Timestamp(renew.period_at(now).start.0 - 1));
-        let zone = renew.time_zone.unwrap_or(Zone::Known(TimeZone::UTC));
-        let mut lines = self.lines(Some(&tenant_id), period.clone(), zone.clone(), by).await?;
+        let zone = renew.time_zone.clone().unwrap_or(Zone::Known(TimeZone::UTC));
+        let mut lines = self.lines(Some(tenant_id), period.clone(), zone.clone(), by).await?;
         if lines.is_empty() {
             let groups = [(Grouping::Tenant, Some(tenant_id.to_string()))].into();
             let nothing = UsageTotal { unit: Some(rule.unit), groups, ..Default::default() };
@@ -180,8 +202,18 @@ impl Statement {
         let headings =
             PERIOD_HEADINGS.map(String::from).into_iter().chain(self.by.iter().map(heading));
         let headings = headings.chain(FIGURE_HEADINGS.map(String::from)).collect();
+        // The file may be all that its reader sees.
+        let left_out = self.left_out.iter().map(|tenant| {
+            let mut cells = vec![spreadsheet_text(tenant), LEFT_OUT.into()];
+            cells.resize(
+                PERIOD_HEADINGS.len() + self.by.len() + FIGURE_HEADINGS.len(),
+                String::new(),
+            );
+            cells
+        });
+        let lines = self.lines.iter().map(|it| it.cells(&self.by));
         let mut file = csv::Writer::from_writer(Vec::from(BYTE_ORDER_MARK));
-        for row in [headings].into_iter().chain(self.lines.iter().map(|it| it.cells(&self.by))) {
+        for row in [headings].into_iter().chain(lines).chain(left_out) {
             file.write_record(row).expect("rows of one length, written to memory");
         }
         file.into_inner().expect("written to memory")

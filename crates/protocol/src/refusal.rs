@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::admin::BudgetFault;
 use crate::{
     ApiError, Bounds, ErrorCode, RawJson, ScopePath, Timestamp, Unit, money, scope_for_people,
     string_enum,
@@ -31,6 +32,11 @@ pub enum Reason {
     Conflict {
         field: String,
         present: Value,
+    },
+    Budget {
+        scope: ScopePath,
+        unit: Unit,
+        fault: BudgetFault,
     },
     /// A tenant's key is of no use. `defect` is a code such as `KEY_REVOKED`.
     BadKey {
@@ -87,6 +93,9 @@ impl Reason {
     pub fn for_people(&self) -> String {
         match self {
             Self::Denied(denial) => denial.for_people(),
+            Self::Budget { scope, unit, fault } => {
+                fault.wording(&scope_for_people(scope), &money::plain_unit(*unit))
+            }
             Self::Conflict { field, .. } => {
                 format!("{field}: someone else has changed it since it was read")
             }

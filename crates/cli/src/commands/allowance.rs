@@ -5,6 +5,7 @@ use cyclesd_protocol::admin::{
 use cyclesd_protocol::{ALLOWANCE_SEGMENT, Amount, Count, Every, Name, Zone, money};
 use serde_json::{Value, json};
 
+use super::prepaid::Loss;
 use super::{agent, budget, in_flight};
 use crate::failure::Exit;
 use crate::fields::{Fields, edit, field_names, given, merged, typed};
@@ -154,8 +155,12 @@ impl Rule {
             exceptions.retain(|it| it.conditions != conditions);
             exceptions.insert(at.min(exceptions.len()), Exception { conditions, amount });
         }
-        let renew =
-            json!({"every": self.every, "time_zone": self.time_zone, "anchor": self.anchor});
+        let moved = kept
+            .renew
+            .as_ref()
+            .filter(|old| self.time_zone.is_some() && self.time_zone != old.time_zone);
+        let anchor = self.anchor.or_else(|| renewal::local_anchor(moved?));
+        let renew = json!({"every": self.every, "time_zone": self.time_zone, "anchor": anchor});
         let mut renew: Fields = merged(&kept.renew, renew)?;
         renewal::spell_out(&mut renew)?;
         let needs_period =
@@ -175,13 +180,24 @@ impl Rule {
     }
 }
 
+/// The first `most` of them.
+pub async fn ledgers(
+    session: &Session,
+    tenant: &str,
+    name: &str,
+    most: usize,
+) -> Result<Vec<BudgetLedger>> {
+    let root = format!("tenant:{tenant}{ALLOWANCE_SEGMENT}{}", name.to_lowercase());
+    // The root is also the start of other allowances' names.
+    let mut found = budget::beginning_with(session, &root).first(1).await?;
+    found.retain(|it| *it.scope == root);
+    found.extend(budget::beginning_with(session, &(root + "/")).first(most).await?);
+    Ok(found)
+}
+
 impl Named {
     async fn ledgers(&self, session: &Session) -> Result<Vec<BudgetLedger>> {
-        let name = self.name.to_lowercase();
-        let root = format!("tenant:{}{ALLOWANCE_SEGMENT}{name}", self.tenant);
-        let mut found = budget::beginning_with(session, &root).all().await?;
-        found.retain(|it| it.scope.allowance() == Some(&name));
-        Ok(found)
+        ledgers(session, &self.tenant, &self.name, usize::MAX).await
     }
 
     async fn set(&self, session: &Session, rule: Rule) -> Result<()> {
@@ -189,21 +205,56 @@ impl Named {
         check_name(name).map_err(|cause| Exit::Invalid.because(cause))?;
         // Reading one that is not there would leave a failure in the audit log.
         let all = session.api.allowances(tenant).all().await?;
-        let current = all.iter().find(|it| it.name == *name).map(|it| &it.rule);
+        let found = all.into_iter().find(|it| it.name == *name);
+        let current = found.as_ref().map(|it| &it.rule);
         let rule = rule.over(current)?;
         if let Some(old) = current.filter(|old| rule.unit == old.unit && rule.amount < old.amount) {
             let (old, new) = (described(old), described(&rule));
             let fate = format!("Allowance {name} will fall at once from {old} to {new}.");
             self.ask(session, fate).await?;
         }
-        let allowance = match current {
+        let allowance = match found {
             Some(old) => {
-                let edit = edit(old, field_names::<AllowanceRule>(), &rule)?;
-                session.api.edit_allowance(tenant, name, &edit).await?
+                let edit = edit(&old.rule, field_names::<AllowanceRule>(), &rule)?;
+                let call = session.api.edit_allowance(tenant, name, &edit);
+                session.update(format!("allowance {name}"), old, &edit, call).await?
             }
-            None => session.api.create_allowance(tenant, name, &rule).await?,
+            None => {
+                let new = session.api.create_allowance(tenant, name, &rule).await?;
+                session.done(&new, format!("Created allowance {name}."));
+                new
+            }
         };
-        session.done(&allowance, format!("Allowance {name} gives {}.", described(&allowance.rule)));
+        if !session.json {
+            let rule = &allowance.rule;
+            let next =
+                rule.renew.as_ref().map(|it| format!(" It next renews {}.", renewal::next(it)));
+            terminal::say(format!(
+                "Allowance {name} gives {}.{}",
+                described(rule),
+                next.unwrap_or_default()
+            ));
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, session: &Session) -> Result<()> {
+        let (Self { tenant, name }, api) = (self, &session.api);
+        let allowance = api.allowance(tenant, name).await?;
+        let loss = Loss::of_deleting(session, tenant, name).await?;
+        let fate = format!(
+            "Allowance {name} will no longer limit spending to {}, and will forget what was spent.",
+            described(&allowance.rule)
+        );
+        self.ask(session, Vec::from_iter([fate].into_iter().chain(loss.warning())).join(" "))
+            .await?;
+        if api.allowance(tenant, name).await?.rule != allowance.rule
+            || Loss::of_deleting(session, tenant, name).await?.exceeds(loss)
+        {
+            return Err(Exit::overtaken());
+        }
+        api.delete_allowance(tenant, name).await?;
+        session.done(&allowance, format!("Deleted allowance {name}."));
         Ok(())
     }
 
@@ -232,17 +283,7 @@ impl Command {
                 }
             }
             Self::Set { allowance, rule } => allowance.set(session, *rule).await?,
-            Self::Delete(named) => {
-                let Named { tenant, name } = &named;
-                let allowance = api.allowance(tenant, name).await?;
-                let fate = format!(
-                    "Allowance {name} will no longer limit spending to {}, and will forget what was spent and any prepaid credit.",
-                    described(&allowance.rule)
-                );
-                named.ask(session, fate).await?;
-                api.delete_allowance(tenant, name).await?;
-                session.done(&allowance, format!("Deleted allowance {name}."));
-            }
+            Self::Delete(named) => named.delete(session).await?,
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::funding::Funding;
-use super::in_flight;
+use super::{in_flight, prepaid};
 use crate::failure::Exit;
 use crate::fields::{Clearable, Fields, cleared, edit, merged};
 use crate::input::{self, OneOf, term};
@@ -209,10 +209,9 @@ impl Command {
             }
             Self::Show(named) => {
                 let budget = named.get(session).await?;
-                let mut credit = None;
-                if api.is_admin && !session.json && budget.scope.allowance().is_some() {
-                    credit = Some(api.credit(&budget.address()).await?.credit);
-                }
+                let prepaid =
+                    if session.json { None } else { prepaid::of(session, &budget).await? };
+                let credit = prepaid.map(|it| it.credit);
                 let credit = json!({"prepaid_credit": credit.filter(|it| it.amount != 0)});
                 session.show(&merged::<Fields>(budget, credit)?);
             }
@@ -226,8 +225,8 @@ impl Command {
                 budget.unit = budget.unit.or(terms.overdraft_limit.map(|limit| limit.unit));
                 let old = budget.get(session).await?;
                 let edit = edit(&old, &cleared(&CLEARABLE, &clear), terms)?;
-                let budget = api.edit_budget(&old.address(), &edit).await?;
-                session.done(&budget, format!("Updated {}.", budget.scope));
+                let call = api.edit_budget(&old.address(), &edit);
+                session.update(exact(&old.scope), old, &edit, call).await?;
             }
             Self::Fund(funding) => funding.run(session, FundingOperation::Credit).await?,
             Self::Repay(funding) => funding.run(session, FundingOperation::RepayDebt).await?,

@@ -46,20 +46,25 @@ impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Self { id, spend, limit } = self;
         let zone = spend.window.calendar.rules();
-        let (subject, spend) = spend.queries()?;
+        let (subject, spend) = spend.queries(session).await?;
         let query = ChargeQuery { id, sort_dir: Some(SortDirection::Descending) };
         let charges = session.api.charges(&subject, &spend, &query);
         if spend.format.is_some() {
             return spend::print_csv(charges.bytes().await?);
         }
-        limit.show(charges.first(limit.fetched()).await?, |items| {
+        let items = charges.first(limit.fetched()).await?;
+        let (is_empty, is_cut) = (items.is_empty(), items.len() == limit.fetched());
+        limit.show(items, |items| {
             if session.json || items.is_empty() {
                 return session.list("charges", &[], items);
             }
             let row =
                 |it: Charge| ((time_in(it.timestamp, &zone, "%F %T %Z"), it.clone()), figures(&it));
-            spend::table(COLUMNS, &[], &Vec::from_iter(items.into_iter().map(row)));
+            spend::table(COLUMNS, &[], &Vec::from_iter(items.into_iter().map(row)), is_cut);
         });
+        if is_empty {
+            spend::note_letter_case(&spend);
+        }
         Ok(())
     }
 }

@@ -1,11 +1,11 @@
 //! The five ways to change a ledger's allocation, and prepaid credit.
 
 use anyhow::Result;
-use cyclesd_protocol::Text;
 use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{Amount, Text};
 
 use super::budget::{Sum, before_change};
-use super::in_flight;
+use super::{in_flight, prepaid};
 use crate::once::Once;
 use crate::session::Session;
 use crate::view::exact;
@@ -30,10 +30,19 @@ pub struct Credit {
 
 impl Funding {
     pub async fn run(self, session: &Session, operation: FundingOperation) -> Result<()> {
+        self.send(session, operation, None).await
+    }
+
+    async fn send(
+        self,
+        session: &Session,
+        operation: FundingOperation,
+        expected: Option<ExpectedFunds>,
+    ) -> Result<()> {
         let Self { sum: Sum { scope, amount }, reason, once } = self;
         let (address, request) =
             (BudgetQuery::new(scope.clone(), amount.unit), FundRequest::new(operation, amount));
-        let request = |key| FundRequest { reason, idempotency_key: Some(key), ..request };
+        let request = |key| FundRequest { reason, idempotency_key: Some(key), expected, ..request };
         let funded = once.send(|key| session.api.fund(&address, &request(key))).await?;
         // In the past tense, since a repeat gets the first answer.
         let FundResponse { new_remaining, new_allocated, new_debt, .. } = funded;
@@ -48,25 +57,66 @@ impl Funding {
         let Sum { scope, amount: new } = &self.sum;
         let (standing, budget) =
             before_change(session, &BudgetQuery::new(scope.clone(), new.unit)).await?;
-        let spent = budget.as_ref().map_or(new.unit.of(0), |it| it.spent);
-        let rises = budget.as_ref().is_some_and(|it| it.allocated.amount <= new.amount.get());
-        let effect = match operation {
-            FundingOperation::Debit => Some(format!("{new} will be taken from it.")),
-            FundingOperation::Reset if rises => None,
-            FundingOperation::Reset => {
-                Some(format!("Its allocation will be {new}, with {spent} spent."))
-            }
-            _ => Some(format!("It will start again with {new}, and forget the {spent} spent.")),
+        let prepaid = match &budget {
+            Some(budget) => prepaid::of(session, budget).await?,
+            None => None,
+        };
+        let is_hidden =
+            !session.api.is_admin && budget.is_some() && scope.path().allowance().is_some();
+        let effect = effect(operation, *new, budget.as_ref(), prepaid.as_ref());
+        let caveat = match operation {
+            _ if !is_hidden => "",
+            FundingOperation::Debit => " That may take prepaid credit, which this key cannot read.",
+            _ => " Any prepaid credit, which this key cannot read, comes on top.",
         };
         if let Some(effect) = effect {
-            let effect = format!("{standing} {effect}");
             session.confirm(&[
-                effect,
+                format!("{standing} {effect}{caveat}"),
                 in_flight::held_at(budget.as_slice(), "They keep their holds."),
             ])?;
         }
-        self.run(session, operation).await
+        // A debit is relative, and so undoes nobody's funding.
+        let expected = ExpectedFunds { allocated: budget.map(|it| it.allocated) };
+        self.send(session, operation, (operation != FundingOperation::Debit).then_some(expected))
+            .await
     }
+}
+
+/// What a cut will leave, or `None` if it takes nothing.
+fn effect(
+    operation: FundingOperation,
+    amount: Amount,
+    budget: Option<&BudgetLedger>,
+    prepaid: Option<&PrepaidCredit>,
+) -> Option<String> {
+    let (unit, figure) = (amount.unit, amount.amount.get());
+    let (allocated, spent) = budget.map_or((0, unit.of(0)), |it| (it.allocated.amount, it.spent));
+    let (left, drawn) = prepaid.map_or((0, 0), |it| (it.credit.amount, it.drawn.amount));
+    let own_funds = allocated - left - drawn;
+    let plus = |credit: i64| match credit {
+        0 => amount.to_string(),
+        _ => {
+            let (sum, credit) = (unit.of(figure.saturating_add(credit)), unit.of(credit));
+            format!("{sum} ({amount} and {credit} of prepaid credit)")
+        }
+    };
+    Some(match operation {
+        FundingOperation::Debit => {
+            let unspent = own_funds.saturating_sub(spent.amount).max(0);
+            match (figure - unspent).min(left) {
+                ..=0 => format!("{amount} will be taken from it."),
+                taken => format!(
+                    "{amount} will be taken from it, {} of that from its prepaid credit.",
+                    unit.of(taken)
+                ),
+            }
+        }
+        FundingOperation::Reset if budget.is_some() && own_funds <= figure => return None,
+        FundingOperation::Reset => {
+            format!("Its allocation will be {}, with {spent} spent.", plus(left + drawn))
+        }
+        _ => format!("It will start again with {}, and forget the {spent} spent.", plus(left)),
+    })
 }
 
 impl Credit {
@@ -81,7 +131,7 @@ impl Credit {
             tenant_id: None,
         };
         let answer = once.send(|key| session.api.add_credit(&request(key))).await?;
-        let PrepaidCredit { scope, credit, remaining } = &answer;
+        let PrepaidCredit { scope, credit, remaining, .. } = &answer;
         let standing = format!("{credit} of prepaid credit, and {remaining} in all");
         session.done(&answer, format!("That left {} with {standing}.", exact(scope)));
         Ok(())

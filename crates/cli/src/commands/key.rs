@@ -139,10 +139,10 @@ impl Command {
                 );
             }
             Self::Update { key_id, settings, clear } => {
-                let edit =
-                    edit(&get(session, &key_id).await?, &cleared(&CLEARABLE, &clear), settings)?;
-                let key = api.edit_key(&key_id, &edit).await?;
-                session.done(&key, format!("Updated key {key_id}."));
+                let old = get(session, &key_id).await?;
+                let edit = edit(&old, &cleared(&CLEARABLE, &clear), settings)?;
+                let call = api.edit_key(&key_id, &edit);
+                session.update(format!("key {key_id}"), old, &edit, call).await?;
             }
             Self::Rotate { key_id, overlap, lifetime: Lifetime { expires_at } } => {
                 let too_long = || Exit::Invalid.because("--overlap: must be at most 365d");

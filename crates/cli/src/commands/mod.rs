@@ -11,6 +11,7 @@ pub mod funding;
 mod in_flight;
 pub mod key;
 pub mod policy;
+pub mod prepaid;
 pub mod refund;
 pub mod reservation;
 mod spend;

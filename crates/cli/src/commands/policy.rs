@@ -160,8 +160,8 @@ fn rules(policy: &Policy) -> Fields {
     [given(caps), given(rate_limits), given(ttl), overage].into_iter().flatten().collect()
 }
 
-pub fn status(status: PolicyStatus) -> PolicyUpdateRequest {
-    PolicyUpdateRequest { status: Some(status), ..Default::default() }
+pub fn status(status: PolicyStatus) -> Edit<PolicyUpdateRequest> {
+    PolicyUpdateRequest { status: Some(status), ..Default::default() }.into()
 }
 
 pub async fn of_tenant(session: &Session, tenant: &str) -> Result<Vec<Policy>, Error> {
@@ -193,7 +193,9 @@ impl Named {
                 "Disabled"
             }
         };
-        report(session, &session.api.update_policy(&policy.policy_id, &status(to)).await?, verb);
+        let policy = session.api.edit_policy(&policy.policy_id, &status(to)).await?;
+        session.done(&policy, format!("{verb} policy {}.", json!(policy.name)));
+        note_if_ended(&policy);
         Ok(())
     }
 }
@@ -215,11 +217,9 @@ impl Command {
             Self::Update { policy, rules, clear } => {
                 let policy = policy.get(session).await?;
                 let edit = rules.over(&policy, &clear)?;
-                report(
-                    session,
-                    &session.api.edit_policy(&policy.policy_id, &edit).await?,
-                    "Updated",
-                );
+                let call = session.api.edit_policy(&policy.policy_id, &edit);
+                let name = format!("policy {}", json!(policy.name));
+                note_if_ended(&session.update(name, policy, &edit, call).await?);
             }
             Self::Disable(named) => named.turn(session, PolicyStatus::Disabled).await?,
             Self::Enable(named) => named.turn(session, PolicyStatus::Active).await?,
@@ -228,8 +228,7 @@ impl Command {
     }
 }
 
-fn report(session: &Session, policy: &Policy, verb: &str) {
-    session.done(policy, format!("{verb} policy {}.", json!(policy.name)));
+fn note_if_ended(policy: &Policy) {
     if let Some(end) = policy.effective_until.filter(|&end| end < period::now()) {
         terminal::note(format!("It ended {}, and so is not enforced.", time(end)));
     }

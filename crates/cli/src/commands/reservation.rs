@@ -3,6 +3,7 @@ use cyclesd_protocol::admin::TenantId;
 use cyclesd_protocol::*;
 use serde_json::{Value, json};
 
+use crate::failure::Exit;
 use crate::fields::typed;
 use crate::input::{OneOf, term};
 use crate::period::{self, Window};
@@ -81,6 +82,21 @@ fn action_name(ReservationDetail { action, .. }: &ReservationDetail) -> Value {
     action.parse::<Action>().map_or_else(|_| json!(action), |action| json!(action.name))
 }
 
+/// Through the list, since the protocol refuses to read an expired one by itself.
+async fn find(session: &Session, id: &str) -> Result<ReservationDetail> {
+    let missing = || Exit::NotFound.because(format!("there is no reservation {id}"));
+    let reservation_id = Some(id.parse().map_err(|_| missing())?);
+    let include = "metadata,committed_metadata,evidence".into();
+    let query = ReservationQuery { reservation_id, include, ..Default::default() };
+    session
+        .api
+        .reservations(&SubjectQuery::default(), &query)
+        .first(1)
+        .await?
+        .pop()
+        .ok_or_else(missing)
+}
+
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         let api = &session.api;
@@ -97,7 +113,7 @@ impl Command {
                 found.sort_by_key(|it| std::cmp::Reverse(it.item.created_at_ms));
                 session.log("reservations", COLUMNS, found, &limit);
             }
-            Self::Show { reservation_id } => session.show(&api.reservation(&reservation_id).await?),
+            Self::Show { reservation_id } => session.show(&find(session, &reservation_id).await?),
             Self::Release { reservation_id, reason } => {
                 let held = api.reservation(&reservation_id).await?;
                 let (scope, sum, action) = (&held.scope_path, held.reserved, action_name(&held));

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::reservation::Levels;
 use crate::period::{Period, Window};
+use crate::session::Session;
 use crate::view::{self, Column, totals};
 use crate::{input, terminal};
 
@@ -57,14 +58,34 @@ fn dimension(text: &str) -> Result<(Text<64, 1>, String), String> {
 }
 
 impl Spend {
-    pub fn queries(self) -> Result<(SubjectQuery, SpendQuery)> {
+    pub async fn queries(self, session: &Session) -> Result<(SubjectQuery, SpendQuery)> {
         let Self { tenant, levels, action_name, action_kind, unit, .. } = self;
         let dimensions = DimensionFilters(self.dimensions.into_iter().collect());
         let Period { from, to, .. } = self.window.reported()?;
+        if let Some(tenant) = &tenant {
+            session.api.require_tenant(tenant).await?;
+        }
         let (format, without) = (self.csv.then_some(Format::Csv), None);
         let spend =
             SpendQuery { unit, from, to, format, action_kind, action_name, without, dimensions };
         Ok((levels.of(tenant), spend))
+    }
+}
+
+/// For a report that found nothing.
+pub fn note_letter_case(query: &SpendQuery) {
+    if !query.dimensions.0.is_empty() {
+        terminal::note("A dimension's value matches only in the letter case that it was sent in.");
+    }
+}
+
+/// A misspelled dimension splits nothing, and the totals would pass for split ones.
+pub fn note_unused<'a>(by: &[Grouping], rows: impl Iterator<Item = &'a UsageTotal> + Clone) {
+    for by in by.iter().filter(|by| by.field().is_some()) {
+        let mut values = rows.clone().filter_map(|row| row.groups.get(by)).peekable();
+        if values.peek().is_some() && values.all(Option::is_none) {
+            terminal::note(format!("None of this spending has {by}, so it is not split by that."));
+        }
     }
 }
 
@@ -81,8 +102,13 @@ fn sum(row: &UsageTotal, figure: i128) -> Value {
     json!({"unit": row.unit, "amount": number(figure)})
 }
 
-/// Each row comes with what its first columns show.
-pub fn table<T: 'static>(first: &[Column<T>], by: &[Grouping], rows: &[(T, UsageTotal)]) {
+/// Each row comes with what its first columns show. `is_cut` if a limit has left others out.
+pub fn table<T: 'static>(
+    first: &[Column<T>],
+    by: &[Grouping],
+    rows: &[(T, UsageTotal)],
+    is_cut: bool,
+) {
     let mut columns: Vec<MadeColumn<'_, (T, UsageTotal)>> = Vec::new();
     for &(heading, value) in first {
         columns.push((heading.into(), Box::new(move |(it, _)| value(it))));
@@ -103,7 +129,8 @@ pub fn table<T: 'static>(first: &[Column<T>], by: &[Grouping], rows: &[(T, Usage
         let clamped = |it| figure(it).clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         totals(rows.iter().filter_map(|(_, it)| Some(it.unit?.of(clamped(it)))))
     };
-    terminal::note(format!("In all, {}.", in_all(UsageTotal::cost)));
+    let extent = if is_cut { "In these rows" } else { "In all" };
+    terminal::note(format!("{extent}, {}.", in_all(UsageTotal::cost)));
     if rows.iter().any(|(_, it)| it.unsettled != 0) {
         let unsettled = in_all(|it| it.unsettled);
         terminal::note(format!(

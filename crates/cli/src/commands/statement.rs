@@ -61,6 +61,10 @@ impl Options {
         let query =
             StatementQuery { period: self.period(), tenant: self.tenant, by: GroupBy(self.by) };
         let statement = session.api.statement(&query).await?;
+        for tenant in &statement.left_out {
+            terminal::note(format!("Tenant {tenant} is left out: its allowance never renews."));
+        }
+        spend::note_unused(&statement.by, statement.lines.iter().map(|it| &it.total));
         match self.output {
             Some(path) if path == *"-" => spend::print_csv(statement.csv())?,
             Some(path) => {
@@ -76,7 +80,7 @@ impl Options {
             None => {
                 let rows = statement.lines.into_iter().map(|it| (it.clone(), it.total));
                 let by = [vec![Grouping::Tenant], statement.by].concat();
-                spend::table(PERIOD, &by, &Vec::from_iter(rows));
+                spend::table(PERIOD, &by, &Vec::from_iter(rows), false);
             }
         }
         Ok(())

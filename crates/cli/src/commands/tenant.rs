@@ -86,9 +86,10 @@ impl Command {
             Self::Show { tenant } => session.show(&api.tenant(&tenant).await?),
             Self::Create { tenant, settings } => create(session, &tenant, settings).await?,
             Self::Update { tenant, settings } => {
-                let edit = edit(&api.tenant(&tenant).await?, &[], settings)?;
-                let changed = api.edit_tenant(&tenant, &edit).await?;
-                session.done(&changed, format!("Updated tenant {tenant}."));
+                let old = api.tenant(&tenant).await?;
+                let edit = edit(&old, &[], settings)?;
+                let call = api.edit_tenant(&tenant, &edit);
+                session.update(format!("tenant {tenant}"), old, &edit, call).await?;
             }
             Self::Suspend { tenant } => turn(session, &tenant, TenantStatus::Suspended).await?,
             Self::Reactivate { tenant } => turn(session, &tenant, TenantStatus::Active).await?,
@@ -133,8 +134,8 @@ async fn turn(session: &Session, id: &str, status: TenantStatus) -> Result<()> {
             "Closed"
         }
     };
-    let request = TenantUpdateRequest { status: Some(status), ..Default::default() };
-    session.done(&session.api.update_tenant(id, &request).await?, format!("{verb} tenant {id}."));
+    let request = TenantUpdateRequest { status: Some(status), ..Default::default() }.into();
+    session.done(&session.api.edit_tenant(id, &request).await?, format!("{verb} tenant {id}."));
     Ok(())
 }
 

@@ -35,7 +35,7 @@ impl Options {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Self { by, every: bucket, top, spend } = self;
         let zone = spend.window.calendar.named();
-        let (subject, spend) = spend.queries()?;
+        let (subject, spend) = spend.queries(session).await?;
         let query = ReportQuery {
             bucket,
             time_zone: bucket.map(|_| zone.clone()),
@@ -49,14 +49,23 @@ impl Options {
         let mut rows = report.await?.rows;
         rows.iter_mut().for_each(|row| row.unit = row.unit.or(spend.unit));
         rows.sort_by_key(|row| (row.bucket, row.unit.map(Unit::as_str), Reverse(row.cost())));
-        if session.json || rows.is_empty() {
+        // The default is nobody's choice.
+        if by != [Grouping::Tenant, Grouping::Agent] {
+            spend::note_unused(&by, rows.iter());
+        }
+        if rows.is_empty() {
             session.list("spending", &[], rows);
+            spend::note_letter_case(&spend);
+            return Ok(());
+        }
+        if session.json {
+            session.show(&rows);
             return Ok(());
         }
         let (rules, format) =
             (zone.rules(), if bucket == Some(Bucket::Hour) { "%F %R %Z" } else { "%F" });
         let named = |row: UsageTotal| (row.bucket.map(|at| time_in(at, &rules, format)), row);
-        spend::table(PERIOD, &by, &Vec::from_iter(rows.into_iter().map(named)));
+        spend::table(PERIOD, &by, &Vec::from_iter(rows.into_iter().map(named)), false);
         if top.is_some() {
             terminal::note("That is of these rows alone: --top leaves out any others.");
         }

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use cyclesd_client::Error;
-use cyclesd_protocol::Int;
 use cyclesd_protocol::admin::*;
+use cyclesd_protocol::{Int, Text};
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -109,8 +109,8 @@ pub struct Settings {
     #[arg(value_parser = OneOf(EventType::ALL), hide_possible_values = true)]
     event_types: Option<Vec<EventType>>,
     /// Only events at this scope, which may end in *
-    #[arg(long = "scope", value_name = "SCOPE", value_parser = input::scope)]
-    scope_filter: Option<Term>,
+    #[arg(long = "scope", value_name = "SCOPE", value_parser = input::scope_filter)]
+    scope_filter: Option<Text<1024>>,
     /// Sign with the secret in this environment variable
     #[arg(long, value_name = "VARIABLE")]
     secret_env: Option<String>,
@@ -147,8 +147,8 @@ pub fn discreet(url: &str) -> String {
         .map_or(url.into(), |url| url.origin().ascii_serialization() + "/…")
 }
 
-pub fn status(status: WebhookStatus) -> WebhookRequest {
-    WebhookRequest { status: Some(status), ..Default::default() }
+pub fn status(status: WebhookStatus) -> Edit<WebhookRequest> {
+    WebhookRequest { status: Some(status), ..Default::default() }.into()
 }
 
 /// `None` is the whole server, or the key's own tenant.
@@ -168,7 +168,7 @@ impl Command {
             match api.webhook(id).await? {
                 old if old.status == to => session.already(&old, format!("Webhook {id}"), to),
                 _ => session.done(
-                    &api.update_webhook(id, &status(to)).await?,
+                    &api.edit_webhook(id, &status(to)).await?,
                     format!("{verb} webhook {id}."),
                 ),
             }
@@ -194,8 +194,8 @@ impl Command {
             Self::Update { webhook_id: id, url, settings, clear } => {
                 let (old, flags) = (api.webhook(&id).await?, settings.with_secrets(url)?);
                 let edit = edit(&old, &cleared(&CLEARABLE, &clear), flags)?;
-                session
-                    .done(&api.edit_webhook(&id, &edit).await?, format!("Updated webhook {id}."));
+                let call = api.edit_webhook(&id, &edit);
+                session.update(format!("webhook {id}"), old, &edit, call).await?;
             }
             Self::Pause { webhook_id } => {
                 turn(&webhook_id, WebhookStatus::Paused, "Paused").await?

@@ -1,6 +1,6 @@
 //! `cyclesd apply`.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::PathBuf;
@@ -13,9 +13,10 @@ use serde_json::{Value, json};
 
 use super::item::{Key, Kind};
 use super::plan::{Action, Change, Difference, Plan};
+use super::send::Partly;
 use super::source::{Problem, Problems, assignment, inline};
 use super::wanted::Wanted;
-use super::{existing, source, wanted, wire};
+use super::{existing, removal, source, wanted, wire};
 use crate::failure::Exit;
 use crate::session::{AT_ONCE, Session};
 use crate::view::counted;
@@ -58,6 +59,7 @@ impl Options {
         if !plan.problems.is_empty() {
             return Err(refusal(plan.problems));
         }
+        removal::look_up_losses(session, &mut plan.changes).await?;
         self.carry_out(session, plan).await
     }
 
@@ -87,7 +89,10 @@ impl Options {
         } else if self.dry_run || self.check {
             session.done(&report(false), format!("{summary} Nothing was changed."));
         } else {
-            session.confirm(&[summary])?;
+            let losses = changes
+                .iter()
+                .filter_map(|it| Some(format!("With {}: {}", it.key, it.loss.warning()?)));
+            session.confirm(&Vec::from_iter([summary].into_iter().chain(losses)))?;
             execute(session, &changes).await?;
             session.done(&report(true), format!("Made {}.", counted(changes.len(), "change")));
         }
@@ -141,25 +146,36 @@ async fn execute(session: &Session, changes: &[Change<'_>]) -> Result<()> {
         Action::Remove => 2,
         _ => usize::from(change.key.kind != Kind::Tenant),
     };
-    let (made, failure) = (Cell::new(0), Cell::new(None));
-    let has_failed = Cell::new(false);
+    let (made, failures) = (Cell::new(0), RefCell::new(Vec::new()));
     for current in 0..=2 {
         // After a failure nothing new is sent, and what is under way is counted.
-        let due =
-            changes.iter().filter(|it| phase(it) == current).take_while(|_| !has_failed.get());
+        let goes_on = || failures.borrow().is_empty();
+        if current == 2
+            && goes_on()
+            && let Err(error) = removal::require_as_shown(session, changes).await
+        {
+            failures.borrow_mut().push(error);
+        }
+        let due = changes.iter().filter(|it| phase(it) == current).take_while(|_| goes_on());
         let send = async |change: &Change<'_>| match change.send(&session.api).await {
             Ok(()) => made.set(made.get() + 1),
-            Err(error) if !has_failed.replace(true) => {
-                failure.set(Some(error.context(change.key.to_string())))
-            }
-            Err(_) => {}
+            Err(error) => failures.borrow_mut().push(error.context(change.key.to_string())),
         };
         stream::iter(due).for_each_concurrent(AT_ONCE, send).await;
     }
-    let Some(error) = failure.take() else { return Ok(()) };
+    let mut failures = failures.into_inner();
+    if failures.is_empty() {
+        return Ok(());
+    }
+    let in_part = match failures.iter().filter(|it| it.is::<Partly>()).count() {
+        0 => String::new(),
+        count => format!(", and {count} in part"),
+    };
+    let first = failures.remove(0);
+    failures.iter().filter(|it| it.is::<Partly>()).for_each(|it| terminal::note(format!("{it:#}")));
     let (made, all) = (made.get(), counted(changes.len(), "change"));
-    terminal::note(format!("Made {made} of {all}. Apply the file again to see the rest."));
-    Err(error)
+    terminal::note(format!("Made {made} of {all}{in_part}. Apply the file again to see the rest."));
+    Err(first)
 }
 
 fn diff(change: &Change<'_>) -> Vec<String> {
@@ -180,13 +196,18 @@ fn diff(change: &Change<'_>) -> Vec<String> {
         Some(to) if change.action == Action::Create => format!("    {}", assignment(field, to)),
         _ => format!("    {field}: {} -> {}", shown(field, from), shown(field, to)),
     });
-    [format!("{sign} {}", change.key)].into_iter().chain(fields).collect()
+    let warning = change.loss.warning().map(|it| format!("    {it}"));
+    [format!("{sign} {}", change.key)].into_iter().chain(fields).chain(warning).collect()
 }
 
 fn as_json(change: &Change<'_>) -> Value {
     let Key { kind, name, unit, .. } = change.key;
-    json!({
+    let mut json = json!({
         "action": change.action, "kind": kind, "tenant_id": change.key.owner(), "name": name,
         "unit": unit, "fields": change.differences,
-    })
+    });
+    if let Some(warning) = change.loss.warning() {
+        json["warning"] = warning.into();
+    }
+    json
 }

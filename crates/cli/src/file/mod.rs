@@ -6,6 +6,7 @@ mod existing;
 mod export;
 mod item;
 mod plan;
+mod removal;
 mod send;
 mod source;
 mod wanted;

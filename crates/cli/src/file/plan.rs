@@ -9,6 +9,7 @@ use super::item::{Key, Kind};
 use super::source::{Problem, Problems};
 use super::wanted::Wanted;
 use super::wire::{Item, checked, passed};
+use crate::commands::prepaid::Loss;
 use crate::commands::webhook::discreet;
 use crate::fields::{Fields, given};
 use crate::input::variable;
@@ -38,6 +39,20 @@ pub struct Change<'a> {
     pub current: Option<&'a Stored>,
     /// The fields to send, with their secrets. A null clears one.
     pub body: Fields,
+    /// What its removal destroys, once that has been looked up.
+    pub loss: Loss,
+}
+
+impl<'a> Change<'a> {
+    fn new(
+        key: &'a Key,
+        action: Action,
+        differences: Vec<Difference>,
+        current: Option<&'a Stored>,
+        body: Fields,
+    ) -> Self {
+        Self { key, action, differences, current, body, loss: Loss::Nothing }
+    }
 }
 
 #[derive(Default)]
@@ -78,8 +93,8 @@ impl<'a> Plan<'a> {
                     plan.notes.push(format!("{key} is not in the file; --prune would remove it."))
                 }
                 _ => {
-                    let (action, current, body) = (Action::Remove, Some(current), Fields::new());
-                    plan.changes.push(Change { key, action, differences: vec![], current, body });
+                    let (current, body) = (Some(current), Fields::new());
+                    plan.changes.push(Change::new(key, Action::Remove, vec![], current, body));
                 }
             }
         }
@@ -90,13 +105,13 @@ impl<'a> Plan<'a> {
         let new = |field| difference(item, &Fields::new(), field);
         let differences = key.kind.fields().into_iter().filter_map(new).collect();
         let body = with_secrets(item, item.fields.clone(), None)?;
-        check_holds(key.kind, item, &body)?;
+        check_sent(key, item, &body)?;
         if key.kind == Kind::Webhook && item.secrets.signing_secret_env.is_none() {
             self.notes.push(format!(
                 "{key} has no signing_secret_env, so its receiver cannot check signatures."
             ));
         }
-        self.changes.push(Change { key, action: Action::Create, differences, current: None, body });
+        self.changes.push(Change::new(key, Action::Create, differences, None, body));
         Ok(())
     }
 
@@ -135,10 +150,9 @@ impl<'a> Plan<'a> {
         match current {
             Stored::Budget(old) => self.check_allocation(key, item, old)?,
             Stored::Webhook(old) => body = with_secrets(item, body, Some(old))?,
-            _ => check_holds(kind, item, &body)?,
+            _ => check_sent(key, item, &body)?,
         }
-        let current = Some(current);
-        self.changes.push(Change { key, action: Action::Update, differences, current, body });
+        self.changes.push(Change::new(key, Action::Update, differences, Some(current), body));
         Ok(())
     }
 
@@ -163,10 +177,13 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// A default above the longest hold is refused only if one of them is sent, as the server does.
-fn check_holds(kind: Kind, item: &Item, sent: &Fields) -> Result<(), Problem> {
+/// What could never take effect is refused only if it is sent, as the server does.
+fn check_sent(key: &Key, item: &Item, sent: &Fields) -> Result<(), Problem> {
     let node = &item.node;
-    match kind {
+    match key.kind {
+        Kind::Allowance if sent.contains_key("match") => {
+            passed(node, checked::<AllowanceRule>(node, &item.fields)?.check_tenant(&key.tenant))
+        }
         _ if !sent.keys().any(|field| field.contains("_ttl_")) => Ok(()),
         Kind::Tenant => {
             passed(node, Tenant::new(checked(node, &item.fields)?, period::now()).check_holds())

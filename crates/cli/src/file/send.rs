@@ -1,6 +1,6 @@
 //! The requests that make one change.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cyclesd_client::Client;
 use cyclesd_protocol::ApiError;
 use cyclesd_protocol::admin::*;
@@ -14,6 +14,13 @@ use super::plan::Change;
 use crate::commands::{policy, webhook};
 use crate::failure::Exit;
 use crate::fields::{Fields, given, merged, typed};
+
+/// The context of an error that came after the first of a change's two requests.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Partly(&'static str);
+
+const STILL_ACTIVE: Partly = Partly("it was created, but is still active");
 
 impl Change<'_> {
     /// Only the changed fields, to be refused if one is no longer what the diff showed.
@@ -47,18 +54,19 @@ impl Change<'_> {
             (Kind::Allowance, Remove) => api.delete_allowance(tenant, id).await?,
             (Kind::Policy, Create) => {
                 let id = api.create_policy(&typed(body)?).await?.policy_id;
-                if disabled.status == typed(status)? {
-                    api.update_policy(&id, &disabled).await?;
+                if disabled.set.status == typed(status)? {
+                    api.edit_policy(&id, &disabled).await.context(STILL_ACTIVE)?;
                 }
             }
             (Kind::Policy, Update) => _ = api.edit_policy(id, &self.edit()?).await?,
             // The API deletes no policy.
-            (Kind::Policy, Remove) => _ = api.update_policy(id, &disabled).await?,
+            (Kind::Policy, Remove) => _ = api.edit_policy(id, &disabled).await?,
             (Kind::Webhook, Create) => {
                 let owner = webhook::owner(self.key.owner());
                 let new = api.create_webhook(&owner, &typed(body)?).await?.subscription;
                 if let Some(status @ WebhookStatus::Paused) = typed(status)? {
-                    api.update_webhook(&new.subscription_id, &webhook::status(status)).await?;
+                    let pause = api.edit_webhook(&new.subscription_id, &webhook::status(status));
+                    pause.await.context(STILL_ACTIVE)?;
                 }
             }
             (Kind::Webhook, Update) => _ = api.edit_webhook(id, &self.edit()?).await?,
@@ -84,18 +92,20 @@ impl Change<'_> {
 }
 
 async fn change_budget(api: &Client, old: &BudgetLedger, mut terms: Fields) -> Result<()> {
-    let address = old.address();
-    if let Some(allocated) = terms.remove("allocated") {
-        // Funding takes no expected value, and a question may have stood open for long.
-        if api.budget(&address).await?.allocated != old.allocated {
-            return Err(Exit::Conflict.because("someone else has funded it since it was read"));
-        }
-        // RESET sets the allocation alone: spend, holds and debt stay.
-        let reset = FundRequest::new(FundingOperation::Reset, typed(allocated)?);
-        api.fund(&address, &FundRequest { reason: "cyclesd apply".parse().ok(), ..reset }).await?;
-    }
+    let (address, allocated) = (old.address(), terms.remove("allocated"));
     if !terms.is_empty() {
         api.edit_budget(&address, &Edit::between(old, &terms)?).await?;
     }
-    Ok(())
+    let Some(allocated) = allocated else { return Ok(()) };
+    // RESET sets the allocation alone: spend, holds and debt stay.
+    let reset = FundRequest {
+        reason: "cyclesd apply".parse().ok(),
+        expected: Some(ExpectedFunds { allocated: Some(old.allocated) }),
+        ..FundRequest::new(FundingOperation::Reset, typed(allocated)?)
+    };
+    match api.fund(&address, &reset).await {
+        Ok(_) => Ok(()),
+        Err(error) if terms.is_empty() => Err(error.into()),
+        Err(error) => Err(error).context(Partly("its other settings were changed")),
+    }
 }

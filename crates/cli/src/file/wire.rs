@@ -14,7 +14,7 @@ use super::source::{Node, Problem};
 use crate::commands::allowance;
 use crate::fields::{Fields, given, typed};
 use crate::input::variable;
-use crate::renewal;
+use crate::{renewal, view};
 
 pub struct Item {
     pub node: Node,
@@ -102,6 +102,10 @@ pub fn budget_key(tenant: &str, node: &Node) -> Result<Key, Problem> {
 /// Finds the line of the field that a refusal names.
 pub fn blame(node: &Node, reason: Option<&Reason>, message: impl Display) -> Problem {
     match reason {
+        // A file takes milliseconds, and people read durations.
+        Some(Reason::Invalid { field, bounds: Some(bounds), .. }) if field.ends_with("_ms") => {
+            node.problem_at(field, bounds.wording(|ms| format!("{ms} ({})", view::duration(ms))))
+        }
         Some(Reason::Invalid { field, problem, .. }) => node.problem_at(field, problem),
         _ => node.problem(message),
     }
@@ -199,7 +203,8 @@ fn webhook(
     fields.extend(given(json!({"name": key.name, "headers": headers, "url": url})));
     if let Some(Value::String(filter)) = fields.get_mut("scope_filter") {
         let written = filter.trim().to_ascii_lowercase();
-        *filter = key.owner().map(|tenant| below(tenant, &written)).unwrap_or(written);
+        let whole = key.owner().map(|tenant| below(tenant, &written)).unwrap_or(written);
+        *filter = passed(node, event_scope_filter(&whole))?.as_deref().unwrap_or_default().into();
     }
     let request: WebhookRequest = checked(node, fields)?;
     if request.status == Some(WebhookStatus::Disabled) {

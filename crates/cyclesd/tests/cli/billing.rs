@@ -37,9 +37,57 @@ async fn every_headline_is_real_cost() {
         operator.ok(&format!("{filtered} other")).await.omits("In all");
     }
     operator.run("usage --dimension user=").await.exits(2).says("must have a value");
-    operator.ok("charges -n 1").await.says("user==1+1").says("only the newest 1");
+    operator
+        .ok("charges -n 1")
+        .await
+        .says("user==1+1")
+        .says("only the newest 1")
+        .says("In these rows, $118.")
+        .omits("In all");
     let id = operator.json("charges").await[1]["id"].take();
     operator.ok(&format!("charges --id {}", id.as_str().unwrap())).await.says("In all, $1.1250.");
+}
+
+#[tokio::test]
+async fn a_slip_does_not_pass_for_an_answer() {
+    let operator = overrun().await;
+    for command in ["usage", "charges"] {
+        operator.ok(&format!("{command} --tenant ACME")).await.says("In all, $120.00.");
+        operator.run(&format!("{command} --tenant acne")).await.exits(4);
+        operator.ok(&format!("{command} --dimension user=Résumé")).await.says("letter case");
+    }
+    operator.ok("usage --by dimensions.usr").await.says("None of this spending has dimensions.usr");
+
+    operator.ok("budget create acme 100tokens").await;
+    let agent = operator.api().holder_of(&operator.api().create_key("acme").await.created());
+    agent.event("tenant:acme", 7).set("actual.unit", "TOKENS").await.created();
+    operator.ok("usage").await.says("7 tokens. Another $3.00 is unsettled");
+}
+
+#[tokio::test]
+async fn a_question_tells_what_becomes_of_prepaid_credit() {
+    let (operator, agent) = Operator::with_acme().await;
+    let ledger = "acme/allowance:plan";
+    operator.ok("allowance set acme plan $10 --every year").await;
+    operator.ok(&format!("credit {ledger} $50")).await;
+    spend(&agent, "ann", 25 * DOLLAR).await;
+    for (cut, question, outcome) in [
+        ("set", "will be $53.00 ($3.00 and $50.00 of prepaid credit)", "$28.00 of $53.00"),
+        ("reset", "again with $38.00 ($3.00 and $35.00 of prepaid credit)", "$38.00 of $38.00"),
+    ] {
+        let line = format!("budget {cut} {ledger} $3 --yes --idempotency-key {cut}");
+        operator.ok(&line).await.says(question).says(outcome);
+        operator.ok(&line).await.says(outcome);
+    }
+    operator
+        .ok(&format!("budget debit {ledger} $8 --yes"))
+        .await
+        .says("$5.00 of that from its prepaid");
+
+    let warning = "$30.00 of prepaid credit will be lost.";
+    operator.run("allowance delete acme plan").await.exits(7).says(warning);
+    let pruned = operator.apply("[tenants.acme]", "--prune").await.exits(7);
+    assert!(pruned.stdout.contains(warning) && pruned.stderr.contains(warning), "{pruned:?}");
 }
 
 #[tokio::test]
@@ -70,6 +118,11 @@ async fn a_statement_is_a_file_for_people() {
     ];
     assert_eq!(figures, expected);
 
+    operator
+        .ok(&format!("{statement},dimensions.usr"))
+        .await
+        .says("has dimensions.usr")
+        .omits("has dimensions.user");
     let twins =
         operator.ok(&format!("{statement},dimensions.cost,dimensions.agent --output -")).await;
     twins.says("User,dimensions.cost,dimensions.agent,Unit,Cost");
@@ -102,7 +155,13 @@ async fn each_tenant_is_billed_for_its_own_last_period() {
 
     operator.run("statement --period-of nope").await.exits(2).says("--period-of: there is no");
     operator.ok("allowance set globex plan $10 --clear renew").await;
-    operator.run("statement --period-of plan").await.exits(2).says("globex never renews");
+    let rest = operator.ok("statement --period-of plan").await;
+    rest.says("globex is left out").says("In all, $2.00.");
+    operator
+        .ok("statement --period-of plan --output -")
+        .await
+        .says("globex,Left out: its allowance never renews,,");
+    operator.run("statement --period-of plan --tenant globex").await.exits(2).says("never renews");
 }
 
 #[tokio::test]

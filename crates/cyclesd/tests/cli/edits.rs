@@ -107,3 +107,48 @@ async fn an_open_question_undoes_nobodys_change() {
     assert_eq!(allowance().await.0, 2);
     assert_eq!(operator.api().ledger("tenant:acme").await.allocated, 101 * DOLLAR);
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn an_open_question_erases_no_top_up() {
+    let (operator, _) = Operator::with_acme().await;
+    operator.ok("allowance set acme a $9 --per agent").await;
+    for (cut, scope) in [("set", "acme"), ("reset", "acme"), ("set", "acme/allowance:a/agent:new")]
+    {
+        let (cut, top_up) =
+            (format!("budget {cut} {scope} 5usd"), format!("budget fund {scope} 1usd"));
+        interrupted(&operator, &cut, &top_up).await.exits(5).says("allocated: someone else");
+    }
+
+    let file = |overdraft| {
+        format!("[[tenants.acme.budgets]]\nallocated = '$5'\noverdraft_limit = '{overdraft}'")
+    };
+    for (overdraft, meanwhile, made) in [
+        ("$2", "budget update acme --overdraft 1usd", "Made 0 of 1 change. "),
+        ("$3", "budget fund acme 1usd", "Made 0 of 1 change, and 1 in part."),
+    ] {
+        operator.applying(&file(overdraft), "");
+        interrupted(&operator, "apply budgets.toml", meanwhile).await.exits(5).says(made);
+    }
+    assert_eq!(operator.api().ledger("tenant:acme").await.allocated, 103 * DOLLAR);
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_removal_takes_only_what_its_question_showed() {
+    let (operator, _) = Operator::with_acme().await;
+    operator.ok("allowance set acme a $1").await;
+    operator.ok("policy create acme p").await;
+    operator.applying("[tenants.acme]", "");
+    let (prune, delete) = ("apply --prune budgets.toml", "allowance delete acme a");
+    for (removal, meanwhile) in [
+        (prune, "allowance set acme a 2usd"),
+        (prune, "credit acme/allowance:a 5usd"),
+        (prune, "policy update acme p --max-tokens 5"),
+        (delete, "allowance set acme a 3usd"),
+        (delete, "credit acme/allowance:a 5usd"),
+    ] {
+        interrupted(&operator, removal, meanwhile).await.exits(5).says("someone else");
+    }
+    interrupted(&operator, prune, "budget fund acme 1usd").await.exits(0).says("Made 2 changes.");
+}

@@ -17,7 +17,7 @@ async fn each_mistake_is_named_with_its_line() {
         ("[tenants.acme]\nplan = 'gold'".into(), "2: plan: the file has no plan \"gold\""),
         (
             "[plans.unused]\nmax_reservation_ttl_ms = 5".into(),
-            "2: max_reservation_ttl_ms: must be from 1000",
+            "2: max_reservation_ttl_ms: must be from 1000 (1s) to 86400000 (1d)",
         ),
         ("[tenants.acme.budgets]".into(), "1: budgets: must be a list"),
         (budget.into(), "1: allocated: is required"),

@@ -95,3 +95,29 @@ async fn one_failed_delivery_is_sent_again() {
     operator.ok(&format!("webhook redeliver {id} {delivery}")).await;
     assert!(mended.next_head().contains("tenant.created"));
 }
+
+#[tokio::test]
+async fn a_scope_on_an_allowances_ledgers_is_read_alike_everywhere() {
+    let (operator, receiver) = (with_local_webhooks().await, Receiver::start(200));
+    operator.ok("tenant create zed").await;
+    operator.ok("allowance set zed d $1 --per agent").await;
+    for (name, typed, stored) in
+        [("a", "agent:*", "agent:*"), ("b", "*", "*"), ("c", "agent:é", "agent:%C3%A9")]
+    {
+        let flags =
+            format!("-t zed --name {name} --event budget.funded --scope zed/allowance:d/{typed}");
+        let created = operator.json(&format!("webhook create {} {flags}", receiver.url)).await;
+        assert_eq!(
+            created["subscription"]["scope_filter"],
+            format!("tenant:zed/allowance:d/{stored}")
+        );
+    }
+    let file = operator.ok("export").await.stdout;
+    for file in [file.replace("%C3%A9", "é"), file] {
+        operator.apply(&file, "--check").await.exits(0);
+    }
+    operator.ok("budget fund zed/allowance:d/agent:bot $1").await;
+    for _ in 0..2 {
+        assert!(receiver.next_head().contains("budget.funded"));
+    }
+}

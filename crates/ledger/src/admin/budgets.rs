@@ -1,21 +1,20 @@
 //! Making a budget, and changing its settings and its status.
 
 use cyclesd_protocol::admin::{
-    BudgetCreateRequest, BudgetLedger, BudgetQuery, BudgetStatus, BudgetUpdateRequest, Edit,
-    EventType, StatusChangeRequest,
+    BudgetCreateRequest, BudgetFault, BudgetLedger, BudgetQuery, BudgetStatus, BudgetUpdateRequest,
+    Edit, EventType, StatusChangeRequest,
 };
-use cyclesd_protocol::{ApiError, ErrorCode, RawJson, Timestamp};
+use cyclesd_protocol::{ApiError, RawJson, Timestamp};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Patch, conflict};
+use super::Patch;
 use crate::budget::in_unit;
 use crate::ledgers::Ledger;
 use crate::{AuditNote, Book, Budget, Reply};
 
 pub fn no_budget(BudgetQuery { scope, unit, .. }: &BudgetQuery) -> ApiError {
-    let message = format!("Scope {} has no budget in {unit}", scope.path());
-    ApiError::new(ErrorCode::BudgetNotFound, message)
+    BudgetFault::Missing.at(scope.path(), *unit)
 }
 
 fn note(operation: &str, budget: &Budget) -> AuditNote {
@@ -34,8 +33,7 @@ impl Book {
         self.tenant.require_unsuspended()?;
         let budget = Budget::new(id, tenant_id, request, Timestamp(self.now_ms))?;
         if self.ledger(&budget.scope, budget.unit).is_some() {
-            let message = format!("Scope {} already has a budget in {}", budget.scope, budget.unit);
-            return Err(ApiError::new(ErrorCode::DuplicateResource, message));
+            return Err(BudgetFault::Exists.at(&budget.scope, budget.unit));
         }
         self.occurrences.push(budget.report_creation());
         let note =
@@ -85,10 +83,7 @@ impl Book {
     ) -> Result<Reply, ApiError> {
         let (ledger, budget) = self.budget_to_change(query)?;
         if budget.status == status {
-            return Err(conflict(format!(
-                "The budget of scope {} is already {status}",
-                budget.scope
-            )));
+            return Err(BudgetFault::Already(status).at(&budget.scope, budget.unit));
         }
         let (operation, event_type) = match status {
             BudgetStatus::Frozen => ("freezeBudget", EventType::BudgetFrozen),
@@ -122,8 +117,7 @@ impl Book {
         self.tenant.require_open()?;
         let budget = self.budget(ledger).clone();
         if budget.status == BudgetStatus::Closed {
-            let message = format!("The budget of scope {} is closed", budget.scope);
-            return Err(ApiError::new(ErrorCode::BudgetClosed, message));
+            return Err(BudgetFault::Closed.at(&budget.scope, budget.unit));
         }
         Ok((ledger, budget))
     }

@@ -145,6 +145,7 @@ impl From<&Budget> for PrepaidCredit {
     fn from(budget: &Budget) -> Self {
         let Budget { scope, unit, figures, .. } = budget;
         let (credit, remaining) = (unit.of(budget.credit_left()), unit.of(figures.remaining()));
-        Self { scope: scope.clone(), credit, remaining }
+        let drawn = unit.of(budget.grant.credit - credit.amount);
+        Self { scope: scope.clone(), credit, drawn, remaining }
     }
 }

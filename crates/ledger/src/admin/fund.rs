@@ -1,7 +1,8 @@
 //! The five funding operations, on one budget or on many.
 
 use cyclesd_protocol::admin::{
-    BudgetFilter, BudgetQuery, EventType, FundRequest, FundResponse, FundingOperation,
+    BudgetFilter, BudgetQuery, EventType, ExpectedFunds, FundRequest, FundResponse,
+    FundingOperation,
 };
 use cyclesd_protocol::{ApiError, DAY_MS, RawJson, ScopePath, Timestamp, Unit};
 use serde_json::json;
@@ -91,6 +92,7 @@ impl Book {
     fn fund(&mut self, ledger: Ledger, request: &FundRequest) -> Result<FundResponse, ApiError> {
         let mut budget = self.budget(ledger).clone();
         let response = budget.fund(request, Timestamp(self.now_ms))?;
+        require_expected(request, &response, self.exists(ledger))?;
         let event_type = match request.operation {
             FundingOperation::Credit => EventType::BudgetFunded,
             FundingOperation::Debit => EventType::BudgetDebited,
@@ -107,6 +109,23 @@ impl Book {
         self.restate(ledger, budget, event_type, data);
         Ok(response)
     }
+}
+
+/// As with an edit, a `RESET` that finds its own figure in place undoes nobody's change.
+fn require_expected(
+    request: &FundRequest,
+    outcome: &FundResponse,
+    exists: bool,
+) -> Result<(), ApiError> {
+    let Some(ExpectedFunds { allocated }) = request.expected else { return Ok(()) };
+    let present = outcome.previous_allocated;
+    let is_as_read = allocated.map_or(!exists, |read| read == present);
+    if is_as_read
+        || request.operation == FundingOperation::Reset && outcome.new_allocated == present
+    {
+        return Ok(());
+    }
+    Err(ApiError::conflict("allocated", json!(present)))
 }
 
 impl Budget {

@@ -108,7 +108,7 @@ impl Admin {
                         scope.tenant(),
                         Namespace::Fund,
                         key,
-                        &(scope, unit, request),
+                        &(scope, unit, FundRequest { expected: None, ..request.clone() }),
                     ),
                     None => Idempotency::unkeyed(request),
                 }

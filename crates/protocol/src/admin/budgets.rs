@@ -6,8 +6,8 @@ use uuid::Uuid;
 use super::{Search, TenantId, Term};
 use crate::wire::objects_only;
 use crate::{
-    Amount, ApiError, BudgetScope, Fraction, IdempotencyKey, Metadata, OveragePolicy, ScopePath,
-    SignedAmount, Text, Timestamp, Unit, check_order, string_enum,
+    Amount, ApiError, BudgetScope, ErrorCode, Fraction, IdempotencyKey, Metadata, OveragePolicy,
+    Reason, ScopePath, SignedAmount, Text, Timestamp, Unit, check_order, string_enum,
 };
 
 string_enum!(BudgetStatus { Active = "ACTIVE", Frozen = "FROZEN", Closed = "CLOSED" });
@@ -25,6 +25,39 @@ string_enum!(FundingOperation {
     ResetSpent = "RESET_SPENT",
     RepayDebt = "REPAY_DEBT",
 });
+
+/// Why a budget cannot be found, made or changed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BudgetFault {
+    Missing,
+    Exists,
+    Closed,
+    Already(BudgetStatus),
+}
+
+impl BudgetFault {
+    pub fn at(self, scope: &ScopePath, unit: Unit) -> ApiError {
+        let message = self.wording(scope, unit.as_str());
+        let error = match self {
+            Self::Missing => ApiError::new(ErrorCode::BudgetNotFound, message),
+            Self::Exists => ApiError::new(ErrorCode::DuplicateResource, message),
+            Self::Closed => ApiError::new(ErrorCode::BudgetClosed, message),
+            Self::Already(_) => ApiError::new(ErrorCode::InvalidRequest, message).with_status(409),
+        };
+        let reason = Reason::Budget { scope: scope.clone(), unit, fault: self };
+        ApiError { reason: Some(Box::new(reason)), ..error }
+    }
+
+    pub(crate) fn wording(self, scope: &str, unit: &str) -> String {
+        match self {
+            Self::Missing => format!("Scope {scope} has no budget in {unit}"),
+            Self::Exists => format!("Scope {scope} already has a budget in {unit}"),
+            Self::Closed => format!("The budget of scope {scope} is closed"),
+            Self::Already(status) => format!("The budget of scope {scope} is already {status}"),
+        }
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
@@ -75,11 +108,31 @@ pub struct FundRequest {
     pub reason: Option<Text<512>>,
     pub idempotency_key: Option<IdempotencyKey>,
     pub metadata: Option<Metadata>,
+    /// No part of the fingerprint, since whoever repeats a funding may have read its result.
+    pub expected: Option<ExpectedFunds>,
+}
+
+/// The ledger as it was read. The funding is refused if it has changed since.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote)]
+pub struct ExpectedFunds {
+    /// `null` for an allowance's ledger that had not been used.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub allocated: Option<SignedAmount>,
 }
 
 impl FundRequest {
     pub fn new(operation: FundingOperation, amount: Amount) -> Self {
-        Self { operation, amount, spent: None, reason: None, idempotency_key: None, metadata: None }
+        Self {
+            operation,
+            amount,
+            spent: None,
+            reason: None,
+            idempotency_key: None,
+            metadata: None,
+            expected: None,
+        }
     }
 
     pub fn check(&self) -> Result<(), ApiError> {
@@ -110,7 +163,13 @@ pub struct BudgetUpdateRequest {
     pub metadata: Option<Metadata>,
 }
 
-objects_only!(BudgetCreateRequest, BudgetUpdateRequest, FundRequest, StatusChangeRequest);
+objects_only!(
+    BudgetCreateRequest,
+    BudgetUpdateRequest,
+    ExpectedFunds,
+    FundRequest,
+    StatusChangeRequest
+);
 
 string_enum!(BudgetSort {
     TenantId = "tenant_id",

@@ -145,6 +145,8 @@ pub struct PrepaidCredit {
     pub scope: ScopePath,
     /// What spending has left of it.
     pub credit: SignedAmount,
+    /// What this period has spent of it. The ledger's `allocated` includes both.
+    pub drawn: SignedAmount,
     /// The ledger's, credit included.
     pub remaining: SignedAmount,
 }

@@ -33,14 +33,7 @@ pub(super) async fn bulk(
     let named = filter.tenant_id.as_deref();
     let named = named.ok_or_else(|| ApiError::invalid("filter.tenant_id", "is required"))?;
     let tenant_id: TenantId = named.parse().map_err(|_| no_tenant(named))?;
-    let funding = FundRequest {
-        operation: action,
-        amount,
-        spent,
-        reason,
-        idempotency_key: None,
-        metadata: None,
-    };
+    let funding = FundRequest { spent, reason, ..FundRequest::new(action, amount) };
     funding.check()?;
     let kind = BulkKind {
         operation: "bulkActionBudgets",

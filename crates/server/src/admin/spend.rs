@@ -20,9 +20,9 @@ pub(super) fn select(
     query: &SpendQuery,
 ) -> Result<(Selection, Range<i64>), ApiError> {
     check_order(("from", query.from), ("to", query.to))?;
-    let named = subject.tenant.as_deref();
+    let named = subject.tenant.as_deref().map(str::to_ascii_lowercase);
     let everyone = call.key().is_none() && named.is_none();
-    let tenant_id = if everyone { None } else { Some(tenant_to_read(call, named)?) };
+    let tenant_id = if everyone { None } else { Some(tenant_to_read(call, named.as_deref())?) };
     let given = [
         (Grouping::Unit, query.unit.map(|it| it.as_str())),
         (Grouping::ActionKind, query.action_kind.as_deref()),

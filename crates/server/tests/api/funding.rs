@@ -110,3 +110,26 @@ async fn a_debit_is_not_refused_for_a_hold_that_has_lapsed() {
     app.admin.fund(ACME, "DEBIT", 500).await.ok();
     assert_eq!(app.figures(ACME).await, [500, 0, 0, 0]);
 }
+
+#[tokio::test]
+async fn a_funding_that_expects_another_allocation_changes_nothing() {
+    let app = App::start().await;
+    app.admin.provision("acme", 100).await;
+    let reset =
+        |to, read| app.admin.fund(ACME, "RESET", to).set("expected", json!({"allocated": read}));
+    app.admin.fund(ACME, "CREDIT", 20).await.ok();
+    for read in [amount(100), Value::Null] {
+        let refusal = reset(50, read).await.expect(409);
+        assert_eq!(refusal["details"], json!({"field": "allocated", "present": amount(120)}));
+    }
+    reset(50, Value::Null).set("expected", json!({})).await.expect(400);
+    assert_eq!(app.admin.ledger(ACME).await.allocated, 120);
+
+    let first = reset(50, amount(120)).set("idempotency_key", "once").await.ok();
+    reset(50, amount(120)).await.ok();
+    app.admin.fund(ACME, "CREDIT", 5).await.ok();
+    for read in [120, 55] {
+        assert_eq!(reset(50, amount(read)).set("idempotency_key", "once").await.ok(), first);
+    }
+    assert_eq!(app.admin.ledger(ACME).await.allocated, 55);
+}

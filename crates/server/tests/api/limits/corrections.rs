@@ -121,11 +121,11 @@ async fn prepaid_credit_outlives_renewals_and_is_spent_last() {
     let monthly = json!({"amount": 10, "renew": {"every": "P1M"}, "forget_after": "P1D"});
     app.allowance("daily", monthly).await.created();
     let credit = app.prepay("order-1", DAILY_BOT, 50);
-    let given = json!({"scope": DAILY_BOT, "credit": amount(50), "remaining": amount(60)});
+    let given = json!({"scope": DAILY_BOT, "credit": amount(50), "drawn": amount(0), "remaining": amount(60)});
     assert_eq!([credit.send().await.ok(), credit.send().await.ok()], [given.clone(), given]);
     spend(&acme, 25).await;
     let left = get(&app.admin, "credits").query("scope", DAILY_BOT).query("unit", UNIT);
-    assert_eq!(left.send().await.ok()["credit"], amount(35));
+    assert_has(&left.send().await.ok(), json!({"credit": amount(35), "drawn": amount(15)}));
     app.sweep_at(20 * DAY).await;
     assert_eq!(app.figures(DAILY_BOT).await, [45, 0, 0, 0]);
     credit.await.ok();
