@@ -6,6 +6,7 @@ mod error;
 mod month;
 mod operations;
 mod statement;
+mod stops;
 
 use std::sync::Arc;
 

@@ -1,23 +1,16 @@
-//! A stop is an allowance of nothing that matches the agent, wherever it stands in a subject. An
-//! allowance limits one unit, so a stop is one for each.
+//! Stopping and resuming an agent.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use cyclesd_protocol::admin::{Allowance, Field, STOP_PREFIX, TenantId};
-use cyclesd_protocol::{Level, Name, Timestamp, Unit};
-use futures_util::future::join_all;
+use cyclesd_protocol::{Level, Name, Timestamp};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::in_flight;
 use crate::failure::Exit;
-use crate::fields::typed;
 use crate::session::Session;
 use crate::view::{Column, time};
-
-/// An allowance's name has no room for the longest agents'. Past this length, they end in a hash.
-const LONGEST_NAME: usize = 100;
 
 const COLUMNS: &[Column<Stop>] = &[
     ("TENANT", |it| json!(it.tenant_id)),
@@ -56,15 +49,6 @@ pub fn is_stop(allowance: &str) -> bool {
     allowance.starts_with(STOP_PREFIX)
 }
 
-fn allowance_name(agent: &str, unit: Unit) -> String {
-    let mut agent = agent.to_ascii_lowercase();
-    if agent.len() > LONGEST_NAME {
-        let hash = hex::encode(&Sha256::digest(&agent)[..8]);
-        agent.replace_range(LONGEST_NAME - hash.len().., &hash);
-    }
-    format!("{STOP_PREFIX}{agent}.{}", unit.as_str().to_ascii_lowercase())
-}
-
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         let api = &session.api;
@@ -80,21 +64,13 @@ impl Command {
                     format!("Agent {agent} of tenant {tenant} will be refused every new call."),
                     in_flight::of(session, tenant, Some(agent), "They can still commit.").await,
                 ])?;
-                let stops = Unit::ALL.iter().map(async |&unit| {
-                    let rule =
-                        typed(json!({"match": {"agent": agent}, "unit": unit, "amount": 0}))?;
-                    Ok(api.put_allowance(tenant, &allowance_name(agent, unit), &rule).await?)
-                });
-                join_all(stops).await.into_iter().collect::<Result<Vec<_>>>()?;
+                api.stop_agent(tenant, agent).await?;
                 let undo = format!("cyclesd agent resume {tenant} {agent}");
                 done(named, true, format!("Stopped {agent}. To undo: {undo}"));
             }
             Self::Resume(named) => {
                 let (tenant, agent) = (&*named.tenant, &*named.agent);
-                let remove =
-                    |&unit| api.delete_allowance(tenant, &allowance_name(agent, unit)).find();
-                let removed = join_all(Unit::ALL.iter().map(remove)).await.into_iter();
-                if removed.collect::<Result<Vec<_>, _>>()?.iter().all(Option::is_none) {
+                if !api.resume_agent(tenant, agent).await? {
                     return Err(Exit::NotFound
                         .because(format!("tenant {tenant} has no stopped agent {agent}")));
                 }

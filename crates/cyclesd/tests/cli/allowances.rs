@@ -64,6 +64,12 @@ async fn a_stop_holds_in_every_unit_and_place_until_it_is_undone() {
     let file = operator.ok("export").await.omits("stop.").stdout;
     operator.apply(&file, "--prune --check").await.exits(0);
 
+    for command in ["budget fund", "budget set", "budget reset", "budget repay", "credit"] {
+        let line = format!("{command} acme/allowance:stop.bot.usd_microcents $5 --yes");
+        operator.run(&line).await.exits(5).says("Resume the agent");
+    }
+    expect("bot", 409).await;
+
     operator.ok("agent resume acme bot").await;
     expect("bot", 200).await;
     assert_eq!(operator.api().ledger("tenant:acme").await.spent, DOLLAR);

@@ -9,6 +9,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::conflict;
+use super::fund::require_no_stop;
 use crate::budget::{in_unit, overflow};
 use crate::{AuditNote, Book, Budget, Cost, Idempotency, LineItem, Reply};
 
@@ -113,6 +114,7 @@ impl Book {
         let name = scope.allowance().ok_or_else(not_one)?;
         let edition = self.allowances.named(name);
         let edition = edition.ok_or_else(|| super::no_allowance(&self.tenant.tenant_id, name))?;
+        require_no_stop(scope)?;
         let unit = edition.allowance.rule.unit;
         let amount = positive(request.amount, unit)?;
         let (ledger, mut budget) =

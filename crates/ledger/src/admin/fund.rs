@@ -2,12 +2,12 @@
 
 use cyclesd_protocol::admin::{
     BudgetFilter, BudgetQuery, EventType, ExpectedFunds, FundRequest, FundResponse,
-    FundingOperation,
+    FundingOperation, STOP_PREFIX,
 };
 use cyclesd_protocol::{ApiError, DAY_MS, RawJson, ScopePath, Timestamp, Unit};
 use serde_json::json;
 
-use super::{Bulk, Matches};
+use super::{Bulk, Matches, conflict};
 use crate::apply::Stop;
 use crate::budget::{in_unit, overflow};
 use crate::ledgers::Ledger;
@@ -91,6 +91,7 @@ impl Book {
 
     fn fund(&mut self, ledger: Ledger, request: &FundRequest) -> Result<FundResponse, ApiError> {
         let mut budget = self.budget(ledger).clone();
+        require_no_stop(&budget.scope)?;
         let response = budget.fund(request, Timestamp(self.now_ms))?;
         require_expected(request, &response, self.exists(ledger))?;
         let event_type = match request.operation {
@@ -109,6 +110,16 @@ impl Book {
         self.restate(ledger, budget, event_type, data);
         Ok(response)
     }
+}
+
+/// Any money on a stop's ledger would let the agent spend, while it is still listed as stopped.
+pub(super) fn require_no_stop(scope: &ScopePath) -> Result<(), ApiError> {
+    if scope.allowance().is_some_and(|name| name.starts_with(STOP_PREFIX)) {
+        return Err(conflict(
+            "This ledger stops an agent, and takes no funds. Resume the agent instead",
+        ));
+    }
+    Ok(())
 }
 
 /// As with an edit, a `RESET` that finds its own figure in place undoes nobody's change.
