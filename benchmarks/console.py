@@ -35,6 +35,7 @@ def admin_pages(server: Server, tenant_id: str) -> Iterator[str]:
     yield from ["/", "/usage", "/usage?period=90d", "/usage/charges", "/budgets"]
     yield from ["/budgets?sort_by=utilization", "/budgets?search=no-such-text", "/allowances"]
     yield from ["/tenants", "/keys", "/webhooks", "/events", "/audit", "/evidence", "/reference"]
+    yield "/find?id=no-such-text"
     for page in ["", "budgets", "reservations", "policies", "events", "audit"]:
         yield f"/{page}?tenant_id={tenant_id}"
     yield f"/explain?tenant_id={tenant_id}&amount=$1"

@@ -25,6 +25,7 @@ CHOSEN = [
     "/do/bulk-tenants?status=ACTIVE",
     "/do/bulk-webhooks?status=ACTIVE",
     "/do/edit-allowance?tenant_id=acme&name=daily",
+    "/find?id=research",
     "/budgets?sort_by=utilization&sort_dir=desc",
     "/policies?tenant_id=acme",
     "/reservations?tenant_id=acme",

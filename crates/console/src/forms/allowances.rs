@@ -88,6 +88,7 @@ pub(super) async fn delete(session: &Session) -> Result<Form<'_>> {
     let delete = move |_: Nothing| back(session.api.delete_allowance(tenant, name));
     Ok(Form::new(format!("Delete {name}"), "Delete", delete).dangerous(true).about(html! {
         "It stops limiting " (tenant) " at once. It has "
-        strong { (counted(allowance.ledgers as usize, "budget")) } ", and any prepaid credit goes with them. Calls in flight still settle."
+        strong { (counted(allowance.ledgers as usize, "budget")) }
+        ", and any prepaid credit goes with them. Calls in flight still settle."
     }))
 }

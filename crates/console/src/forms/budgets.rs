@@ -46,7 +46,8 @@ pub(super) async fn target(session: &Session) -> Result<(BudgetQuery, Markup)> {
     let scope = which.scope.path();
     let about = match named(session).await {
         Err(problem) if problem.status == 404 && scope.allowance().is_some() => html! {
-            p { (show::path(scope)) } p { "It has not been used yet, so it has all of its allowance." }
+            p { (show::path(scope)) }
+            p { "It has not been used yet, so it has all of its allowance." }
         },
         found => summary(&found?),
     };

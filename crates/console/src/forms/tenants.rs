@@ -90,6 +90,7 @@ pub(super) async fn freeze_all(session: &Session) -> Result<Form<'_>> {
         }
         p { "Calls in flight, which can still settle: " strong { (calls) } }
     };
+    let none = active.is_empty().then(|| Problem::invalid("It has no active budget to freeze."));
     let title = format!("Freeze all of {}", session.tenant());
     let form = Form::new(title, "Freeze all", async move |why| {
         // One refusal does not spare the rest.
@@ -99,5 +100,5 @@ pub(super) async fn freeze_all(session: &Session) -> Result<Form<'_>> {
         }
         outcome
     });
-    Ok(form.dangerous(true).fields(reason()).about(about))
+    Ok(form.unless(none).dangerous(true).fields(reason()).about(about))
 }

@@ -22,7 +22,8 @@ fn main_fields(of_tenant: bool) -> Vec<Field> {
     fields! { [WebhookRequest, Subscription]
         url: "URL", Text, required;
         name: "Name", Text;
-        scope_filter: "Only this scope", Text, hint("Such as tenant:acme/workspace:prod. It may end in *");
+        scope_filter: "Only this scope", Text,
+            hint("Such as tenant:acme/workspace:prod. It may end in *");
         event_types: "Events", Checks(names(&types)),
             initially([EventType::BudgetThresholdCrossed, EventType::BudgetExhausted]);
         event_categories: "And all events of", Checks(names(&categories));

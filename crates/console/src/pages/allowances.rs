@@ -7,7 +7,7 @@ use crate::link::link;
 use crate::session::Session;
 use crate::ui::{self, Columns, Listing, Nothing, Page, columns, show};
 
-/// `P1D` as `day`, and `PT6H` as `6 hours`.
+/// `P1D` as `1 day`, and `PT6H` as `6 hours`.
 fn period(every: &str) -> String {
     let is_time = every.contains('T');
     let noun = match every.chars().last() {
@@ -20,7 +20,6 @@ fn period(every: &str) -> String {
         _ => "second",
     };
     match every.trim_matches(char::is_alphabetic).parse() {
-        Ok(1) => noun.into(),
         Ok(count) => show::counted(count, noun),
         Err(_) => every.into(),
     }
@@ -36,11 +35,11 @@ fn amount(AllowanceRule { unit, amount, exceptions, .. }: &AllowanceRule) -> Mar
 fn renewal(rule: &AllowanceRule) -> Markup {
     html! {
         @if let Some(renew) = &rule.renew {
-            "Every " (period(&renew.every.to_string()))
+            "Every " (period(&renew.every.to_string()).trim_start_matches("1 "))
             @if let Some(zone) = &renew.time_zone { small { (zone) } }
         } @else { "Never" }
         @if let Some(idle) = &rule.forget_after {
-            small { "Forgotten after an idle " (period(&idle.to_string())) }
+            small { "Forgets when idle for " (period(&idle.to_string())) }
         }
         @if let Some(most) = rule.carry_over_up_to.filter(|it| it.get() > 0) {
             small { "Carries over " (show::sum(rule.unit, most.get())) }
@@ -72,8 +71,8 @@ const COLUMNS: Columns<Allowance> = columns! { |session, it: Allowance|
     "Name" => show::record(it, &it.name);
     "Tenant" => it.tenant_id;
     "Amount".numeric() => amount(&it.rule);
-    "For each" => or_else(show::tags(&it.rule.per), "Shared");
-    "Applies to".wide() => or_else(show::tags(&it.rule.conditions), "Every call");
+    "For each".wide() => or_else(show::tags(&it.rule.per), "Shared");
+    "Applies to" => or_else(show::tags(&it.rule.conditions), "Every call");
     "Renews" => renewal(&it.rule);
     "In use" => ledgers(it);
     "Actions".buttons() => session.is_admin().then(|| buttons(it));

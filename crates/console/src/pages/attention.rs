@@ -40,7 +40,10 @@ fn some_of(items: impl Iterator<Item = Markup>, count: i64, kind: &str, all: &st
     html! {
         @for item in items { (item) }
         @if rest > 0 {
-            li { div.muted { (show::grouped(rest)) " more " (kind) } a.button href=(all) { "See all" } }
+            li {
+                div.muted { (show::grouped(rest)) " more " (kind) }
+                a.button href=(all) { "See all" }
+            }
         }
     }
 }

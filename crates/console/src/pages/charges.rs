@@ -24,9 +24,8 @@ pub(crate) async fn of_call(session: &Session, id: &str) -> Result<Vec<Charge>> 
 /// A card of them, if there are any.
 pub(super) async fn card_of_call(session: &Session, id: &str) -> Result<Markup> {
     let items = of_call(session, id).await?;
-    Ok(
-        html! { @if !items.is_empty() { (card("Line items", "", table(session, COLUMNS, &items, ""))) } },
-    )
+    let rows = table(session, COLUMNS, &items, "");
+    Ok(html! { @if !items.is_empty() { (card("Line items", "", rows)) } })
 }
 
 fn spender(charge: &Charge) -> Markup {
@@ -40,7 +39,9 @@ fn spender(charge: &Charge) -> Markup {
 fn cost(charge: &Charge) -> Markup {
     html! {
         (show::sum(charge.unit, capped(charge.cost())))
-        @if charge.uncharged != 0 { small { (show::sum(charge.unit, charge.uncharged)) " uncharged" } }
+        @if charge.uncharged != 0 {
+            small { (show::sum(charge.unit, charge.uncharged)) " uncharged" }
+        }
     }
 }
 

@@ -82,7 +82,9 @@ impl Denied {
                 (Some(Obstacle::MaxLedgers), _) => "The allowance has made its most budgets",
                 (Some(Obstacle::ZeroAllowance), _) => "The allowance is 0",
                 (Some(Obstacle::Stopped), _) => "An operator has stopped it",
-                (_, ErrorCode::BudgetNotFound | ErrorCode::NotFound) => "No budget or allowance applies",
+                (_, ErrorCode::BudgetNotFound | ErrorCode::NotFound) => {
+                    "No budget or allowance applies"
+                }
                 (_, ErrorCode::LimitExceeded) => "Over a limit",
                 (_, ErrorCode::UnitMismatch) => "No budget in this unit",
                 (_, other) => (show::in_words(other.as_str())),

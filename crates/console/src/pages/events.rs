@@ -22,7 +22,8 @@ pub(super) const COLUMNS: Columns<Event> = columns! { |session, it: Event|
     "By" => show::actor(it.actor.r#type.as_str());
     "When".sorted(EventSort::Timestamp) => it.timestamp;
     "Trace" => show::trace(session, &it.trace_id);
-    "Actions".buttons() => it.correlation_id.as_ref().map(|id| html! { a href=(related(id)) { "Related" } });
+    "Actions".buttons()
+        => it.correlation_id.as_ref().map(|id| html! { a href=(related(id)) { "Related" } });
 };
 
 /// The filters that events and audit entries have in common.

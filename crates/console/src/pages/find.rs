@@ -1,11 +1,8 @@
 //! The search box. A whole id leads to its page, and anything else is looked for in each list.
 
-use std::convert::identity;
-
 use axum::response::{IntoResponse, Redirect, Response};
-use cyclesd_client::Call;
 use cyclesd_protocol::admin::{Grouping, Permission, UsageTotal, is_lowercase_hex};
-use cyclesd_protocol::{Level, List, Name};
+use cyclesd_protocol::{Level, Name};
 use maud::{Markup, html};
 
 use super::spend::{self, Spend, capped};
@@ -29,22 +26,39 @@ async fn page_of(session: &Session, id: &str) -> Result<Option<String>> {
     })
 }
 
-/// A card of the first rows, unless there are none or the visitor is not `allowed` to look.
-async fn found<L: List, Row>(
+fn card_if_any<Row>(
     session: &Session,
-    (title, page, allowed): (&str, &str, bool),
-    list: Call<L>,
+    title: &str,
     columns: Columns<Row>,
-    row: fn(L::Item) -> Row,
-) -> Result<Markup> {
-    if !allowed {
-        return Ok(Markup::default());
+    rows: &cyclesd_protocol::Page<Row>,
+    all: &str,
+) -> Markup {
+    let table = excerpt(session, columns, rows, "", all);
+    html! { @if !rows.items.is_empty() { (card(title, "", table)) } }
+}
+
+/// The lists that have a `search` of their own, as far as the visitor may read them.
+async fn in_lists(it: &Session) -> Result<Markup> {
+    let (api, mut cards) = (&it.api, Vec::new());
+    let all = |page| link(page, &[("search", it.param("search"))]);
+    if it.may(Permission::BudgetsRead) || it.may(Permission::BalancesRead) {
+        let list = budgets::source(it, &it.asked()?, &it.asked()?);
+        let rows = list.page(MOST_OF_A_KIND, None).await?.map(budgets::row);
+        cards.push(card_if_any(it, "Budgets", budgets::COLUMNS, &rows, &all("/budgets")));
     }
-    let rows = list.page(MOST_OF_A_KIND, None).await?.map(row);
-    let all = link(page, &[("search", session.param("search"))]);
-    Ok(
-        html! { @if !rows.items.is_empty() { (card(title, "", excerpt(session, columns, &rows, "", &all))) } },
-    )
+    if it.is_admin() {
+        let rows = api.tenants(&it.asked()?, &it.asked()?).page(MOST_OF_A_KIND, None).await?;
+        cards.push(card_if_any(it, "Tenants", tenants::COLUMNS, &rows, &all("/tenants")));
+        let rows = api.keys(&it.asked()?, &it.asked()?).page(MOST_OF_A_KIND, None).await?;
+        cards.push(card_if_any(it, "API keys", keys::COLUMNS, &rows, &all("/keys")));
+        let rows = api.audit_log(&it.asked()?, &it.asked()?).page(MOST_OF_A_KIND, None).await?;
+        cards.push(card_if_any(it, "Audit entries", audit::COLUMNS, &rows, &all("/audit")));
+    }
+    if it.may(Permission::EventsRead) {
+        let rows = api.events(&it.asked()?, &it.asked()?).page(MOST_OF_A_KIND, None).await?;
+        cards.push(card_if_any(it, "Events", events::COLUMNS, &rows, &all("/events")));
+    }
+    Ok(html! { @for card in cards { (card) } })
 }
 
 const SPENDERS: Columns<(Grouping, UsageTotal)> = columns! { |session, it: (Grouping, UsageTotal)|
@@ -74,11 +88,14 @@ async fn spenders(session: &Session, name: &str) -> Result<Markup> {
         spend::narrowed(session, rows.first().map_or(&Grouping::Agent, |it| &it.0), Some(name));
     let next_cursor = (rows.len() > MOST_OF_A_KIND).then(String::new);
     rows.truncate(MOST_OF_A_KIND);
-    let (rows, all) =
-        (cyclesd_protocol::Page { items: rows, next_cursor }, whole.carrying_query("/usage", &[]));
-    Ok(
-        html! { @if !rows.items.is_empty() { (card("Spend in 30 days", "", excerpt(session, SPENDERS, &rows, "", &all))) } },
-    )
+    let rows = cyclesd_protocol::Page { items: rows, next_cursor };
+    Ok(card_if_any(
+        session,
+        "Spend in 30 days",
+        SPENDERS,
+        &rows,
+        &whole.carrying_query("/usage", &[]),
+    ))
 }
 
 pub(super) async fn open(session: Session) -> Result<Response> {
@@ -86,20 +103,13 @@ pub(super) async fn open(session: Session) -> Result<Response> {
     if let Some(page) = page_of(&session, &text.to_lowercase()).await? {
         return Ok(Redirect::to(&page).into_response());
     }
-    let (it, api) = (&session.with(&[("search", text)]), &session.api);
-    let (admin, may) = (it.is_admin(), |needed| it.may(needed));
-    let reads_budgets = may(Permission::BudgetsRead) || may(Permission::BalancesRead);
-    #[rustfmt::skip]
-    let cards = tokio::try_join!(
-        charges::card_of_call(it, text),
-        found(it, ("Tenants", "/tenants", admin), api.tenants(&it.asked()?, &it.asked()?), tenants::COLUMNS, identity),
-        found(it, ("Budgets", "/budgets", reads_budgets), budgets::source(it, &it.asked()?, &it.asked()?), budgets::COLUMNS, budgets::row),
-        spenders(it, text),
-        found(it, ("API keys", "/keys", admin), api.keys(&it.asked()?, &it.asked()?), keys::COLUMNS, identity),
-        found(it, ("Events", "/events", may(Permission::EventsRead)), api.events(&it.asked()?, &it.asked()?), events::COLUMNS, identity),
-        found(it, ("Audit entries", "/audit", admin), api.audit_log(&it.asked()?, &it.asked()?), audit::COLUMNS, identity),
+    let session = &session.only(&[("search", text)]);
+    let (items, spenders, lists) = tokio::try_join!(
+        charges::card_of_call(session, text),
+        spenders(session, text),
+        in_lists(session)
     )?;
-    let mut body = html! { @for card in <[Markup; 7]>::from(cards) { (card) } };
+    let mut body = html! { (items) (spenders) (lists) };
     if body.0.is_empty() {
         body = html! { section.card { (ui::empty("Nothing has this name or id.")) } };
     }

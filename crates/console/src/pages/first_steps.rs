@@ -123,14 +123,38 @@ pub(super) async fn guide(session: &Session, denials: &[Denied]) -> Result<Optio
         Some(example.as_ref()?.reserve(session, format!("{name}-{}", holds.len()), hundredths))
     };
     let is_fixed = denials.iter().any(Denied::is_fixed);
-    #[rustfmt::skip]
     let steps = [
-        (!tenant.is_empty(), "Create a tenant", "A customer or a team.", button("New tenant", "create-tenant")),
-        (example.is_some(), "Give it a budget", "No call is allowed without one.", button("New budget", "create-budget")),
+        (
+            !tenant.is_empty(),
+            "Create a tenant",
+            "A customer or a team.",
+            button("New tenant", "create-tenant"),
+        ),
+        (
+            example.is_some(),
+            "Give it a budget",
+            "No call is allowed without one.",
+            button("New budget", "create-budget"),
+        ),
         (has_key, "Create a key", "Its agents sign in with it.", button("New key", "create-key")),
-        (open.is_some() || is_committed, "Reserve an estimate", "An agent does so before each call.", reserve("first-call", 2)),
-        (is_committed, "Commit the cost", "The rest of the hold goes back.", open.map(|it| commit(session, it))),
-        (!denials.is_empty(), "Ask for too much", "The call is denied before it costs anything.", reserve("too-much", 110)),
+        (
+            open.is_some() || is_committed,
+            "Reserve an estimate",
+            "An agent does so before each call.",
+            reserve("first-call", 2),
+        ),
+        (
+            is_committed,
+            "Commit the cost",
+            "The rest of the hold goes back.",
+            open.map(|it| commit(session, it)),
+        ),
+        (
+            !denials.is_empty(),
+            "Ask for too much",
+            "The call is denied before it costs anything.",
+            reserve("too-much", 110),
+        ),
         (is_fixed, "Fix the denial", "Its row under Recent denials has the button.", None),
     ];
     let Some(next) = steps.iter().position(|(done, ..)| !done) else { return Ok(None) };

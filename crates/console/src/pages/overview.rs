@@ -81,7 +81,8 @@ async fn spending(
         Some(first) => (first.outlook(), Ledger::of(&first.ledger).link()),
         None => (html! { span.muted { "None" } }, html! { "at the recent rate" }),
     };
-    let fullest = [view[0], ("sort_by", "utilization"), ("sort_dir", "desc")];
+    let fullest =
+        session.link("/budgets", &[view[0], ("sort_by", "utilization"), ("sort_dir", "desc")]);
     let markup = html! {
         div.stats {
             (totals.headlines("Spent in 24 hours"))
@@ -90,7 +91,7 @@ async fn spending(
         }
         (day.chart(&totals, html! { a href=(session.carrying_query("/usage", &[])) { "Usage" } }))
         div.grid { (owners) (agents) (models) }
-        (card("What runs out next", html! { a href=(session.link("/budgets", &fullest)) { "All budgets" } },
+        (card("What runs out next", html! { a href=(fullest) { "All budgets" } },
             table(session, forecast::COLUMNS, &next, "There is no active budget in this unit.")))
     };
     Ok((markup, totals.is_empty()))

@@ -200,14 +200,14 @@ impl Totals {
         capped(self.rows.iter().map(figure).sum())
     }
 
-    /// The real cost under `label`, the part of it that no budget has booked, and what may come on top.
+    /// The real cost under `label`, the part that no budget has booked, and what may come on top.
     pub fn headlines(&self, label: &str) -> Markup {
         let sum = |figure| show::sum(self.unit, self.of(figure));
         let calls = format!("by {}", show::counted(self.of(|it| it.count) as usize, "call"));
         html! {
             (stat(label, sum(UsageTotal::cost), calls))
-            (stat("Uncharged", sum(|it| it.uncharged), "of that, booked on no budget"))
-            (stat("Unsettled", sum(|it| it.unsettled), "more, held and never committed"))
+            (stat("Uncharged", sum(|it| it.uncharged), "of that, on no budget"))
+            (stat("Unsettled", sum(|it| it.unsettled), "more, never committed"))
         }
     }
 }

@@ -45,7 +45,8 @@ pub(super) async fn show(session: Session, Path(id): Path<String>) -> Result<Pag
         let (deliveries, is_partial) = deliveries(session, &id, &events.items).await?;
         let rows =
             table(session, webhooks::DELIVERIES, &deliveries, "No webhook was sent these events.");
-        let limit = html! { @if is_partial || events.next_cursor.is_some() { "There may be more, on the webhooks' own pages" } };
+        let is_partial = is_partial || events.next_cursor.is_some();
+        let limit = html! { @if is_partial { "There may be more, on the webhooks' own pages" } };
         cards.push(card("Webhook deliveries", limit, rows));
     }
     let body = html! { @for card in cards { (card) } };

@@ -41,8 +41,9 @@ impl<'a> Inputs<'a> {
         fields.iter().any(|field| self.fault(field).is_some())
     }
 
+    /// Of those that may be left blank.
     pub fn fills_any(&self, fields: &[Field]) -> bool {
-        fields.iter().any(|field| !self.entries.get(field.name).is_empty())
+        fields.iter().any(|field| !field.required && !self.entries.get(field.name).is_empty())
     }
 
     pub fn all(&self, fields: &[Field]) -> Markup {
@@ -75,6 +76,11 @@ impl<'a> Inputs<'a> {
             }
         };
         let is_instant = *kind == Kind::Instant;
+        let input_type = match kind {
+            Kind::Instant => "datetime-local",
+            Kind::Month => "month",
+            _ => "text",
+        };
         let control = match kind {
             Kind::Kept => return Markup::default(),
             _ if !field.is_visible() => {
@@ -108,7 +114,7 @@ impl<'a> Inputs<'a> {
             },
             _ => html! {
                 input id=(id) name=(name) value=(value) required[*required] autocomplete="off"
-                    type=(match kind { Kind::Instant => "datetime-local", Kind::Month => "month", _ => "text" })
+                    type=(input_type)
                     step=[(is_instant && !value.is_empty()).then_some(1)]
                     list=[(*kind == Kind::Tenant).then_some("tenants")] spellcheck="false"
                     aria-describedby=[&notes_id] aria-invalid=[invalid] autofocus[is_invalid];
@@ -117,7 +123,9 @@ impl<'a> Inputs<'a> {
         let zone = self.session.zone.iana_name().filter(|_| is_instant);
         let is_long = matches!(*name, "scope" | "scope_pattern" | "url" | "description" | "reason");
         html! {
-            div.field.whole[is_long] { label for=(id) data-zone=[zone] { (label) } (control) (notes) }
+            div.field.whole[is_long] {
+                label for=(id) data-zone=[zone] { (label) } (control) (notes)
+            }
         }
     }
 }

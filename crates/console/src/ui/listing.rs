@@ -40,6 +40,7 @@ fn filter_bar(
     refusal: Option<&Problem>,
 ) -> Markup {
     let inputs = Inputs::of_filters(session).refused(refusal, filters, None);
+    let cleared = session.link(&session.path, &[("period", session.param("period"))]);
     let fifth = filters.iter().enumerate().filter(|it| it.1.is_visible()).nth(4);
     let (main, more) = filters.split_at(fifth.map_or(filters.len(), |it| it.0));
     html! {
@@ -50,7 +51,7 @@ fn filter_bar(
             (inputs.all(main))
             div.buttons {
                 button.button { (submit) }
-                @if inputs.fills_any(filters) { a href=(session.link(&session.path, &[])) { "Clear" } }
+                @if inputs.fills_any(filters) { a href=(cleared) { "Clear" } }
             }
             @if !more.is_empty() {
                 details open[inputs.fills_any(more)] {
@@ -125,8 +126,7 @@ impl<Item: Serialize, Row> Listing<Item, Row> {
     }
 
     fn table(&self, session: &Session, items: Vec<Item>, next_cursor: Option<String>) -> Markup {
-        let filtered =
-            self.filters.iter().any(|it| !it.required && !session.param(it.name).is_empty());
+        let filtered = Inputs::of_filters(session).fills_any(&self.filters);
         let none = if filtered { "Nothing matches these filters." } else { self.none };
         let rows = (self.arrange)(items);
         html! {

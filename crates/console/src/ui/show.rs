@@ -112,7 +112,9 @@ pub(crate) fn segments(part: &str, scope: &str) -> Markup {
     html! {
         span.scope { @for (index, segment) in part.split('/').enumerate() {
             @let (level, name) = segment.split_at(segment.find(':').map_or(0, |colon| colon + 1));
-            span { span.level { @if index > 0 { "/" } (decoded(level, scope)) } (decoded(name, scope)) }
+            span {
+                span.level { @if index > 0 { "/" } (decoded(level, scope)) } (decoded(name, scope))
+            }
         } }
     }
 }

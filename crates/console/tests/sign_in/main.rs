@@ -10,6 +10,7 @@ use cyclesd_store::{Clock, Store};
 use cyclesd_testkit::ScratchDatabase;
 use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder, Response};
+use serde_json::json;
 use tempfile::TempDir;
 
 const KEY: &str = "an-admin-key-for-the-console-tests";
@@ -76,6 +77,7 @@ impl Console {
         settings.admin_addr = "127.0.0.1:0".into();
         settings.runtime_addr = "127.0.0.1:0".into();
         settings.sweep_interval = None;
+        settings.body_memory_mib = 4;
         let pages = Some(cyclesd_console::router());
         let server = Server::start_with_pages(store.clone(), settings, pages).await.unwrap();
         Self { server, store, storage }
@@ -201,4 +203,24 @@ async fn the_api_keeps_its_paths_and_takes_no_cookie() {
         assert!(header(&response, "content-type").starts_with(kind), "{path}");
     }
     assert_eq!(console.post("/sign-in", &"x".repeat((1 << 20) + 1), &[]).await.status(), 413);
+}
+
+#[tokio::test]
+async fn a_page_that_finds_no_room_in_memory_may_be_tried_again() {
+    let console = Console::start().await;
+    let cookie = console.cookie().await;
+    // Each page of the list has room, and all of them together have none.
+    let wide = "\u{1d11e}".repeat(256);
+    for number in 0..500 {
+        let metadata = json!({"a": wide, "b": wide});
+        let tenant =
+            json!({"tenant_id": format!("team-{number}"), "name": wide, "metadata": metadata});
+        let admin = [("x-admin-api-key", KEY)];
+        assert_eq!(
+            console.post("/v1/admin/tenants", &tenant.to_string(), &admin).await.status(),
+            201
+        );
+    }
+    assert_eq!(console.get("/tenants?export=json&search=team-1", &cookie).await.status(), 200);
+    assert_eq!(console.get("/tenants?export=json", &cookie).await.status(), 503);
 }
