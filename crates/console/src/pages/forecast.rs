@@ -7,7 +7,7 @@ use cyclesd_protocol::{ALLOWANCE_SEGMENT, HOUR_MS, MINUTE_MS, Timestamp, Unit, p
 use maud::{Markup, html};
 
 use super::budgets::{self, Ledger};
-use super::rates::{self, Rates, last_hour};
+use super::rates::{self, Rates};
 use crate::api::Result;
 use crate::session::Session;
 use crate::ui::{Columns, Show, columns, show, time};
@@ -42,7 +42,7 @@ impl Forecast {
         // The levels of a scope are named as the query's parameters are.
         let levels = ledger.scope.split(ALLOWANCE_SEGMENT).next().unwrap_or_default();
         let subject = parse_query(&levels.replace(':', "=").replace('/', "&"))?;
-        let mut rates = rates::of_scopes(&last_hour(session, subject, ledger.unit)).await?;
+        let mut rates = rates::of_scopes(session, &subject, ledger.unit).await?;
         rates::add_allowances(session, &mut rates, slice::from_ref(&ledger)).await?;
         Ok(Self::at(session, ledger, &rates))
     }
@@ -82,7 +82,7 @@ pub(super) async fn next_to_run_out(
     unit: Unit,
     mut ledgers: Vec<BudgetLedger>,
 ) -> Result<Vec<Forecast>> {
-    let mut rates = rates::of_scopes(&last_hour(session, session.in_view()?, unit)).await?;
+    let mut rates = rates::of_scopes(session, &session.in_view()?, unit).await?;
     ledgers.retain(|ledger| ledger.unit == unit);
     let mut busiest: Vec<_> = rates.iter().collect();
     busiest.sort_by_key(|(_, spent)| -**spent);

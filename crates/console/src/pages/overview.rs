@@ -63,15 +63,14 @@ async fn spending(
     // The query of the report that has the details. Every link below carries it.
     let view = [("unit", unit.as_str()), ("period", LAST_DAY)];
     let session = &session.only(&view);
-    let (day, hour) =
-        (Spend::asked(session).await?, rates::last_hour(session, session.in_view()?, unit));
+    let day = Spend::asked(session).await?;
     let (owners, agents) = match session.tenant() {
         "" => (("Top tenants", [Grouping::Tenant]), &[Grouping::Tenant, Grouping::Agent][..]),
         _ => (("Top workspaces", [Grouping::Workspace]), &[Grouping::Agent][..]),
     };
     let (totals, rate, next, owners, agents, models) = tokio::try_join!(
         day.over_time(),
-        hour.total(),
+        rates::overall(session, unit),
         forecast::next_to_run_out(session, unit, fullest),
         leaders(&day, owners.0, &owners.1),
         leaders(&day, "Top agents", agents),
@@ -86,7 +85,7 @@ async fn spending(
     let markup = html! {
         div.stats {
             (totals.headlines("Spent in 24 hours"))
-            (stat("Recent rate", show::sum(unit, rate.of(UsageTotal::cost)), "in the last hour"))
+            (stat("Recent rate", show::sum(unit, rate), "in the last hour"))
             (stat("Next to run out", when, which))
         }
         (day.chart(&totals, html! { a href=(session.carrying_query("/usage", &[])) { "Usage" } }))

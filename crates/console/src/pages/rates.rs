@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use cyclesd_protocol::admin::*;
-use cyclesd_protocol::{HOUR_MS, Level, ScopePath, SubjectQuery, Timestamp, Unit, fold_case};
+use cyclesd_protocol::{HOUR_MS, Int, Level, ScopePath, SubjectQuery, Timestamp, Unit, fold_case};
 
-use super::spend::{Spend, capped};
+use super::spend::capped;
 use crate::api::Result;
 use crate::session::Session;
 
@@ -15,33 +15,62 @@ const MOST_ALLOWANCES_READ: usize = 20;
 /// The cost of the last hour, by scope.
 pub(super) type Rates = BTreeMap<String, i64>;
 
-/// Every rate in the console is the cost of the last hour. None is scaled up from a shorter time,
-/// which would make a torrent of a first call.
-pub(super) fn last_hour(session: &Session, subject: SubjectQuery, unit: Unit) -> Spend<'_> {
-    let period = Timestamp(session.now_ms - HOUR_MS)..Timestamp(session.now_ms + 1);
-    Spend { session, subject, filter: SpendQuery::default(), unit, period }
+/// Groups that spent lately, each with a part of its rate. Every rate in the console is the cost of
+/// the last hour, and none is scaled up from a shorter time, which would make a torrent of a first
+/// call. Totals are kept by the clock's hour, so the hour before counts for the share that is in it.
+async fn last_hour(
+    session: &Session,
+    subject: &SubjectQuery,
+    unit: Unit,
+    by: &[Grouping],
+) -> Result<Vec<(UsageTotal, i64)>> {
+    let (start_ms, gone_ms) = (session.now_ms / HOUR_MS * HOUR_MS, session.now_ms % HOUR_MS);
+    let [from, to] = [start_ms - HOUR_MS, start_ms + HOUR_MS].map(|ms| Some(Timestamp(ms)));
+    let spend = SpendQuery { unit: Some(unit), from, to, ..Default::default() };
+    let (group_by, top) = (Some(GroupBy(by.into())), Int::new(MOST_PATHS as i64));
+    let report = ReportQuery { bucket: Some(Bucket::Hour), group_by, top, time_zone: None };
+    let rate = |row: UsageTotal| {
+        let counted_ms = if row.bucket == from { HOUR_MS - gone_ms } else { HOUR_MS };
+        let rate = capped(row.cost() * i128::from(counted_ms) / i128::from(HOUR_MS));
+        (row, rate)
+    };
+    Ok(session.api.usage(subject, &spend, &report).await?.rows.into_iter().map(rate).collect())
 }
 
-/// The cost at and below each scope.
-pub(super) async fn of_scopes(hour: &Spend<'_>) -> Result<Rates> {
-    let paths = hour.top(&Grouping::ALL[..Level::ALL.len()], MOST_PATHS).await?;
-    let mut rates = totals_by_scope(&paths);
-    if paths.len() == MOST_PATHS {
-        rates.extend(totals_by_scope(&hour.top(&[Grouping::Tenant], MOST_PATHS).await?));
+/// Of all that is in view.
+pub(super) async fn overall(session: &Session, unit: Unit) -> Result<i64> {
+    let parts = last_hour(session, &session.in_view()?, unit, &[Grouping::Unit]).await?;
+    Ok(parts.iter().fold(0, |sum, (_, rate)| rate.saturating_add(sum)))
+}
+
+/// At and below each scope.
+pub(super) async fn of_scopes(
+    session: &Session,
+    subject: &SubjectQuery,
+    unit: Unit,
+) -> Result<Rates> {
+    let paths = last_hour(session, subject, unit, &Grouping::ALL[..Level::ALL.len()]).await?;
+    let mut rates = by_scope(&paths);
+    if paths.len() >= MOST_PATHS {
+        rates.extend(by_scope(&last_hour(session, subject, unit, &[Grouping::Tenant]).await?));
     }
     Ok(rates)
 }
 
-fn totals_by_scope(rows: &[UsageTotal]) -> Rates {
-    let mut totals = Rates::new();
-    for row in rows {
+fn by_scope(parts: &[(UsageTotal, i64)]) -> Rates {
+    let mut rates = Rates::new();
+    for (row, rate) in parts {
         let named = row.groups.iter().filter_map(|(by, it)| Some(format!("{by}:{}", it.as_ref()?)));
         for scope in ScopePath::from_stored(&named.collect::<Vec<_>>().join("/")).lineage() {
-            let total = totals.entry(scope.into()).or_default();
-            *total = total.saturating_add(capped(row.cost()));
+            add(&mut rates, scope.into(), *rate);
         }
     }
-    totals
+    rates
+}
+
+fn add(rates: &mut Rates, scope: String, rate: i64) {
+    let sum = rates.entry(scope).or_default();
+    *sum = sum.saturating_add(rate);
 }
 
 /// The scope above all the ledgers of this ledger's allowance.
@@ -76,15 +105,14 @@ pub(super) async fn add_allowances(
         let by: Vec<_> = fields.chain([Grouping::Tenant]).collect();
         let subject = SubjectQuery { tenant: tenant_id.parse().ok(), ..Default::default() };
         rates.insert(root.into(), 0);
-        for row in last_hour(session, subject, *unit).top(&by, MOST_PATHS).await? {
+        for (row, rate) in last_hour(session, &subject, *unit, &by).await? {
             let value = |field: &Field| {
                 row.groups.get(&field.clone().into()).and_then(Option::as_deref).unwrap_or("")
             };
             if rule.conditions.iter().all(|(field, it)| fold_case(value(field)).eq(fold_case(it))) {
                 let mut scope = root.to_owned();
                 rule.per.iter().for_each(|field| field.push_segment(&mut scope, value(field)));
-                let rate = rates.entry(scope).or_default();
-                *rate = rate.saturating_add(capped(row.cost()));
+                add(rates, scope, rate);
             }
         }
     }

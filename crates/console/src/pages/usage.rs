@@ -121,8 +121,9 @@ pub(super) async fn report(session: Session) -> Result<Response> {
     };
     let outcome = async {
         let spend = Spend { session: &session, ..spend? };
+        let (figures, dimensions) = tokio::join!(figures(&spend), spend.dimensions());
         // A report may outlast its line items.
-        Ok((figures(&spend).await?, spend.dimensions().await.unwrap_or_default()))
+        Ok((figures?, dimensions.unwrap_or_default()))
     };
     let outcome: Result<_> = outcome.await;
     // The first is the default.
