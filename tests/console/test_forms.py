@@ -58,9 +58,9 @@ def test_reloading_makes_no_second_webhook_or_signing_secret(server, visit, rece
 
     page.goto(f"/do/rotate-secret?id={webhook['subscription_id']}")
     main.get_by_role("button").click()
-    secret = main.locator("pre").inner_text()
+    expect(main).to_contain_text("whsec_")
     page.reload()
-    expect(main.locator("pre")).to_have_text(secret)
+    expect(main.get_by_role("alert")).to_contain_text("Its secret stays as it is")
 
 
 def test_a_refresh_leaves_the_focus_on_its_hold(server, admin):

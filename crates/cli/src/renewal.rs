@@ -1,49 +1,12 @@
 //! When an allowance renews, as people write it in flags and in files.
 
-use cyclesd_protocol::{ApiError, Every, Schedule, Timestamp, Zone};
-use jiff::Span;
+use cyclesd_client::parse_period;
+use cyclesd_protocol::{ApiError, Schedule, Timestamp, Zone};
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::fields::{Fields, given};
 use crate::{period, view};
-
-/// How a period is spoken, and how the API writes it.
-const PERIODS: [(&str, &str); 6] = [
-    ("minute", "PT1M"),
-    ("hour", "PT1H"),
-    ("day", "P1D"),
-    ("week", "P1W"),
-    ("month", "P1M"),
-    ("year", "P1Y"),
-];
-
-pub fn spoken(every: &Every) -> String {
-    let iso = every.to_string();
-    match PERIODS.iter().find(|(_, it)| *it == iso) {
-        Some((word, _)) => (*word).into(),
-        None => iso.parse::<Span>().map_or(iso, |span| {
-            format!("{span:#}{}", if span.get_minutes() > 0 { "in" } else { "" })
-        }),
-    }
-}
-
-/// A word such as `month`, a duration such as `6h`, or the API's own `PT6H`.
-pub fn every(text: &str) -> Result<Every, String> {
-    let named = PERIODS.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
-    let spelled = match (named, text.parse::<Span>()) {
-        (Some((_, iso)), _) => (*iso).into(),
-        // Taken for a minute, a month's money would be given 40,000 times.
-        _ if text.strip_suffix(['m', 'M']).is_some_and(|it| it.trim().parse::<u32>().is_ok()) => {
-            return Err(format!("{text} is ambiguous: end it in min or mo"));
-        }
-        (_, Ok(span)) if text.parse::<Every>().is_err() => span.to_string(),
-        _ => text.into(),
-    };
-    spelled.parse().map_err(|cause| {
-        format!("unless it is hour, day, week, month, year or such as 6h, it {cause}")
-    })
-}
 
 fn on_its_clocks(schedule: &Schedule, at: Timestamp, format: &str) -> String {
     view::time_in(at, &schedule.time_zone.as_ref().map_or(TimeZone::UTC, Zone::rules), format)
@@ -61,7 +24,7 @@ pub fn local_anchor(schedule: &Schedule) -> Option<String> {
 /// Rewrites one field of `fields` as the API takes it. `path` is what a refusal calls it.
 pub fn spell_out_period(fields: &mut Fields, path: &str) -> Result<(), ApiError> {
     if let Some(Value::String(text)) = path.rsplit('.').next().and_then(|it| fields.get_mut(it)) {
-        *text = every(text).map_err(|problem| ApiError::invalid(path, problem))?.to_string();
+        *text = parse_period(text).map_err(|problem| ApiError::invalid(path, problem))?.to_string();
     }
     Ok(())
 }

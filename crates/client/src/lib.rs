@@ -2,18 +2,22 @@
 //! sent when it is awaited.
 
 mod call;
+mod cuts;
 mod error;
 mod month;
 mod operations;
+mod periods;
 mod statement;
 mod stops;
 
 use std::sync::Arc;
 
 pub use call::Call;
+pub use cuts::effect_of_cut;
 pub use error::{Error, Refusal, Result};
 pub use futures_util::future::BoxFuture;
 pub use month::Month;
+pub use periods::{parse_period, spoken_period};
 pub use statement::{BillingPeriod, Statement, StatementLine, StatementQuery};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

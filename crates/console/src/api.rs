@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::body::{Body, to_bytes};
 use axum::http::StatusCode;
 use cyclesd_client::{BoxFuture, Call, Client, Error, Port, Request, Transport};
-use cyclesd_protocol::{ApiError, Bounds, List, Reason};
+use cyclesd_protocol::{ApiError, Bounds, Denial, ErrorCode, List, Obstacle, Reason};
 use cyclesd_server::{Loopback, Plane};
 
 struct InProcess(Loopback);
@@ -47,6 +47,8 @@ pub(crate) struct Problem {
     pub message: String,
     /// For a number that is out of them, in the API's units.
     pub bounds: Option<Bounds>,
+    /// Whether someone else has changed the field.
+    is_conflict: bool,
 }
 
 pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
@@ -54,7 +56,7 @@ pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 impl Problem {
     pub fn new(status: u16, message: impl ToString) -> Self {
         let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        Self { status, field: None, message: message.to_string(), bounds: None }
+        Self { status, field: None, message: message.to_string(), bounds: None, is_conflict: false }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -71,7 +73,7 @@ impl Problem {
 
     /// The field that someone else has changed, if that is the problem.
     pub fn conflict(&self) -> Option<&str> {
-        self.field.as_deref().filter(|_| self.status == StatusCode::CONFLICT)
+        self.field.as_deref().filter(|_| self.is_conflict)
     }
 
     fn because(self, reason: Option<Reason>) -> Self {
@@ -82,7 +84,12 @@ impl Problem {
             Some(Reason::Conflict { field, .. }) => {
                 let message = "was changed by someone else while this form was open. Nothing is \
                                saved, and it now has their value.";
-                Self { field: Some(field), message: message.into(), ..self }
+                Self { field: Some(field), message: message.into(), is_conflict: true, ..self }
+            }
+            // The console makes no reservations, so this is a debit.
+            Some(Reason::Denied(Denial::Ledger(it))) if it.obstacle == Obstacle::Short => {
+                let bounds = Bounds { least: None, most: Some(it.remaining.max(0)) };
+                Self { field: Some("amount".into()), bounds: Some(bounds), ..self }
             }
             _ => self,
         }
@@ -105,6 +112,14 @@ impl From<ApiError> for Problem {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
+            // Each opening of a form has its own key, and only a success uses a key up.
+            Error::Refused { status, refusal }
+                if refusal.code == ErrorCode::IdempotencyMismatch =>
+            {
+                let message = "An earlier attempt succeeded, with what the form said then. This \
+                               one changed nothing. To do more, open the form again.";
+                Self::new(status, message)
+            }
             Error::Refused { status, refusal } => {
                 Self::new(status, &refusal).because(refusal.reason)
             }

@@ -1,4 +1,5 @@
 use anyhow::Result;
+use cyclesd_client::{parse_period, spoken_period};
 use cyclesd_protocol::admin::{
     Allowance, AllowanceRule, BudgetLedger, Exception, Field, STOP_PREFIX, TenantId,
 };
@@ -22,7 +23,7 @@ const COLUMNS: &[Column<Allowance>] = &[
     ("PER", |it| json!(it.rule.per)),
     ("MATCH", |it| json!(it.rule.conditions)),
     ("EXCEPTIONS", |it| json!(Some(it.rule.exceptions.len()).filter(|&count| count > 0))),
-    ("FORGET AFTER", |it| json!(it.rule.forget_after.as_ref().map(renewal::spoken))),
+    ("FORGET AFTER", |it| json!(it.rule.forget_after.as_ref().map(spoken_period))),
     ("LEDGERS", |it| json!(it.ledgers)),
 ];
 
@@ -81,7 +82,7 @@ pub struct Rule {
     #[arg(long = "carry-over", value_name = "AMOUNT", value_parser = input::amount)]
     carry_over_up_to: Option<Amount>,
     /// Delete a ledger, with its spend, once it has been idle for this long: 90min, 12h, 7d or month
-    #[arg(long, value_name = "DURATION", value_parser = renewal::every)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_period)]
     forget_after: Option<Every>,
     /// Another amount for some: --except agent=research '$50'. Repeat for several
     #[arg(long = "except", num_args = 2, value_names = ["FIELD=VALUE", "AMOUNT"])]
@@ -93,7 +94,7 @@ pub struct Rule {
 }
 
 fn period(rule: &AllowanceRule) -> String {
-    rule.renew.as_ref().map(|renew| renewal::spoken(&renew.every)).unwrap_or_default()
+    rule.renew.as_ref().map(|renew| spoken_period(&renew.every)).unwrap_or_default()
 }
 
 /// `$5.00 every day for each agent where workspace=prod`.

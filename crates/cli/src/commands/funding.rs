@@ -1,8 +1,9 @@
 //! The five ways to change a ledger's allocation, and prepaid credit.
 
 use anyhow::Result;
+use cyclesd_client::effect_of_cut;
+use cyclesd_protocol::Text;
 use cyclesd_protocol::admin::*;
-use cyclesd_protocol::{Amount, Text};
 
 use super::budget::{Sum, before_change};
 use super::{in_flight, prepaid};
@@ -63,7 +64,7 @@ impl Funding {
         };
         let is_hidden =
             !session.api.is_admin && budget.is_some() && scope.path().allowance().is_some();
-        let effect = effect(operation, *new, budget.as_ref(), prepaid.as_ref());
+        let effect = effect_of_cut(operation, *new, budget.as_ref(), prepaid.as_ref());
         let caveat = match operation {
             _ if !is_hidden => "",
             FundingOperation::Debit => " That may take prepaid credit, which this key cannot read.",
@@ -80,43 +81,6 @@ impl Funding {
         self.send(session, operation, (operation != FundingOperation::Debit).then_some(expected))
             .await
     }
-}
-
-/// What a cut will leave, or `None` if it takes nothing.
-fn effect(
-    operation: FundingOperation,
-    amount: Amount,
-    budget: Option<&BudgetLedger>,
-    prepaid: Option<&PrepaidCredit>,
-) -> Option<String> {
-    let (unit, figure) = (amount.unit, amount.amount.get());
-    let (allocated, spent) = budget.map_or((0, unit.of(0)), |it| (it.allocated.amount, it.spent));
-    let (left, drawn) = prepaid.map_or((0, 0), |it| (it.credit.amount, it.drawn.amount));
-    let own_funds = allocated - left - drawn;
-    let plus = |credit: i64| match credit {
-        0 => amount.to_string(),
-        _ => {
-            let (sum, credit) = (unit.of(figure.saturating_add(credit)), unit.of(credit));
-            format!("{sum} ({amount} and {credit} of prepaid credit)")
-        }
-    };
-    Some(match operation {
-        FundingOperation::Debit => {
-            let unspent = own_funds.saturating_sub(spent.amount).max(0);
-            match (figure - unspent).min(left) {
-                ..=0 => format!("{amount} will be taken from it."),
-                taken => format!(
-                    "{amount} will be taken from it, {} of that from its prepaid credit.",
-                    unit.of(taken)
-                ),
-            }
-        }
-        FundingOperation::Reset if budget.is_some() && own_funds <= figure => return None,
-        FundingOperation::Reset => {
-            format!("Its allocation will be {}, with {spent} spent.", plus(left + drawn))
-        }
-        _ => format!("It will start again with {}, and forget the {spent} spent.", plus(left)),
-    })
 }
 
 impl Credit {

@@ -13,8 +13,8 @@ use crate::ui::{Field, Kind, Nothing, field, fields, one_of};
 fn terms() -> Vec<Field> {
     fields! { [AllowanceRule]
         amount: "Amount", BareAmount, required, hint(AMOUNT_HINT);
-        renew.every: "Renews every", Text, initially("P1D"),
-            hint("PT1H for an hour, P1D, P1W or P1M. Never if blank.");
+        renew.every: "Renews every", Period, initially("P1D"),
+            hint("Such as hour, day, week, month or 6h. Never if blank.");
         conditions: "Only calls with", Pairs, sent_as("match"),
             hint("One on each line: workspace=prod");
         exceptions: "Exceptions", Exceptions,
@@ -34,8 +34,8 @@ fn fine_print() -> Vec<Field> {
 fn crowding() -> Vec<Field> {
     fields! { [AllowanceRule, AllowanceUpdate]
         max_ledgers: "Most budgets", Number, hint("200,000 if blank.");
-        forget_after: "Forget when idle for", Text,
-            hint("Such as PT6H or P7D. An idle budget then goes, with its spend. Never if blank.");
+        forget_after: "Forget when idle for", Period,
+            hint("Such as 6h or 7d. An idle budget then goes, with its spend. Never if blank.");
     }
 }
 

@@ -3,13 +3,13 @@
 
 use cyclesd_client::Call;
 use cyclesd_protocol::admin::*;
-use cyclesd_protocol::{ErrorCode, List, scope_for_people};
+use cyclesd_protocol::{ALLOWANCE_SEGMENT, ErrorCode, List, scope_for_people};
 use maud::html;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::budgets::{OPERATIONS, funding};
 use super::form::{Form, Then, acknowledgement};
+use super::funding::{EXCESS, OPERATIONS, PREPAID, funding};
 use crate::api::{self, Problem, Result};
 use crate::session::Session;
 use crate::ui::show::{counted, json};
@@ -118,8 +118,12 @@ pub(super) async fn budgets(session: &Session) -> Result<Form<'_>> {
     let action = fields! { [BudgetBulkRequest]
         action: "Operation", one_of(FundingOperation::ALL), required, hint(OPERATIONS);
     };
+    let may_be_prepaid = rows.iter().flatten().any(|it| it.1.contains(ALLOWANCE_SEGMENT));
     let form = preview("budget", filter, rows, |it| session.api.bulk_budgets(it));
-    let note =
-        html! { @if leaves_out { p { "The allowances' budgets are too many, and left out." } } };
+    let note = html! {
+        @if leaves_out { p { "The allowances' budgets are too many, and left out." } }
+        @if may_be_prepaid { p { (PREPAID) } }
+        p { (EXCESS) " It skips a budget without debt." }
+    };
     Ok(funding(form, action).unit(unit).about(note))
 }

@@ -5,7 +5,7 @@ use cyclesd_protocol::{ALLOWANCE_SEGMENT, Unit};
 use maud::html;
 use serde_json::{Value, json};
 
-use super::budgets::{AMOUNT_HINT, target};
+use super::budgets::{AMOUNT_HINT, Target};
 use super::form::{AUDITED, Form, Then, back};
 use crate::api::{Problem, Result};
 use crate::pages::budgets::Ledger;
@@ -48,7 +48,7 @@ fn prepaying(form: Form<'_>, unit: Unit) -> Form<'_> {
 }
 
 pub(super) async fn credit(session: &Session) -> Result<Form<'_>> {
-    let (which, about) = target(session).await?;
+    let Target { which, about, .. } = Target::named(session).await?;
     let scope = fields! { [CreditRequest] scope: "Scope", Kept, initially(which.scope.path()); };
     let form =
         Form::new("Add prepaid credit", "Add credit", |it| back(session.api.add_credit(&it)));
@@ -80,7 +80,9 @@ pub(super) async fn credit_caller(session: &Session) -> Result<Form<'_>> {
         let values = request.as_object_mut().and_then(|it| it.remove("for")).unwrap_or_default();
         let values = ui::typed(&values).map_err(|it| Problem::at("for", it.message))?;
         request["scope"] = json!(ledger_for(&allowance, &values)?);
-        let credited = session.api.add_credit(&ui::typed(&request)?).await?;
+        let credited = session.api.add_credit(&ui::typed(&request)?).find().await?;
+        let unmatched = || Problem::at("for", "the allowance covers no call with these values");
+        let credited = credited.ok_or_else(unmatched)?;
         Ok(Then::Go(Ledger(&credited.scope, unit).page()))
     });
     Ok(prepaying(form.fields(vec![caller]), unit))

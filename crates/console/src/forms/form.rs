@@ -43,6 +43,16 @@ pub(super) fn is_since_opened(session: &Session, made_at: Timestamp) -> bool {
     session.entered.get("opened").parse().is_ok_and(|opened_ms| made_at.0 >= opened_ms)
 }
 
+/// Carries what the form shows until it is sent, by when that may have changed.
+pub(super) fn showing(what: impl Serialize) -> Vec<Field> {
+    vec![field("shown", "Shown", Kind::Previewed).initially(json!(what).to_string())]
+}
+
+/// What the form was [`showing`] to whoever sent it.
+pub(super) fn shown<T: DeserializeOwned>(session: &Session) -> Option<T> {
+    serde_json::from_str(session.entered.get("shown")).ok()
+}
+
 /// Asks for the tenant, unless one is in view.
 pub(super) fn tenant(session: &Session) -> Kind {
     if session.tenant().is_empty() { Kind::Tenant } else { Kind::Hidden }

@@ -7,11 +7,14 @@ use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::{Field, copyable, fields, names};
 
-async fn named(session: &Session) -> Result<ApiKey> {
-    let id = session.param("key_id");
+async fn find(session: &Session, id: &str) -> Result<ApiKey> {
     let filter = KeyFilter { search: id.parse().ok(), ..session.in_view()? };
     let found = session.api.keys(&filter, &Sort::default()).first(50).await?;
     found.into_iter().find(|key| key.key_id == id).ok_or_else(|| Problem::not_found("key"))
+}
+
+async fn named(session: &Session) -> Result<ApiKey> {
+    find(session, session.param("key_id")).await
 }
 
 fn powers() -> Vec<Field> {
@@ -37,10 +40,12 @@ async fn require_first(session: &Session, tenant: &TenantId, name: &str) -> Resu
     let twin =
         newest.iter().find(|it| *it.name == *name && is_since_opened(session, it.created_at));
     twin.map_or(Ok(()), |ApiKey { key_prefix, .. }| {
-        let advice = "If you lack its secret, rotate that key.";
+        let advice = "If nobody has its secret, rotate that key.";
         Err(Problem::new(
             409,
-            format!("This form has made the key {key_prefix}… already. {advice}"),
+            format!(
+                "This form or another has just made the key {key_prefix}… of this name. {advice}"
+            ),
         ))
     })
 }
@@ -66,15 +71,22 @@ pub(super) async fn create(session: &Session) -> Result<Form<'_>> {
 pub(super) async fn rotate(session: &Session) -> Result<Form<'_>> {
     let key = named(session).await?;
     let about = html! { "A new key gets the name and powers of " strong { (key.name) } "." };
+    if let Some(successor) = key.replaced_by() {
+        let prefix = find(session, &successor).await?.key_prefix;
+        let replaced = format!(
+            "This key is replaced already: a rotation has made the key {prefix}… If nobody has \
+             its secret, rotate that key."
+        );
+        return Err(Problem::new(409, replaced));
+    }
     let form = Form::new("Rotate key", "Rotate", async move |request| {
-        require_first(session, &key.tenant_id, &key.name).await?;
         Ok(reveal("key", &session.api.rotate_key(&key.key_id, &request).await?.key_secret))
     });
     let overlap = fields! { [KeyRotateRequest]
         overlap_ms: "Old key lasts", Duration, required, initially(DAY_MS),
             hint("Such as 30m or 7d, unless it expires sooner.");
     };
-    Ok(form.fields(overlap).fields(expiry()).fields(opened(session)).about(about))
+    Ok(form.fields(overlap).fields(expiry()).about(about))
 }
 
 pub(super) async fn edit(session: &Session) -> Result<Form<'_>> {

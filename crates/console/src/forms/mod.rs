@@ -6,6 +6,7 @@ mod budgets;
 mod bulk;
 mod corrections;
 mod form;
+mod funding;
 mod keys;
 mod policies;
 mod reservations;
@@ -43,7 +44,7 @@ macro_rules! actions {
             match done {
                 $($name => Some($done),)+
                 UNCHANGED => Some("Nothing was changed."),
-                operation => operation.parse().ok().map(budgets::confirmation),
+                operation => operation.parse().ok().map(funding::confirmation),
             }
         }
     };
@@ -59,7 +60,7 @@ actions! {
     "edit-key" => keys::edit, "The key is saved.";
     "revoke-key" => keys::revoke, "The key is revoked.";
     "create-budget" => budgets::create, "The budget is created.";
-    "fund" => budgets::fund, "The budget is changed.";
+    "fund" => funding::fund, "The budget is changed.";
     "edit-budget" => budgets::edit, "The budget is saved.";
     "freeze" => budgets::freeze, "The budget is frozen.";
     "unfreeze" => budgets::unfreeze, "The budget is active again.";

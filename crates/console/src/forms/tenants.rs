@@ -3,13 +3,13 @@ use cyclesd_protocol::admin::*;
 use maud::html;
 
 use super::budgets::reason;
-use super::form::{Form, Then, acknowledgement, back};
+use super::form::{Form, Then, acknowledgement, back, showing, shown};
 use crate::api::{self, Problem, Result};
 use crate::link::child;
 use crate::pages::reservations::in_flight;
 use crate::session::Session;
 use crate::ui::show::counted;
-use crate::ui::{Field, fields, one_of};
+use crate::ui::{Field, fields, one_of, show};
 
 fn settings() -> Vec<Field> {
     fields! { [TenantCreateRequest, TenantUpdateRequest, Tenant]
@@ -92,13 +92,26 @@ pub(super) async fn freeze_all(session: &Session) -> Result<Form<'_>> {
     };
     let none = active.is_empty().then(|| Problem::invalid("It has no active budget to freeze."));
     let title = format!("Freeze all of {}", session.tenant());
+    let ids = showing(Vec::from_iter(active.iter().map(|it| it.ledger_id.to_string())));
     let form = Form::new(title, "Freeze all", async move |why| {
+        let ids: Vec<String> = shown(session).unwrap_or_default();
+        let (meant, newer): (Vec<_>, _) =
+            active.into_iter().partition(|it| ids.contains(&it.ledger_id.to_string()));
         // One refusal does not spare the rest.
         let mut outcome = Ok(Then::Back);
-        for ledger in active {
+        for ledger in &meant {
             outcome = outcome.and(back(session.api.freeze(&ledger.address(), &why)).await);
         }
-        outcome
+        if newer.is_empty() {
+            return outcome;
+        }
+        outcome.and(Ok(Then::Show(html! {
+            p.notice.warn {
+                "Froze " (counted(meant.len(), "budget")) ". These became active after the form \
+                was opened, and still are:"
+            }
+            ul.preview tabindex="0" { @for it in &newer { li { (show::path(&it.scope)) } } }
+        })))
     });
-    Ok(form.unless(none).dangerous(true).fields(reason()).about(about))
+    Ok(form.unless(none).dangerous(true).fields(reason()).fields(ids).about(about))
 }

@@ -2,7 +2,7 @@ use cyclesd_ledger::hash_secret;
 use cyclesd_protocol::admin::*;
 use maud::{Markup, html};
 
-use super::form::{Form, Then, back, is_since_opened, opened};
+use super::form::{Form, Then, back, is_since_opened, opened, showing, shown};
 use super::keys::reveal;
 use crate::api::{Problem, Result};
 use crate::session::Session;
@@ -136,9 +136,15 @@ pub(super) async fn redeliver(session: &Session) -> Result<Form<'_>> {
 pub(super) async fn rotate_secret(session: &Session) -> Result<Form<'_>> {
     let effect = "The next delivery is signed with a new secret. The old one stops at once.";
     let about = about(session, effect).await?;
+    let version = session.api.webhook(session.param("id")).await?.updated_at.0;
     let form = Form::new("Rotate secret", "Rotate", async move |_: Nothing| {
-        // The same for each sending of this form, so that a reload does not replace it again.
-        let seed = format!("webhook:{}:{}", session.token, session.entered.get("nonce"));
+        if shown(session) != Some(version) {
+            let changed = "The webhook has changed since this form was opened, perhaps by a \
+                           rotation. Its secret stays as it is, unless you rotate again.";
+            return Err(Problem::new(409, changed));
+        }
+        // Two sendings that overlap both get here, and must agree on the secret.
+        let seed = format!("webhook:{}:{}:{version}", session.token, session.entered.get("nonce"));
         let secret = format!("whsec_{}", hex::encode(hash_secret(seed.as_bytes())));
         let request = WebhookRequest { signing_secret: secret.parse().ok(), ..Default::default() };
         session.api.edit_webhook(session.param("id"), &request.into()).await?;
@@ -146,6 +152,7 @@ pub(super) async fn rotate_secret(session: &Session) -> Result<Form<'_>> {
     });
     Ok(form
         .fields(vec![field("nonce", "Nonce", Kind::Nonce).required()])
+        .fields(showing(version))
         .dangerous(true)
         .about(about))
 }

@@ -20,11 +20,13 @@ pub(crate) enum Kind {
     Nonce,
     /// No input: it is sent as it began.
     Kept,
-    /// Hidden: the ids of the rows that the form previews.
+    /// Hidden: what the form previews, as JSON. A refusal brings it up to date.
     Previewed,
     Number,
     /// Typed as `90s`, and sent as milliseconds.
     Duration,
+    /// Typed as `month` or `7d`, and sent as an ISO 8601 duration.
+    Period,
     Flag,
     /// A date and time in the visitor's zone.
     Instant,

@@ -3,8 +3,11 @@
 
 use std::collections::BTreeSet;
 
+use cyclesd_client::{parse_period, spoken_period};
 use cyclesd_protocol::admin::Exception;
-use cyclesd_protocol::{Count, SignedAmount, Timestamp, Unit, duration_ms, money, parse_json};
+use cyclesd_protocol::{
+    Count, Every, SignedAmount, Timestamp, Unit, duration_ms, money, parse_json,
+};
 use cyclesd_server::random_secret;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
@@ -83,6 +86,7 @@ impl Field {
             _ if value.is_null() => None,
             Kind::Checks(_) => return texts(),
             Kind::Duration => value.as_i64().map(time::exact_duration),
+            Kind::Period => Every::deserialize(value).ok().as_ref().map(spoken_period),
             Kind::Instant => {
                 Timestamp::deserialize(value).ok().map(|at| time::for_input(at.0, zone))
             }
@@ -154,6 +158,7 @@ impl Field {
             | Kind::Kept
             | Kind::Choice(_) => Ok(text.into()),
             Kind::Duration => Ok(duration_ms(text)?.into()),
+            Kind::Period => Ok(json!(parse_period(text)?)),
             Kind::Number => number(text),
             Kind::Previewed => serde_json::from_str(text).map_err(|it| it.to_string()),
             Kind::Flag => Ok((text == "true").into()),

@@ -59,7 +59,10 @@ impl Book {
         let amount = request.amount.map_or(Ok(most), |it| positive(it, unit))?;
         if amount > most || amount == 0 {
             let most = money::display(unit, most);
-            return Err(conflict(format!("Charge {id} has {most} left to refund")));
+            let message = format!("Charge {id} has {most} left to refund");
+            let problem = format!("the charge has {most} left to refund");
+            let reason = request.amount.and(ApiError::invalid("amount", problem).reason);
+            return Err(ApiError { reason, ..conflict(message) });
         }
         let charged = (amount - left.uncharged).max(0);
         // Before the journal, allowances too booked only what was charged.
