@@ -107,8 +107,9 @@ def test_a_direct_event_is_found_and_refunded(server, admin):
     admin.submit({"Amount": "$2"})
     expect(costs(admin)).to_have_text(["$3.00", "-$1.00", "-$2.00"])
     assert ledger(server, "tenant:acme")["spent"] == usd(0)
-    admin.open("Refund")
-    expect(admin.dialog).to_contain_text("All of it has been refunded")
+    expect(admin.main.get_by_role("link", name="Refund")).to_have_count(0)
+    admin.page.goto(f"/do/refund?id={event['event_id']}")
+    expect(admin.main).to_contain_text("All of it has been refunded")
 
 
 def test_credit_is_prepaid_before_a_budgets_first_use(server, admin):

@@ -65,7 +65,7 @@ def test_a_wrong_unit_and_a_stopped_agent_have_their_fixes(server, admin):
     put_allowance(server, "stop.bot", 0, per=[], match={"agent": "bot"})
     agents.reserve(BOT, 1)
     admin.page.goto("/")
-    admin.do("Let it spend", within=admin.row("An operator has stopped it"))
+    admin.do("Resume", within=admin.row("An operator has stopped it"))
     assert agents.reserve(BOT, 1)["decision"] == "ALLOW"
 
 

@@ -10,6 +10,7 @@ mod funding;
 mod keys;
 mod policies;
 mod reservations;
+mod stops;
 mod tenants;
 mod webhooks;
 
@@ -68,6 +69,7 @@ actions! {
     "edit-allowance" => allowances::edit, "The allowance is saved.";
     "allow-more-budgets" => allowances::allow_more, "The allowance is saved.";
     "delete-allowance" => allowances::delete, "The allowance is deleted.";
+    "resume-agent" => stops::resume, "The stop is lifted.";
     "add-credit" => corrections::credit, "The credit is added.";
     "credit-caller" => corrections::credit_caller, "The credit is added.";
     "refund" => corrections::refund, "The refund is made.";

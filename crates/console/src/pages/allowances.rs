@@ -1,7 +1,12 @@
+use std::collections::BTreeSet;
+
 use axum::response::Response;
-use cyclesd_protocol::admin::{Allowance, AllowanceRule};
+use cyclesd_client::Call;
+use cyclesd_protocol::AllowanceList;
+use cyclesd_protocol::admin::{Allowance, AllowanceRule, Permission};
 use maud::{Markup, html};
 
+use super::stops;
 use crate::api::Result;
 use crate::link::link;
 use crate::session::Session;
@@ -67,27 +72,63 @@ fn buttons(allowance: &Allowance) -> Markup {
     }
 }
 
+/// A stop has an allowance for each unit, and the first stands for them all.
+fn one_row_for_a_stop(mut allowances: Vec<Allowance>) -> Vec<Allowance> {
+    let mut seen = BTreeSet::new();
+    allowances.retain(|it| {
+        stops::agent(it)
+            .is_none_or(|agent| seen.insert((it.tenant_id.to_string(), agent.to_lowercase())))
+    });
+    allowances
+}
+
+fn is_stop(allowance: &Allowance) -> bool {
+    stops::agent(allowance).is_some()
+}
+
 const COLUMNS: Columns<Allowance> = columns! { |session, it: Allowance|
-    "Name" => show::record(it, &it.name);
+    "Name" => if is_stop(it) { stops::badge() } else { show::record(it, &it.name) };
     "Tenant" => it.tenant_id;
-    "Amount".numeric() => amount(&it.rule);
-    "For each".wide() => or_else(show::tags(&it.rule.per), "Shared");
+    "Amount".numeric() => (!is_stop(it)).then(|| amount(&it.rule));
+    "For each".wide() => (!is_stop(it)).then(|| or_else(show::tags(&it.rule.per), "Shared"));
     "Applies to" => or_else(show::tags(&it.rule.conditions), "Every call");
-    "Renews" => renewal(&it.rule);
-    "In use" => ledgers(it);
-    "Actions".buttons() => session.is_admin().then(|| buttons(it));
+    "Renews" => (!is_stop(it)).then(|| renewal(&it.rule));
+    "In use" => (!is_stop(it)).then(|| ledgers(it));
+    "Actions".buttons() => match is_stop(it) {
+        true => Some(stops::resume_button(session, &it.tenant_id, &it.name)),
+        false => session.is_admin().then(|| buttons(it)),
+    };
 };
 
-pub(super) async fn list(session: Session) -> Result<Response> {
-    let list = |_: &Nothing, _: &Nothing| match session.tenant() {
+/// Those of the tenant in view, or of all.
+fn source(session: &Session) -> Call<AllowanceList> {
+    match session.tenant() {
         "" => session.api.all_allowances(),
         tenant => session.api.allowances(tenant),
-    };
+    }
+}
+
+pub(super) fn may_read(session: &Session) -> bool {
+    session.may(Permission::BudgetsRead) && session.identity.scope_filter.is_none()
+}
+
+/// The first in view, or none if the visitor may not read them.
+pub(super) async fn readable(session: &Session, most: usize) -> Result<Vec<Allowance>> {
+    if !may_read(session) {
+        return Ok(Vec::new());
+    }
+    Ok(source(session).first(most).await?)
+}
+
+pub(super) async fn list(session: Session) -> Result<Response> {
+    let list = |_: &Nothing, _: &Nothing| source(&session);
     let mut page =
         Page::new("Allowances", "Budgets that renew, one for each agent, tool, model or user.");
     if session.is_admin() {
         page.actions = ui::creator(&session, "New allowance", "create-allowance");
     }
     let none = "No allowances yet. One can give every agent $5 a day, new agents included.";
-    Listing::new(COLUMNS, Vec::new(), none).below(&session, page, list).await
+    let listing =
+        Listing { arrange: one_row_for_a_stop, ..Listing::new(COLUMNS, Vec::new(), none) };
+    listing.below(&session, page, list).await
 }

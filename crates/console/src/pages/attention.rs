@@ -5,6 +5,8 @@ use maud::{Markup, html};
 
 use super::budgets::Ledger;
 use super::keys;
+use super::period::LAST_DAY;
+use super::spend::capped;
 use crate::api::Result;
 use crate::link::{child, link};
 use crate::session::Session;
@@ -23,13 +25,13 @@ fn count_of(counts: &Counts, status: &str) -> Option<i64> {
     counts.get(&status.to_lowercase()).copied()
 }
 
-/// Only the admin has these.
-pub(super) async fn cards(session: &Session) -> Result<Markup> {
+/// Only the admin has these. `day` is each unit's spend in 24 hours.
+pub(super) async fn cards(session: &Session, day: &[UsageTotal]) -> Result<Markup> {
     if !session.is_admin() {
         return Ok(Markup::default());
     }
     let overview = session.api.overview(&session.in_view()?).await?;
-    let needed = needed(session, &overview).await?;
+    let needed = needed(session, &overview, day).await?;
     Ok(html! { (needed) @if session.tenant().is_empty() { (inventory(session, &overview)) } })
 }
 
@@ -101,7 +103,22 @@ async fn expiring_keys(session: &Session) -> Result<Markup> {
     Ok(some_of(expiring, keys.len() as i64, kind, &session.link("/keys", &soonest)))
 }
 
-async fn needed(session: &Session, overview: &Overview) -> Result<Markup> {
+/// A refused direct event is no denial, so only this tells of it.
+fn uncharged(session: &Session, day: &[UsageTotal]) -> Markup {
+    html! { @for total in day.iter().filter(|it| it.uncharged > 0) {
+        @if let Some(unit) = total.unit {
+            @let view = [("unit", unit.as_str()), ("period", LAST_DAY)];
+            @let all = html! { a.button href=(session.link("/usage/charges", &view)) { "Line items" } };
+            @let subject = html! {
+                (show::sum(unit, capped(total.uncharged))) " in 24 hours is on no budget"
+                small { "From direct events or commits that were refused or capped" }
+            };
+            (item("warn", "Uncharged", subject, all))
+        }
+    } }
+}
+
+async fn needed(session: &Session, overview: &Overview, day: &[UsageTotal]) -> Result<Markup> {
     let frozen = BudgetFilter { status: Some(BudgetStatus::Frozen), ..session.in_view()? };
     let by_tenant = Sort { sort_by: Some(BudgetSort::TenantId), sort_dir: None };
     let frozen = match count_of(&overview.budget_counts.counts, BudgetStatus::Frozen.as_str()) {
@@ -111,6 +128,7 @@ async fn needed(session: &Session, overview: &Overview) -> Result<Markup> {
     let keys = expiring_keys(session).await?;
     let items = html! {
         (budgets(session, overview, &frozen)) (failing_webhooks(session, overview)) (keys)
+        (uncharged(session, day))
         @if let Some(it) = overview.recent_expiries.first() {
             @let when = it.timestamp.show(session);
             @let subject = html! { (it.scope.show(session)) small { "A hold ran out " (when) } };

@@ -9,6 +9,7 @@ use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{BudgetList, Level, ScopePath, Unit, scope_for_people};
 use maud::{Markup, html};
 
+use super::stops;
 use crate::api::{Problem, Result};
 use crate::link::link;
 use crate::session::Session;
@@ -105,6 +106,7 @@ pub(super) fn utilization(ledger: &BudgetLedger) -> Markup {
 
 pub(super) fn state(ledger: &BudgetLedger) -> Markup {
     match ledger.status {
+        BudgetStatus::Active if stops::owns(&ledger.scope) => stops::badge(),
         BudgetStatus::Active if ledger.is_over_limit => show::badge("bad", "Over limit"),
         BudgetStatus::Active if ledger.debt.amount > 0 => show::badge("warn", "In debt"),
         BudgetStatus::Active if ledger.remaining.amount <= 0 => show::badge("bad", "Exhausted"),
@@ -119,7 +121,8 @@ pub(super) fn may_fund(session: &Session, scope: &ScopePath) -> bool {
 
 pub(super) fn fund_button(session: &Session, ledger: &BudgetLedger) -> Markup {
     html! {
-        @if ledger.status == BudgetStatus::Active && may_fund(session, &ledger.scope) {
+        @if let Some(resume) = stops::button_at(session, &ledger.scope) { (resume) }
+        @else if ledger.status == BudgetStatus::Active && may_fund(session, &ledger.scope) {
             (Ledger::of(ledger).action("Fund", "fund"))
         }
     }
@@ -128,7 +131,7 @@ pub(super) fn fund_button(session: &Session, ledger: &BudgetLedger) -> Markup {
 pub(super) fn buttons(session: &Session, ledger: &BudgetLedger) -> Markup {
     html! {
         (fund_button(session, ledger))
-        @if session.is_admin() { @match ledger.status {
+        @if session.is_admin() && !stops::owns(&ledger.scope) { @match ledger.status {
             BudgetStatus::Active => (Ledger::of(ledger).action("Freeze", "freeze")),
             BudgetStatus::Frozen => (Ledger::of(ledger).action("Unfreeze", "unfreeze")),
             BudgetStatus::Closed => {}

@@ -1,7 +1,7 @@
 //! The line items behind a spend report.
 
 use axum::response::Response;
-use cyclesd_protocol::admin::{Charge, ChargeQuery, Permission};
+use cyclesd_protocol::admin::{Charge, ChargeKind, ChargeQuery, Permission};
 use maud::{Markup, html};
 
 use super::spend::{self, Spend, capped};
@@ -23,9 +23,24 @@ pub(crate) async fn of_call(session: &Session, id: &str) -> Result<Vec<Charge>> 
 
 /// A card of them, if there are any.
 pub(super) async fn card_of_call(session: &Session, id: &str) -> Result<Markup> {
-    let items = of_call(session, id).await?;
+    let items = as_rows(of_call(session, id).await?);
     let rows = table(session, COLUMNS, &items, "");
     Ok(html! { @if !items.is_empty() { (card("Line items", "", rows)) } })
+}
+
+struct Row {
+    charge: Charge,
+    is_refundable: bool,
+}
+
+/// Only the refunds among `items` are known here. The form reads them all.
+fn as_rows(items: Vec<Charge>) -> Vec<Row> {
+    let row = |charge: &Charge| {
+        let refunds = items.iter().filter(|it| it.id == charge.id && it.kind == ChargeKind::Refund);
+        let left = charge.cost() + refunds.map(Charge::cost).sum::<i128>();
+        Row { charge: charge.clone(), is_refundable: charge.kind.is_booked() && left > 0 }
+    };
+    items.iter().map(row).collect()
 }
 
 fn spender(charge: &Charge) -> Markup {
@@ -45,15 +60,16 @@ fn cost(charge: &Charge) -> Markup {
     }
 }
 
-const COLUMNS: Columns<Charge> = columns! { |session, it: Charge|
-    "Scope".wide() => spender(it);
-    "Action" => show::noted(&it.action_name, &it.action_kind);
-    "Kind" => show::record(it, it.kind.show(session));
-    "Cost".numeric() => cost(it);
-    "Unsettled".numeric() => (it.unsettled != 0).then(|| it.unit.of(it.unsettled));
-    "When" => Exactly(it.timestamp);
-    "Actions".buttons() => (session.is_admin() && it.kind.is_booked() && it.cost() > 0)
-        .then(|| ui::action("Refund", "refund", &[("id", &it.id.to_string())]));
+const COLUMNS: Columns<Row> = columns! { |session, it: Row|
+    "Scope".wide() => spender(&it.charge);
+    "Action" => show::noted(&it.charge.action_name, &it.charge.action_kind);
+    "Kind" => show::record(&it.charge, it.charge.kind.show(session));
+    "Cost".numeric() => cost(&it.charge);
+    "Unsettled".numeric() =>
+        (it.charge.unsettled != 0).then(|| it.charge.unit.of(it.charge.unsettled));
+    "When" => Exactly(it.charge.timestamp);
+    "Actions".buttons() => (session.is_admin() && it.is_refundable)
+        .then(|| ui::action("Refund", "refund", &[("id", &it.charge.id.to_string())]));
 };
 
 pub(super) async fn list(session: Session) -> Result<Response> {
@@ -74,8 +90,9 @@ pub(super) async fn list(session: Session) -> Result<Response> {
     page.actions = html! {
         (page.actions) a.button href=(session.carrying_query("/usage", &[])) { "Report" }
     };
-    let list = |_: &Nothing, _: &Nothing| spend.line_items();
-    Listing::new(COLUMNS, filters, "Nothing was spent in this time.")
+    let list = |_: &Nothing, _: &Nothing| spend.line_items(Some(spend.unit));
+    let none = "Nothing was spent in this time.";
+    Listing { filters, columns: COLUMNS, order: None, none, arrange: as_rows }
         .below(&session, page, list)
         .await
 }

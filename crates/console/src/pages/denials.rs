@@ -2,12 +2,14 @@
 
 use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{
-    Amount, Count, Denial, ErrorCode, LedgerDenial, Obstacle, Page, Subject, Timestamp,
+    Amount, Count, Denial, ErrorCode, LedgerDenial, Obstacle, Page, ScopePath, SignedAmount,
+    Subject, Timestamp,
 };
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::budgets::{self, Ledger};
+use super::stops;
 use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::{self, Columns, Show, card, columns, excerpt, show, time};
@@ -72,27 +74,29 @@ impl Denied {
     }
 
     fn cause(&self) -> Markup {
-        let data = &self.call.data;
-        let obstacle = self.call.obstacle;
-        let left = data
-            .remaining
-            .filter(|_| !matches!(obstacle, Some(Obstacle::MaxLedgers | Obstacle::Stopped)));
-        html! {
-            @match (obstacle, data.reason_code) {
-                (Some(Obstacle::MaxLedgers), _) => "The allowance has made its most budgets",
-                (Some(Obstacle::ZeroAllowance), _) => "The allowance is 0",
-                (Some(Obstacle::Stopped), _) => "An operator has stopped it",
-                (_, ErrorCode::BudgetNotFound | ErrorCode::NotFound) => {
-                    "No budget or allowance applies"
-                }
-                (_, ErrorCode::LimitExceeded) => "Over a limit",
-                (_, ErrorCode::UnitMismatch) => "No budget in this unit",
-                (_, other) => (show::in_words(other.as_str())),
-            }
-            @if let Some(left) = left {
-                small { (show::sum(data.unit, left)) " left at " (show::path(&data.scope)) }
-            }
+        let Call { data, obstacle, .. } = &self.call;
+        let left = data.remaining.map(|it| data.unit.of(it));
+        in_words(data.reason_code, *obstacle, Some(&data.scope), left)
+    }
+
+    /// What is in the way now, and so what the fix is for.
+    fn present_cause(&self) -> Option<Markup> {
+        if self.is_fixed() {
+            return Some(show::badge("good", "Allowed now"));
         }
+        let now = self.now.as_ref()?;
+        let cause = match &now.cause {
+            Some(Denial::Ledger(it)) => {
+                let left = it.unit.of(it.remaining);
+                in_words(now.reason_code?, Some(it.obstacle), Some(&it.scope), Some(left))
+            }
+            _ => in_words(now.reason_code?, None, None, None),
+        };
+        Some(if cause.0 == self.cause().0 {
+            html! { span.muted { "The same" } }
+        } else {
+            cause
+        })
     }
 
     /// For what is in the way now, which may not be what was then.
@@ -103,7 +107,6 @@ impl Denied {
             session.may(Permission::PoliciesWrite).then_some(button)
         };
         match &now.cause {
-            _ if self.is_fixed() => Some(show::badge("good", "Allowed now")),
             _ if now.reason_code.is_none() => edit_policy(&self.policy.as_ref()?.policy_id),
             Some(Denial::RateLimit { policy_id, .. }) => edit_policy(policy_id),
             Some(Denial::Ledger(denial)) => ledger_fix(session, denial),
@@ -121,6 +124,33 @@ impl Denied {
     }
 }
 
+fn in_words(
+    code: ErrorCode,
+    obstacle: Option<Obstacle>,
+    scope: Option<&ScopePath>,
+    left: Option<SignedAmount>,
+) -> Markup {
+    let names_a_budget = obstacle.map_or(left.is_some(), |it| it != Obstacle::Stopped);
+    let left = left.filter(|_| obstacle != Some(Obstacle::MaxLedgers));
+    html! {
+        @match (obstacle, code) {
+            (Some(Obstacle::MaxLedgers), _) => "The allowance has made its most budgets",
+            (Some(Obstacle::ZeroAllowance), _) => "The allowance is 0",
+            (Some(Obstacle::Stopped), _) => "An operator has stopped it",
+            (_, ErrorCode::BudgetNotFound | ErrorCode::NotFound) => "No budget or allowance applies",
+            (_, ErrorCode::LimitExceeded) => "Over a limit",
+            (_, ErrorCode::UnitMismatch) => "No budget in this unit",
+            (_, other) => (show::in_words(other.as_str())),
+        }
+        @if let Some(scope) = scope.filter(|_| names_a_budget) {
+            small {
+                @if let Some(left) = left { (show::sum(left.unit, left.amount)) " left at " }
+                (show::path(scope))
+            }
+        }
+    }
+}
+
 fn ledger_fix(session: &Session, denial: &LedgerDenial) -> Option<Markup> {
     use Obstacle::*;
     let (scope, ledger) = (&denial.scope, Ledger(&denial.scope, denial.unit));
@@ -132,7 +162,7 @@ fn ledger_fix(session: &Session, denial: &LedgerDenial) -> Option<Markup> {
         Short | OverLimit | OverdraftSpent => ledger.action("Fund", "fund"),
         InDebt => ledger.repay_button(),
         ZeroAllowance => ui::action("Edit allowance", "edit-allowance", &allowance),
-        Stopped => ui::action("Let it spend", "delete-allowance", &allowance),
+        Stopped => return stops::button_at(session, scope),
         MaxLedgers => ui::action("Allow more", "allow-more-budgets", &allowance),
     };
     budgets::may_fund(session, scope).then_some(button)
@@ -143,6 +173,7 @@ const COLUMNS: Columns<Denied> = columns! { |session, it: Denied|
     "Cause".wide() => it.cause();
     "Asked for".numeric() => it.call.data.unit.of(it.call.data.requested_amount);
     "When" => it.event.timestamp;
+    "Now".wide() => it.present_cause();
     "Actions".buttons() => it.fix(session);
 };
 

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 
 use super::budgets::Ledger;
 use super::spend::level_filters;
-use super::tenants;
+use super::{stops, tenants};
 use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::{
@@ -36,8 +36,19 @@ struct Met {
     unit: Unit,
 }
 
+fn buttons(session: &Session, it: &Met) -> Markup {
+    let ledger = Ledger(&it.ledger.scope, it.unit);
+    html! {
+        @if let Some(resume) = stops::button_at(session, &it.ledger.scope) { (resume) }
+        @else if session.is_admin() && it.ledger.status == BudgetStatus::Active {
+            (ledger.action("Fund", "fund")) (ledger.action("Freeze", "freeze"))
+        }
+    }
+}
+
 const LEDGERS: Columns<Met> = columns! { |session, it: Met|
     "Scope".wide() => match it.ledger.exists {
+        _ if stops::owns(&it.ledger.scope) => stops::badge(),
         true => Ledger(&it.ledger.scope, it.unit).link(),
         false => show::noted(show::path(&it.ledger.scope), "Made on first use"),
     };
@@ -48,10 +59,7 @@ const LEDGERS: Columns<Met> = columns! { |session, it: Met|
     "Allocated".numeric() => it.unit.of(it.ledger.allocated);
     "Period ends" => it.ledger.period_end;
     "Verdict".wide() => verdict(&it.ledger.cause);
-    "Actions".buttons() => (session.is_admin() && it.ledger.status == BudgetStatus::Active).then(|| {
-        let ledger = Ledger(&it.ledger.scope, it.unit);
-        html! { (ledger.action("Fund", "fund")) (ledger.action("Freeze", "freeze")) }
-    });
+    "Actions".buttons() => buttons(session, it);
 };
 
 const POLICIES: Columns<ExplainedPolicy> = columns! { |session, it: ExplainedPolicy|

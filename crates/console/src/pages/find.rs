@@ -1,8 +1,10 @@
 //! The search box. A whole id leads to its page, and anything else is looked for in each list.
 
 use axum::response::{IntoResponse, Redirect, Response};
-use cyclesd_protocol::admin::{Grouping, Permission, UsageTotal, is_lowercase_hex};
-use cyclesd_protocol::{Level, Name};
+use cyclesd_protocol::admin::{
+    GroupBy, Grouping, Permission, ReportQuery, UsageTotal, is_lowercase_hex,
+};
+use cyclesd_protocol::{Int, Level, Name, fold_case};
 use maud::{Markup, html};
 
 use super::spend::{self, Spend, capped};
@@ -13,6 +15,8 @@ use crate::session::Session;
 use crate::ui::{self, Columns, Page, card, columns, excerpt, show};
 
 const MOST_OF_A_KIND: usize = 5;
+/// The most that a report ranks.
+const MOST_RANKED: usize = 1_000;
 
 async fn page_of(session: &Session, id: &str) -> Result<Option<String>> {
     let may_list = session.may(Permission::ReservationsList);
@@ -68,19 +72,43 @@ const SPENDERS: Columns<(Grouping, UsageTotal)> = columns! { |session, it: (Grou
     "Calls".numeric() => capped(it.1.count);
 };
 
+/// Each tenant's spend that has `name` in the field `by`, in every unit.
+async fn spend_of(session: &Session, by: &Grouping, name: &str) -> Result<Vec<UsageTotal>> {
+    let (groups, mut rows) = ([Grouping::Tenant, by.clone()], Vec::new());
+    let value = |row: &UsageTotal| row.groups.get(by).cloned().flatten().unwrap_or_default();
+    // The API matches these only as they were sent, so other letter cases are picked out here.
+    if matches!(by, Grouping::ActionName | Grouping::Dimension(_)) {
+        let (group_by, top) = (Some(GroupBy(groups.to_vec())), Int::new(MOST_RANKED as i64));
+        let report = ReportQuery { group_by, top, ..Default::default() };
+        rows = Spend::in_dollars_by_default(session)?.in_every_unit(report).await?;
+        let is_whole = rows.len() < MOST_RANKED;
+        rows.retain(|row| !name.is_empty() && fold_case(&value(row)).eq(fold_case(name)));
+        if is_whole {
+            return Ok(rows);
+        }
+        rows.retain(|row| value(row) != name);
+    }
+    let named = spend::narrowed(session, by, Some(name));
+    rows.extend(Spend::in_dollars_by_default(&named)?.by_unit(&groups).await?);
+    Ok(rows)
+}
+
 /// Agents, models and end users need no budget of their own, so they are found by their spend.
-async fn spenders(session: &Session, name: &str) -> Result<Markup> {
+/// Also returns a note on where it looked.
+async fn spenders(session: &Session, name: &str) -> Result<(Markup, Markup)> {
     if !session.may(Permission::BalancesRead) {
-        return Ok(Markup::default());
+        return Ok(Default::default());
     }
     let session = &session.only(&[("period", "30d")]);
     let levels = Grouping::ALL[1..Level::ALL.len()].iter().filter(|_| name.parse::<Name>().is_ok());
-    let dimensions = Spend::asked(session).await?.dimensions().await.unwrap_or_default();
+    let dimensions = Spend::in_dollars_by_default(session)?.dimensions().await.unwrap_or_default();
+    let fields: Vec<_> = levels
+        .chain([&Grouping::ActionName])
+        .chain(dimensions.iter().take(MOST_OF_A_KIND))
+        .collect();
     let mut rows = Vec::new();
-    for by in levels.chain([&Grouping::ActionName]).chain(dimensions.iter().take(MOST_OF_A_KIND)) {
-        let named = spend::narrowed(session, by, Some(name));
-        let totals =
-            Spend::in_dollars_by_default(&named)?.by_unit(&[Grouping::Tenant, by.clone()]).await?;
+    for &by in &fields {
+        let totals = spend_of(session, by, name).await?;
         rows.extend(totals.into_iter().map(|total| (by.clone(), total)));
     }
     rows.sort_by_key(|(_, total)| -total.cost());
@@ -89,13 +117,12 @@ async fn spenders(session: &Session, name: &str) -> Result<Markup> {
     let next_cursor = (rows.len() > MOST_OF_A_KIND).then(String::new);
     rows.truncate(MOST_OF_A_KIND);
     let rows = cyclesd_protocol::Page { items: rows, next_cursor };
-    Ok(card_if_any(
-        session,
-        "Spend in 30 days",
-        SPENDERS,
-        &rows,
-        &whole.carrying_query("/usage", &[]),
-    ))
+    let all = whole.carrying_query("/usage", &[]);
+    let searched = html! {
+        "The spend of 30 days was searched for this whole name in " (show::tags(&fields))
+        "and " a href=(session.carrying_query("/usage", &[])) { "Usage" } " filters by any other dimension."
+    };
+    Ok((card_if_any(session, "Spend in 30 days", SPENDERS, &rows, &all), searched))
 }
 
 pub(super) async fn open(session: Session) -> Result<Response> {
@@ -104,14 +131,15 @@ pub(super) async fn open(session: Session) -> Result<Response> {
         return Ok(Redirect::to(&page).into_response());
     }
     let session = &session.only(&[("search", text)]);
-    let (items, spenders, lists) = tokio::try_join!(
+    let (items, (spenders, searched), lists) = tokio::try_join!(
         charges::card_of_call(session, text),
         spenders(session, text),
         in_lists(session)
     )?;
     let mut body = html! { (items) (spenders) (lists) };
     if body.0.is_empty() {
-        body = html! { section.card { (ui::empty("Nothing has this name or id.")) } };
+        let nothing = html! { "Nothing has this name or id where the search looks. " (searched) };
+        body = html! { section.card { (ui::empty(nothing)) } };
     }
     Ok(Page { body, live: false, ..Page::new("Search", text) }.into_response())
 }

@@ -4,8 +4,8 @@ use cyclesd_protocol::admin::{BudgetLedger, BudgetStatus};
 use maud::html;
 
 use super::budgets::{self, Ledger};
-use super::events;
 use super::forecast::Forecast;
+use super::{events, stops};
 use crate::api::Result;
 use crate::link::link;
 use crate::session::Session;
@@ -57,7 +57,7 @@ pub(super) async fn show(session: Session) -> Result<Page> {
     };
     let actions = html! {
         (budgets::buttons(session, ledger))
-        @if session.is_admin() && ledger.status != BudgetStatus::Closed {
+        @if session.is_admin() && ledger.status != BudgetStatus::Closed && !stops::owns(&ledger.scope) {
             @if let Some(name) = ledger.scope.allowance() {
                 @let named = [("tenant_id", &*ledger.tenant_id), ("name", name)];
                 (Ledger::of(ledger).action("Add credit", "add-credit"))

@@ -22,6 +22,7 @@ mod reference;
 pub(crate) mod reservations;
 pub(crate) mod spend;
 mod statement;
+pub(crate) mod stops;
 pub(crate) mod tenants;
 mod trace;
 mod usage;

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::budgets::Ledger;
 use super::period::{self, LAST_DAY};
-use super::spend::{Spend, capped};
+use super::spend::{self, Spend, capped};
 use super::{attention, denials, first_steps, forecast, rates, usage};
 use crate::api::Result;
 use crate::session::Session;
@@ -22,13 +22,14 @@ const UNITS: [(&str, &str); 4] = [
 pub(super) async fn show(session: Session) -> Result<Page> {
     let session = &session;
     let since = period::named(session, LAST_DAY)?.start;
+    let day = last_day(session).await?;
     let (fullest, denied, attention) = tokio::try_join!(
         forecast::fullest(session),
         denials::recent(session, since),
-        attention::cards(session),
+        attention::cards(session, &day),
     )?;
-    let has = |unit| fullest.iter().any(|ledger| ledger.unit == unit);
-    let unit = session.param("unit").parse().ok().or(Unit::ALL.iter().copied().find(|it| has(*it)));
+    let budgeted = Unit::ALL.iter().copied().find(|&unit| fullest.iter().any(|it| it.unit == unit));
+    let unit = session.param("unit").parse().ok().or(spend::first_unit(&day)).or(budgeted);
     let unit = unit.unwrap_or(Unit::UsdMicrocents);
     let (spending, is_quiet) = spending(session, unit, fullest).await?;
     let denials = denials::shown(session, &denied, since);
@@ -46,6 +47,14 @@ pub(super) async fn show(session: Session) -> Result<Page> {
     };
     let idea = "Agents reserve before they spend, and stop when a budget is empty.";
     Ok(Page { body, ..Page::new("Welcome to cyclesd", idea) })
+}
+
+/// A row for each unit with spend.
+async fn last_day(session: &Session) -> Result<Vec<UsageTotal>> {
+    if !session.may(Permission::BalancesRead) {
+        return Ok(Vec::new());
+    }
+    Spend::in_dollars_by_default(&session.only(&[("period", LAST_DAY)]))?.by_unit(&[]).await
 }
 
 /// Also returns whether nothing at all was spent.

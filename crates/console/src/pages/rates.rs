@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use cyclesd_protocol::admin::*;
 use cyclesd_protocol::{HOUR_MS, Int, Level, ScopePath, SubjectQuery, Timestamp, Unit, fold_case};
 
+use super::allowances;
 use super::spend::capped;
 use crate::api::Result;
 use crate::session::Session;
@@ -89,8 +90,7 @@ pub(super) async fn add_allowances(
     rates: &mut Rates,
     ledgers: &[BudgetLedger],
 ) -> Result<()> {
-    let may_read = session.may(Permission::BudgetsRead) && session.identity.scope_filter.is_none();
-    let mut reads_left = if may_read { MOST_ALLOWANCES_READ } else { 0 };
+    let mut reads_left = if allowances::may_read(session) { MOST_ALLOWANCES_READ } else { 0 };
     for BudgetLedger { tenant_id, scope, unit, .. } in ledgers {
         let Some((root, name)) = allowance_root(scope).zip(scope.allowance()) else { continue };
         if reads_left == 0 || !lacks_allowance(rates, scope) {

@@ -64,7 +64,7 @@ pub(super) const COLUMNS: Columns<ReservationDetail> = columns! { |session, it: 
     "Scope".wide() => scope_link(session, it);
     "Action" => action(it);
     "Reserved".numeric() => it.reserved;
-    "Charged".numeric() => it.committed;
+    "Charged to budgets".numeric() => it.committed;
     "Status" => it.status;
     "Created".sorted(ReservationSort::CreatedAt) => Timestamp(it.created_at_ms);
     "Expires" => (it.status == ReservationStatus::Active).then_some(Timestamp(it.expires_at_ms));
@@ -75,7 +75,7 @@ const FACTS: Columns<ReservationDetail> = columns! { |session, it: ReservationDe
     "Scope".wide() => it.scope_path;
     "Action" => action(it);
     "Reserved" => it.reserved;
-    "Charged" => it.committed;
+    "Charged to budgets" => it.committed;
     "Dimensions" => it.subject.parse().ok().map(|it: Subject| show::tags(&it.dimensions));
     "Created" => Exactly(Timestamp(it.created_at_ms));
     "Hold until" => Exactly(Timestamp(it.expires_at_ms));

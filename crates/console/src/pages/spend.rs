@@ -1,6 +1,6 @@
 //! Spend from the usage totals, in which each charge counts once however many budgets it touched.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::iter::successors;
 
 use cyclesd_client::Call;
@@ -9,10 +9,14 @@ use cyclesd_protocol::{DAY_MS, Int, SortDirection, Subject, SubjectQuery, Unit, 
 use maud::{Markup, html};
 use serde_json::Value;
 
+use super::allowances;
 use super::period::{self, Period};
 use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::{self, Field, card, chart, fields, one_of, show, stat, time, window};
+
+/// The dimension that names an end user, by convention.
+const END_USER: &str = "user";
 
 pub(super) fn level_filters() -> Vec<Field> {
     fields! { [SubjectQuery, Subject]
@@ -74,6 +78,11 @@ fn dimensions(session: &Session) -> Result<DimensionFilters> {
     ui::typed(&Value::Object(named.collect())).map_err(|it| Problem::at("dimensions", it.message))
 }
 
+/// The unit to show unless the visitor names one, of those in which `rows` have spend.
+pub(super) fn first_unit(rows: &[UsageTotal]) -> Option<Unit> {
+    Unit::ALL.iter().copied().find(|&unit| rows.iter().any(|row| row.unit == Some(unit)))
+}
+
 /// One unit's spend in a period. A figure and its details are both read through one of these.
 pub(super) struct Spend<'a> {
     pub session: &'a Session,
@@ -89,9 +98,7 @@ impl<'a> Spend<'a> {
     pub async fn asked(session: &'a Session) -> Result<Self> {
         let mut spend = Self::in_dollars_by_default(session)?;
         if spend.filter.unit.is_none() {
-            let rows = spend.by_unit(&[]).await?;
-            let is_used = |unit: &&Unit| rows.iter().any(|row| row.unit == Some(**unit));
-            spend.unit = *Unit::ALL.iter().find(is_used).unwrap_or(&spend.unit);
+            spend.unit = first_unit(&spend.by_unit(&[]).await?).unwrap_or(spend.unit);
         }
         Ok(spend)
     }
@@ -113,30 +120,37 @@ impl<'a> Spend<'a> {
         SpendQuery { unit, from, to, ..self.filter.clone() }
     }
 
-    /// In every unit.
+    /// A row for each unit and group.
     pub async fn by_unit(&self, by: &[Grouping]) -> Result<Vec<UsageTotal>> {
-        let report = ReportQuery {
-            group_by: (!by.is_empty()).then(|| GroupBy(by.into())),
-            ..Default::default()
-        };
+        let group_by = (!by.is_empty()).then(|| GroupBy(by.into()));
+        self.in_every_unit(ReportQuery { group_by, ..Default::default() }).await
+    }
+
+    pub async fn in_every_unit(&self, report: ReportQuery) -> Result<Vec<UsageTotal>> {
         Ok(self.session.api.usage(&self.subject, &self.query(None), &report).await?.rows)
     }
 
     /// Newest first.
-    pub fn line_items(&self) -> Call<ChargeList> {
+    pub fn line_items(&self, unit: Option<Unit>) -> Call<ChargeList> {
         let newest = ChargeQuery { id: None, sort_dir: Some(SortDirection::Descending) };
-        self.session.api.charges(&self.subject, &self.query(Some(self.unit)), &newest)
+        self.session.api.charges(&self.subject, &self.query(unit), &newest)
     }
 
-    /// Those that the latest line items have. The API has no list of them.
-    pub async fn dimensions(&self) -> Result<BTreeSet<Grouping>> {
-        let keys = self
-            .line_items()
-            .first(100)
-            .await?
-            .into_iter()
-            .flat_map(|it| it.dimensions.into_keys());
-        Ok(keys.flat_map(|key| key.parse()).map(Grouping::Dimension).collect())
+    /// The API has no list of them. These are the end user's, those that allowances name, and
+    /// those of the latest line items in any unit. It fails if the period's items are not kept.
+    pub async fn dimensions(&self) -> Result<Vec<Grouping>> {
+        let items = self.line_items(None).first(100).await?;
+        let rules = allowances::readable(self.session, 100).await?;
+        let named = rules.iter().flat_map(|it| it.rule.per.iter().chain(it.rule.conditions.keys()));
+        let of_key = |key: &str| key.parse().ok().map(Grouping::Dimension);
+        let seen = items.iter().flat_map(|it| it.dimensions.keys()).filter_map(|key| of_key(key));
+        let mut dimensions = Vec::from_iter(of_key(END_USER));
+        for by in named.cloned().map(Grouping::from).chain(seen) {
+            if matches!(by, Grouping::Dimension(_)) && !dimensions.contains(&by) {
+                dimensions.push(by);
+            }
+        }
+        Ok(dimensions)
     }
 
     pub async fn rows(&self, report: ReportQuery) -> Result<Vec<UsageTotal>> {
@@ -179,7 +193,11 @@ impl<'a> Spend<'a> {
             (time::written(it.start.0, &session.zone, format), costs.range(it).map(|it| it.1).sum())
         };
         let buckets = successors(Some(first), next).take_while(|it| it.start < period.end);
-        let columns = chart::columns(self.unit, &buckets.map(column).collect::<Vec<_>>());
+        let none = match totals.is_empty() {
+            true => "Nothing was spent in this time.",
+            false => "The cost comes to zero throughout this time.",
+        };
+        let columns = chart::columns(self.unit, &buckets.map(column).collect::<Vec<_>>(), none);
         let aside = html! { (session.zone.iana_name().unwrap_or_default()) (aside) };
         card(&format!("Spend by {bucket}"), aside, columns)
     }
@@ -203,7 +221,10 @@ impl Totals {
     /// The real cost under `label`, the part that no budget has booked, and what may come on top.
     pub fn headlines(&self, label: &str) -> Markup {
         let sum = |figure| show::sum(self.unit, self.of(figure));
-        let calls = format!("by {}", show::counted(self.of(|it| it.count) as usize, "call"));
+        let calls = match self.of(|it| it.count) {
+            0 if self.of(|it| it.uncharged) > 0 => "by refused calls".into(),
+            count => format!("by {}", show::counted(count as usize, "call")),
+        };
         html! {
             (stat(label, sum(UsageTotal::cost), calls))
             (stat("Uncharged", sum(|it| it.uncharged), "of that, on no budget"))

@@ -8,13 +8,23 @@ use cyclesd_protocol::Timestamp;
 use cyclesd_protocol::admin::GroupBy;
 use maud::Markup;
 
-use super::period;
+use super::period::{self, Period};
 use crate::api::{Problem, Result};
 use crate::session::Session;
 use crate::ui::{self, Kind, Page, export, field, time};
 
 fn parsed<T: FromStr<Err: ToString>>(session: &Session, name: &str) -> Result<T> {
     session.param(name).parse().map_err(|problem| Problem::at(name, problem))
+}
+
+fn last_month_of(session: &Session, period: &Period) -> String {
+    time::written(period.end.0 - 1, &session.zone, "%Y-%m")
+}
+
+/// The form, with the month in which a report's period ends.
+pub(super) fn address(session: &Session, period: Option<&Period>) -> String {
+    let month = period.map(|it| last_month_of(session, it)).unwrap_or_default();
+    session.link("/usage/statement", &[("month", &month)])
 }
 
 async fn download(session: &Session) -> Result<Response> {
@@ -46,8 +56,10 @@ pub(super) async fn show(session: Session) -> Result<Response> {
             Err(problem) => (session, Err(problem)),
         }
     } else {
-        let month =
-            time::written(period::named(&session, "last-month")?.start.0, &session.zone, "%Y-%m");
+        let month = match session.param("month") {
+            "" => last_month_of(&session, &period::named(&session, "last-month")?),
+            chosen => chosen.into(),
+        };
         let zone = session.zone.iana_name().unwrap_or_default();
         (
             session.with(&[("month", &month), ("time_zone", zone), ("export", "csv")]),

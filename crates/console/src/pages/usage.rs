@@ -5,15 +5,17 @@ use cyclesd_protocol::Unit;
 use cyclesd_protocol::admin::*;
 use maud::{Markup, html};
 
-use super::period;
 use super::spend::{self, Spend, capped};
+use super::{period, statement};
 use crate::api::{Result, at_most};
 use crate::session::Session;
 use crate::ui::{
-    self, Columns, Page, card, chart, columns, export, fields, one_of, show, stat, table,
+    self, Columns, Kind, Page, card, chart, columns, export, field, fields, one_of, show, stat,
+    table,
 };
 
 const MOST_GROUPS: usize = 100;
+const TYPED_DIMENSION: &str = "dimension";
 
 /// A row's group, as a link to that group's own report. A tenant beside it is a note.
 pub(super) fn group(session: &Session, unit: Unit, row: &UsageTotal) -> Markup {
@@ -43,14 +45,15 @@ pub(super) fn group(session: &Session, unit: Unit, row: &UsageTotal) -> Markup {
 struct Spender {
     total: UsageTotal,
     unit: Unit,
-    share: f64,
+    /// Of what the groups with a cost have spent. One that was refunded more has none.
+    share: Option<f64>,
 }
 
 const COLUMNS: Columns<Spender> = columns! { |session, it: Spender|
     "Group".wide() => group(session, it.unit, &it.total);
-    "Share" => html! { div.utilization {
-        (chart::meter("info", it.share, 0.0)) span { (format!("{:.0}%", it.share * 100.0)) }
-    } };
+    "Share" => it.share.map(|share| html! { div.utilization {
+        (chart::meter("info", share, 0.0)) span { (format!("{:.0}%", share * 100.0)) }
+    } });
     "Cost".numeric() => it.unit.of(capped(it.total.cost()));
     "Uncharged".numeric() => it.unit.of(capped(it.total.uncharged));
     "Unsettled".numeric() => it.unit.of(capped(it.total.unsettled));
@@ -78,9 +81,10 @@ async fn figures(spend: &Spend<'_>) -> Result<Markup> {
     let is_cut = groups.drain(groups.len().min(MOST_GROUPS)..).count() > 0;
     let whole = totals.of(UsageTotal::cost);
     let rest = capped(i128::from(whole) - groups.iter().map(UsageTotal::cost).sum::<i128>());
+    let spent = groups.iter().map(|it| it.cost().max(0)).sum::<i128>() + i128::from(rest.max(0));
     let spender = |total: UsageTotal| Spender {
         unit: *unit,
-        share: total.cost() as f64 / whole.max(1) as f64,
+        share: (total.cost() >= 0).then(|| total.cost() as f64 / spent.max(1) as f64),
         total,
     };
     let groups: Vec<_> = groups.into_iter().map(spender).collect();
@@ -105,7 +109,16 @@ async fn figures(spend: &Spend<'_>) -> Result<Markup> {
     })
 }
 
+/// A dimension whose key was typed becomes the choice under "Group by".
+fn with_typed_dimension(session: Session) -> Session {
+    match session.param(TYPED_DIMENSION).trim_start_matches("dimensions.") {
+        "" => session,
+        key => session.with(&[("group_by", &format!("dimensions.{key}")), (TYPED_DIMENSION, "")]),
+    }
+}
+
 pub(super) async fn report(session: Session) -> Result<Response> {
+    let session = with_typed_dimension(session);
     let spend = Spend::asked(&session).await;
     if export::is_wanted(&session) {
         let group_by = Some(GroupBy(grouping(&session)?));
@@ -114,10 +127,11 @@ pub(super) async fn report(session: Session) -> Result<Response> {
     }
     let (session, mut page) = view(&session, "Usage", spend.as_ref().ok());
     let line_items = session.carrying_query("/usage/charges", &[("group_by", "")]);
+    let statement = statement::address(&session, spend.as_ref().ok().map(|it| &it.period));
     page.actions = html! {
         (page.actions)
         a.button href=(line_items) { "Line items" }
-        a.button href=(session.link("/usage/statement", &[])) { "Statement" }
+        a.button href=(statement) { "Statement" }
     };
     let outcome = async {
         let spend = Spend { session: &session, ..spend? };
@@ -135,6 +149,8 @@ pub(super) async fn report(session: Session) -> Result<Response> {
         }
     }
     let mut filters = spend::filters();
+    // The first of those that are folded away, once "Group by" is in.
+    filters.insert(3, field(TYPED_DIMENSION, "Group on another dimension", Kind::Text));
     filters.splice(
         1..1,
         fields! { [ReportQuery] group_by: "Group by", one_of(&groupings), required; },

@@ -27,24 +27,33 @@ fn axis_top(most: i64) -> i64 {
     tops.find(|&top| top >= most).unwrap_or(most)
 }
 
-/// One column for each labelled amount, in order.
-pub(crate) fn columns(unit: Unit, amounts: &[(String, i64)]) -> Markup {
-    let Some((peak, most)) = amounts.iter().max_by_key(|it| it.1).filter(|it| it.1 > 0) else {
-        return super::empty("Nothing was spent in this time.");
+/// One column for each labelled amount, in order. Where refunds outweigh spend, it hangs below zero.
+pub(crate) fn columns(unit: Unit, amounts: &[(String, i64)], none: &str) -> Markup {
+    let size = |amount: i64| amount.saturating_abs();
+    let Some((peak, most)) = amounts.iter().max_by_key(|it| size(it.1)).filter(|it| it.1 != 0)
+    else {
+        return super::empty(none);
     };
-    let (top, slot) = (axis_top(*most), 1.0 / amounts.len() as f64);
+    let end = |sign: i64| match amounts.iter().any(|it| it.1.signum() == sign) {
+        true => sign * axis_top(size(*most)),
+        false => 0,
+    };
+    let (top, bottom, slot) = (end(1), end(-1), 1.0 / amounts.len() as f64);
+    let depth = |amount: i64| (top as f64 - amount as f64) / (top as f64 - bottom as f64);
     let summary =
-        format!("Spend over time. The most was {} at {peak}.", money::rounded(unit, *most));
+        format!("Spend over time. The largest was {} at {peak}.", money::rounded(unit, *most));
     let step = amounts.len().div_ceil(8);
     html! {
         div.chart role="img" aria-label=(summary) {
-            div.scale { @for mark in [top, top / 2, 0] { span { (money::rounded(unit, mark)) } } }
+            div.scale { @for mark in [top, (top + bottom) / 2, bottom] {
+                span { (money::rounded(unit, mark)) }
+            } }
             svg.plot {
                 @for y in ["0%", "50%", "100%"] { line x2="100%" y1=(y) y2=(y) {} }
                 @for (index, (label, amount)) in amounts.iter().enumerate() {
-                    @let height = *amount as f64 / top as f64;
+                    @let (upper, lower) = (depth(*amount.max(&0)), depth(*amount.min(&0)));
                     rect x=(percent((index as f64 + 0.12) * slot)) width=(percent(slot * 0.76))
-                        y=(percent(1.0 - height)) height=(percent(height)) rx="2" {
+                        y=(percent(upper)) height=(percent(lower - upper)) rx="2" {
                         title { (label) ": " (money::rounded(unit, *amount)) }
                     }
                 }
