@@ -147,7 +147,7 @@ def measure_disk(options: argparse.Namespace) -> None:
 def main() -> None:
     parser = common.command_line(__doc__)
     parser.add_argument("--items", type=common.positive, default=10_000_000)
-    parser.add_argument("--rounds", type=common.positive, default=20, help="of reserves and commits")
+    parser.add_argument("--rounds", type=common.positive, default=20, help="of load")
     options = parser.parse_args()
     measure_disk(options)
     measure_reads(options)

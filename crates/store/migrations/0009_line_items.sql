@@ -116,3 +116,7 @@ DROP INDEX line_items_by_time;
 -- PostgreSQL leaves an index's pages half empty when many tenants append, unless its keys are integers.
 -- postgres: ALTER TABLE line_items DROP CONSTRAINT line_items_pkey, REPLICA IDENTITY FULL;
 -- postgres: CREATE UNIQUE INDEX line_items_in_order ON line_items (hashtextextended(tenant_id, 0), seq);
+
+-- Without the id, PostgreSQL merges the entries of a millisecond, and of a row that was updated.
+-- postgres: DROP INDEX reservations_by_tenant;
+-- postgres: CREATE INDEX reservations_by_tenant ON reservations (tenant_id, created_at_ms);
