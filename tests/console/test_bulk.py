@@ -53,12 +53,7 @@ def test_a_retry_after_a_lost_answer_reports_what_was_done(server, admin):
     acme(server, 1).spend("tenant:acme", 1)
     admin.page.goto(f"{LIST}&utilization_min=0.9")
     admin.open("Bulk fund")
-
-    def lose(route):
-        route.fetch()
-        route.fulfill(body="")
-
-    admin.page.route("**/do/bulk-budgets*", lose, times=1)
+    admin.lose_next_answer("bulk-budgets")
     admin.submit({"Amount": "$9"})
     expect(admin.dialog.get_by_role("alert")).to_contain_text("may or may not")
     admin.submit()

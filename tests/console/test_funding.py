@@ -85,12 +85,7 @@ def test_another_amount_after_a_lost_answer_tells_of_the_first(server, admin):
     acme(server, 1)
     admin.page.goto("/budgets")
     admin.open("Fund")
-
-    def lose(route):
-        route.fetch()
-        route.fulfill(body="")
-
-    admin.page.route("**/do/fund*", lose, times=1)
+    admin.lose_next_answer("fund")
     admin.submit({"Amount": "$5"})
     expect(admin.dialog.get_by_role("alert")).to_contain_text("may or may not")
     admin.submit({"Amount": "$6"})

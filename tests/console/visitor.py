@@ -69,6 +69,15 @@ class Visitor:
         self.fill(entries or {})
         self.dialog.locator("form").get_by_role("button").click()
 
+    def lose_next_answer(self, action):
+        """The form's next request reaches the server, and the browser gets an empty answer."""
+
+        def lose(route):
+            route.fetch()
+            route.fulfill(body="")
+
+        self.page.route(f"**/do/{action}*", lose, times=1)
+
     def do(self, label, entries=None, within=None):
         """Opens a form, sends it, and waits for the page that confirms it."""
         self.open(label, within)
